@@ -1,0 +1,150 @@
+//! `search_learnings`: by words, by meaning, or by id.
+
+use anyhow::Result;
+use chrono::NaiveDate;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{Call, parse_day};
+use crate::change::skill::Reach;
+use crate::choice::choice;
+use crate::env::Cx;
+use crate::limits::{self, TEXT};
+use crate::memory::{GLOBAL, Item, Kind, mirror};
+use crate::search::{self, Filter, Mode, Query};
+use crate::text;
+use crate::workspace::Workspace;
+
+choice!(Scope { Workspace = "workspace", All = "all" });
+
+/// Characters of a summary or an action in a list of results. An id gets the item whole.
+const EXCERPT: usize = 800;
+
+#[derive(Debug, Default, Deserialize, JsonSchema, clap::Args)]
+pub struct Args {
+    /// Words in any language, an error message, or an id to get that item whole
+    #[arg(allow_hyphen_values = true)]
+    pub query: String,
+    /// Default 5
+    #[schemars(range(min = 1, max = 100))]
+    #[arg(long)]
+    pub limit: Option<u32>,
+    #[arg(long, ignore_case = true)]
+    pub kind: Option<Kind>,
+    /// By meaning: resolved also finds fixed
+    #[arg(long)]
+    pub status: Option<String>,
+    #[arg(long)]
+    pub area: Option<String>,
+    #[arg(long)]
+    pub pattern_key: Option<String>,
+    /// YYYY-MM-DD, inclusive
+    #[arg(long)]
+    pub since: Option<String>,
+    #[arg(long, ignore_case = true)]
+    pub scope: Option<Scope>,
+    #[arg(long, ignore_case = true)]
+    pub mode: Option<Mode>,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct Found {
+    pub results: Vec<Hit>,
+    /// The mode that was really used.
+    pub mode: Mode,
+    pub warnings: Vec<String>,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct Hit {
+    pub id: Option<String>,
+    #[serde(rename = "ref")]
+    pub reference: String,
+    pub kind: Kind,
+    pub summary: String,
+    pub suggested_action: Option<String>,
+    pub status: Option<String>,
+    pub file: Option<String>,
+    pub line: Option<u32>,
+    pub score: f64,
+    pub logged: Option<NaiveDate>,
+    /// Set if it comes from another workspace, or is global.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub workspace: Option<String>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    #[schemars(default)]
+    pub marked_wrong: bool,
+    /// The rest of the item, when it was asked for by id.
+    #[serde(flatten)]
+    pub whole: serde_json::Map<String, serde_json::Value>,
+}
+
+pub fn search(call: Call, args: Args) -> Result<Found> {
+    let cx = call.cx;
+    let query = limits::required("query", &args.query, TEXT)?;
+    let limit = limits::within("limit", args.limit.unwrap_or(5), 1, 100)? as usize;
+    let everywhere = args.scope == Some(Scope::All) && call.reach == Reach::Everywhere;
+    let mut workspaces = if everywhere { Workspace::all(cx.env)? } else { Vec::new() };
+    workspaces.retain(|ws| ws.id != cx.ws.id && !cx.env.config().excludes(&ws.root));
+    workspaces.insert(0, cx.ws.clone());
+    let filter = Filter {
+        workspaces: workspaces.iter().map(|ws| ws.id).chain([GLOBAL]).collect(),
+        kinds: args.kind.into_iter().collect(),
+        status: limits::name("status", args.status.as_deref())?,
+        area: limits::name("area", args.area.as_deref())?,
+        pattern_key: limits::name("pattern_key", args.pattern_key.as_deref())?,
+        since: args.since.map(|since| parse_day(cx, "since", &since)).transpose()?,
+    };
+
+    let (mut warnings, mut named) = (Vec::new(), Vec::<Item>::new());
+    for ws in &workspaces {
+        warnings.extend(mirror::refresh(Cx { ws, ..cx })?);
+        let new: Vec<Item> = Item::named(Cx { ws, ..cx }, &query)?
+            .into_iter()
+            .filter(|item| named.iter().all(|known| known.key != item.key))
+            .collect();
+        named.extend(new);
+    }
+    let source = |item: &Item| match workspaces.iter().find(|ws| ws.id == item.workspace) {
+        Some(ws) => (ws.id != cx.ws.id).then(|| ws.name.clone()),
+        None => Some("global".to_owned()),
+    };
+    if !named.is_empty() {
+        let results = named.iter().map(|item| Hit::whole(item, source(item))).collect::<Result<_>>()?;
+        return Ok(Found { results, mode: Mode::Keyword, warnings });
+    }
+    let found = search::search(
+        cx,
+        call.models,
+        &Query { text: &query, filter: &filter, mode: args.mode.unwrap_or(Mode::Hybrid), limit },
+    )?;
+    warnings.extend(found.notice);
+    let results = found.hits.iter().map(|hit| Hit::new(&hit.item, hit.score, source(&hit.item), EXCERPT)).collect();
+    Ok(Found { results, mode: found.mode, warnings })
+}
+
+impl Hit {
+    fn new(item: &Item, score: f64, workspace: Option<String>, most: usize) -> Self {
+        Self {
+            id: item.id.clone(),
+            reference: item.reference.clone(),
+            kind: item.kind,
+            summary: text::clip(&item.content.summary, most),
+            suggested_action: item.content.fix().map(|fix| text::clip(fix, most)),
+            status: item.content.status.clone(),
+            file: item.file.clone(),
+            line: item.line,
+            score: (score * 1e3).round() / 1e3,
+            logged: item.content.logged,
+            workspace,
+            marked_wrong: item.is_discredited(),
+            whole: serde_json::Map::new(),
+        }
+    }
+
+    fn whole(item: &Item, workspace: Option<String>) -> Result<Self> {
+        let mut whole: serde_json::Map<_, _> = serde_json::from_value(serde_json::to_value(&item.content)?)?;
+        whole.retain(|field, _| !["summary", "suggested_action", "status", "logged"].contains(&field.as_str()));
+        Ok(Self { whole, ..Self::new(item, 1.0, workspace, usize::MAX) })
+    }
+}

@@ -1,0 +1,226 @@
+//! `self_improvement_log`: a new entry, or one more sighting of an old one.
+
+use anyhow::{Result, ensure};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::Call;
+use crate::choice::choice;
+use crate::env::Cx;
+use crate::limits::{self, LINE, TEXT};
+use crate::memory::entry::{Amendment, Writer};
+use crate::memory::{Content, Item, Kind, Priority, State, recurrence};
+use crate::search::{Filter, keyword};
+use crate::{terms, text};
+
+choice!(EntryType { Learning = "learning", Error = "error", Feature = "feature" });
+
+/// How alike two summaries must be to be offered as similar.
+const SIMILAR: f64 = 0.3;
+
+#[derive(Debug, Deserialize, JsonSchema, clap::Args)]
+pub struct Args {
+    #[serde(rename = "type")]
+    #[arg(long = "type", default_value = "learning", ignore_case = true)]
+    pub entry_type: EntryType,
+    /// One line: what went wrong or what was learned
+    #[arg(long)]
+    pub summary: String,
+    /// What happened, and why
+    #[arg(long)]
+    pub details: Option<String>,
+    /// What to do next time
+    #[arg(long)]
+    pub suggested_action: Option<String>,
+    /// The exact error output
+    #[arg(long, allow_hyphen_values = true)]
+    pub error: Option<String>,
+    /// The command that failed
+    #[arg(long)]
+    pub command: Option<String>,
+    /// correction, insight, knowledge_gap or best_practice
+    #[arg(long)]
+    pub category: Option<String>,
+    #[arg(long)]
+    pub area: Option<String>,
+    #[arg(long, ignore_case = true)]
+    pub priority: Option<Priority>,
+    /// A stable name for this trouble, such as cron.telegram-delivery
+    #[arg(long)]
+    pub pattern_key: Option<String>,
+    #[serde(default)]
+    #[arg(long, value_delimiter = ',')]
+    pub tags: Vec<String>,
+    /// Ids of related entries
+    #[serde(default)]
+    #[arg(long, value_delimiter = ',')]
+    pub see_also: Vec<String>,
+    /// Id of the entry that this repeats
+    #[arg(long)]
+    pub repeat_of: Option<String>,
+    #[arg(long)]
+    pub session_id: Option<String>,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct Logged {
+    pub id: String,
+    #[serde(rename = "ref")]
+    pub reference: String,
+    /// False for an exact repeat, which adds no entry.
+    pub created: bool,
+    pub recurrence_count: u32,
+    pub see_also: Vec<String>,
+    /// What was suggested the last time that this happened.
+    pub earlier_action: Option<String>,
+    /// If one of these is the same trouble, call update_learning with repeat_of.
+    pub similar: Vec<Similar>,
+    pub file: Option<String>,
+    pub line: Option<u32>,
+    pub warnings: Vec<String>,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct Similar {
+    pub id: Option<String>,
+    #[serde(rename = "ref")]
+    pub reference: String,
+    pub summary: String,
+    pub suggested_action: Option<String>,
+}
+
+pub fn log(Call { cx, .. }: Call, args: Args) -> Result<Logged> {
+    let (kind, mut content) = checked(&args)?;
+    let session = limits::name("session_id", args.session_id.as_deref())?;
+    let repeat_of = limits::name("repeat_of", args.repeat_of.as_deref())?;
+    let writer = Writer::open(cx)?;
+    let named = repeat_of.map(|name| earlier_entry(cx, &name)).transpose()?;
+
+    let (item, created, earlier) = if let Some(same) = recurrence::exact_repeat(cx, kind, &content)? {
+        let item = if recurrence::seen_in_session(cx, &same, session.as_deref())? {
+            reopen(&writer, same)?
+        } else {
+            count_again(cx, &writer, &same)?
+        };
+        let family = recurrence::family(cx, &item)?;
+        (item, false, family)
+    } else {
+        let previous = match named {
+            Some(named) => Some(named),
+            None => recurrence::sharing_a_pattern(cx, &content)?.pop(),
+        };
+        let mut family = Vec::new();
+        if let Some(previous) = &previous {
+            family = recurrence::family(cx, previous)?;
+            content.recurrence_count = Some(recurrence::times_seen(&family).saturating_add(1));
+            if !content.see_also.iter().any(|id| id == previous.label()) {
+                content.see_also.insert(0, previous.label().to_owned());
+            }
+        }
+        let item = writer.add(kind, &content)?;
+        previous.iter().try_for_each(|previous| recurrence::link(cx, &item, previous))?;
+        (item, true, family)
+    };
+    recurrence::record_occurrence(cx, &item, session.as_deref(), cx.today())?;
+    let warnings = writer.problems.clone();
+    drop(writer);
+    Ok(Logged {
+        id: item.label().to_owned(),
+        created,
+        recurrence_count: item.content.count(),
+        earlier_action: recurrence::latest_fix(&earlier).map(|(_, fix)| text::clip(fix, LINE)),
+        similar: similar(cx, &item, &earlier)?,
+        see_also: item.content.see_also,
+        reference: item.reference,
+        file: item.file,
+        line: item.line,
+        warnings,
+    })
+}
+
+pub(super) fn earlier_entry(cx: Cx, name: &str) -> Result<Item> {
+    let item = Item::only(cx, "repeat_of", name)?;
+    ensure!(item.kind.is_entry(), "`repeat_of` must name an LRN, ERR or FEAT entry, and {name} is a {}", item.kind);
+    Ok(item)
+}
+
+fn checked(args: &Args) -> Result<(Kind, Content)> {
+    let long = |name, value: &Option<String>| limits::optional(name, value.as_deref(), TEXT);
+    let (kind, usual_category) = match args.entry_type {
+        EntryType::Learning => (Kind::Learning, "best_practice"),
+        EntryType::Error => (Kind::Error, "error"),
+        EntryType::Feature => (Kind::Feature, "feature_request"),
+    };
+    let content = Content {
+        summary: limits::required("summary", &args.summary, LINE)?
+            .lines()
+            .map(str::trim)
+            .filter(|line| !line.is_empty())
+            .collect::<Vec<_>>()
+            .join(" "),
+        details: long("details", &args.details)?,
+        error: long("error", &args.error)?,
+        command: long("command", &args.command)?,
+        suggested_action: long("suggested_action", &args.suggested_action)?,
+        category: Some(limits::name("category", args.category.as_deref())?.unwrap_or(usual_category.into())),
+        area: Some(limits::name("area", args.area.as_deref())?.unwrap_or("config".into())),
+        priority: Some(args.priority.unwrap_or(Priority::Medium).to_string()),
+        status: Some(State::Pending.to_string()),
+        pattern_key: limits::name("pattern_key", args.pattern_key.as_deref())?,
+        recurrence_count: Some(1),
+        tags: limits::names("tags", &args.tags)?,
+        see_also: limits::names("see_also", &args.see_also)?,
+        ..Content::default()
+    };
+    Ok((kind, content))
+}
+
+fn reopened_status(item: &Item) -> Option<String> {
+    item.content.state().is_some_and(State::is_closed).then(|| State::Pending.to_string())
+}
+
+fn reopen(writer: &Writer, item: Item) -> Result<Item> {
+    match reopened_status(&item) {
+        None => Ok(item),
+        status => writer.amend(&item, &Amendment { status, ..Amendment::default() }),
+    }
+}
+
+fn count_again(cx: Cx, writer: &Writer, item: &Item) -> Result<Item> {
+    let times = recurrence::times_seen(&recurrence::family(cx, item)?).saturating_add(1);
+    writer.amend(
+        item,
+        &Amendment {
+            status: reopened_status(item),
+            recurrence_count: Some(times),
+            last_seen: Some(cx.today()),
+            ..Amendment::default()
+        },
+    )
+}
+
+/// By keyword alone, since logging never waits for a model.
+fn similar(cx: Cx, item: &Item, linked: &[Item]) -> Result<Vec<Similar>> {
+    let entries = Filter { kinds: vec![Kind::Learning, Kind::Error, Kind::Feature], ..Filter::visible(cx) };
+    let gist = |item: &Item| {
+        format!("{} {}", item.content.summary, text::clip(item.content.error.as_deref().unwrap_or_default(), 300))
+    };
+    let is_similar = |other: &Item| {
+        let likeness = terms::likeness(&item.content.summary, &other.content.summary)
+            .max(terms::likeness(&gist(item), &gist(other)));
+        other.key != item.key && linked.iter().all(|linked| linked.key != other.key) && likeness >= SIMILAR
+    };
+    let found = keyword::search(cx.db, &gist(item), &entries, 10)?
+        .into_iter()
+        .map(|(other, _)| other)
+        .filter(is_similar)
+        .take(3);
+    Ok(found
+        .map(|other| Similar {
+            suggested_action: other.content.fix().map(|fix| text::clip(fix, 400)),
+            summary: text::clip(&other.content.summary, 400),
+            id: other.id,
+            reference: other.reference,
+        })
+        .collect())
+}

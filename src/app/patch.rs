@@ -1,0 +1,64 @@
+//! `propose_patch`: an agent asks for a change to a skill. Only the owner can apply it.
+
+use anyhow::Result;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::Call;
+use crate::change::{Case, Proposal, Summary, propose};
+use crate::limits::{self, LINE, TEXT};
+use crate::{redact, text};
+
+#[derive(Debug, Deserialize, JsonSchema)]
+pub struct Args {
+    /// The skill's name
+    pub skill: String,
+    /// Exact text that occurs once in its SKILL.md; empty to create the skill
+    pub old_string: String,
+    pub new_string: String,
+    pub rationale: String,
+    pub title: Option<String>,
+    /// Ids of entries and signals
+    #[serde(default)]
+    pub evidence: Vec<String>,
+    pub expected_impact: Option<String>,
+    pub risk: Option<String>,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct Proposed {
+    #[serde(flatten)]
+    pub proposal: Summary,
+    pub next: String,
+    pub warnings: Vec<String>,
+}
+
+impl Proposed {
+    pub(super) fn new(proposal: &Proposal, warnings: Vec<String>) -> Self {
+        Self {
+            proposal: proposal.summary(),
+            next: format!("Nothing changes until the owner approves {}.", proposal.id()),
+            warnings,
+        }
+    }
+}
+
+pub fn propose(call: Call, args: Args) -> Result<Proposed> {
+    let skill = limits::required("skill", &args.skill, LINE)?;
+    limits::check("old_string", &args.old_string, TEXT)?;
+    limits::check("new_string", &args.new_string, TEXT)?;
+    let rationale = limits::required("rationale", &args.rationale, TEXT)?;
+    let title = limits::optional("title", args.title.as_deref(), LINE)?;
+    let case = Case {
+        title: title
+            .map_or_else(|| format!("{skill}: {}", text::brief(&rationale, 100)), |title| text::one_line(&title)),
+        rationale,
+        evidence: limits::names("evidence", &args.evidence)?,
+        expected_impact: limits::optional("expected_impact", args.expected_impact.as_deref(), LINE)?,
+        risk: limits::optional("risk", args.risk.as_deref(), LINE)?,
+    };
+    let new = redact::mask(&args.new_string);
+    let warnings = Vec::from_iter((new != args.new_string).then(|| "a secret in `new_string` was masked".to_owned()));
+    let change = propose::skill_change(call.cx, call.reach, skill.trim(), &args.old_string, &new)?;
+    Ok(Proposed::new(&propose::submit(call.cx, call.door, change, case)?, warnings))
+}

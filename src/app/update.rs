@@ -1,0 +1,104 @@
+//! `update_learning`: closes, annotates, judges, links or forgets an item.
+
+use anyhow::{Context, Result, ensure};
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::json;
+
+use super::Call;
+use super::log::earlier_entry;
+use crate::choice::choice;
+use crate::env::Cx;
+use crate::limits::{self, LINE, NAME};
+use crate::memory::entry::{Amendment, Writer};
+use crate::memory::{Item, Kind, State, long_term, mirror, recurrence};
+use crate::{ledger, search};
+
+choice!(Verdict { Helped = "helped", Wrong = "wrong" });
+
+#[derive(Debug, Deserialize, JsonSchema, clap::Args)]
+pub struct Args {
+    /// An id or a ref
+    pub id: String,
+    /// pending, in_progress, resolved, wont_fix or promoted
+    #[arg(long)]
+    pub status: Option<String>,
+    #[arg(long)]
+    pub note: Option<String>,
+    /// Whether following it helped
+    #[arg(long, ignore_case = true)]
+    pub verdict: Option<Verdict>,
+    /// Id of the earlier entry that this one repeats
+    #[arg(long)]
+    pub repeat_of: Option<String>,
+    /// Erase a long-term memory
+    #[serde(default)]
+    #[arg(long)]
+    pub forget: bool,
+}
+
+pub fn update(Call { cx, door, .. }: Call, args: Args) -> Result<Item> {
+    let status = limits::name("status", args.status.as_deref())?.map(|status| status.to_lowercase());
+    let state = status
+        .as_deref()
+        .map(|status| {
+            State::of(status).context("`status` must be pending, in_progress, resolved, wont_fix or promoted")
+        })
+        .transpose()?;
+    let note = limits::optional("note", args.note.as_deref(), LINE)?;
+    let repeat_of = limits::name("repeat_of", args.repeat_of.as_deref())?;
+    let changes_the_file = status.is_some() || repeat_of.is_some();
+    ensure!(
+        changes_the_file || note.is_some() || args.verdict.is_some() || args.forget,
+        "give at least one of `status`, `note`, `verdict`, `repeat_of` and `forget`"
+    );
+
+    let writer = Writer::open(cx)?;
+    mirror::refresh(cx)?;
+    let item = Item::only(cx, "id", &limits::required("id", &args.id, NAME)?)?;
+    ensure!(
+        !args.forget || item.kind == Kind::Memory,
+        "`forget` is for long-term memories; {} lives in the user's file, so close it with `status`",
+        item.label()
+    );
+    if item.kind.is_entry() {
+        let closing = state.is_some_and(State::is_closed) && !item.content.state().is_some_and(State::is_closed);
+        let resolved = closing.then(|| cx.local_time());
+        let amendment = Amendment { status, resolved, note, ..Amendment::default() };
+        match repeat_of {
+            Some(name) => link_as_repeat(cx, &writer, &item, &earlier_entry(cx, &name)?, amendment)?,
+            None => drop(writer.amend(&item, &amendment)?),
+        }
+    } else {
+        let explained = note.is_none() || args.verdict.is_some() || args.forget;
+        ensure!(
+            !changes_the_file && explained,
+            "`status`, `note` and `repeat_of` are for entries; a {} takes a `verdict`, and a memory `forget`",
+            item.kind
+        );
+    }
+    drop(writer);
+    if let Some(verdict) = args.verdict {
+        item.record_verdict(cx.db, verdict == Verdict::Helped)?;
+    }
+    if args.forget {
+        long_term::forget(cx, &item)?;
+        ledger::record(cx, door, "forgotten", item.label(), json!({}))?;
+        search::keyword::catch_up(cx.db)?;
+        if let Err(error) = search::tidy_vectors(cx.env) {
+            tracing::warn!("the forgotten memory's vector stays until the index is rebuilt: {error:#}");
+        }
+    }
+    Item::by_key(cx.db, item.key)
+}
+
+fn link_as_repeat(cx: Cx, writer: &Writer, item: &Item, earlier: &Item, mut amendment: Amendment) -> Result<()> {
+    ensure!(earlier.key != item.key, "`repeat_of` must name another entry");
+    let family = recurrence::family(cx, earlier)?;
+    if family.iter().all(|member| member.key != item.key) {
+        amendment.recurrence_count = Some(recurrence::times_seen(&family).saturating_add(item.content.count()));
+    }
+    amendment.see_also = Some(earlier.label().to_owned()).filter(|id| !item.content.see_also.contains(id));
+    writer.amend(item, &amendment)?;
+    recurrence::link(cx, item, earlier)
+}

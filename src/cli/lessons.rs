@@ -1,0 +1,102 @@
+//! The commands that log, find and review.
+
+use anyhow::{Result, bail};
+use serde_json::json;
+
+use super::output::lines_or;
+use super::{Shell, decisions};
+use crate::app::find::{Hit, Scope};
+use crate::app::{self, resources};
+use crate::chat::outbox::DeliveryStatus;
+use crate::memory::{Item, mirror};
+use crate::text::{self, pattern};
+
+pub fn log(shell: &Shell, args: app::log::Args) -> Result<()> {
+    let logged = shell.call(|call| app::log::log(call, args))?;
+    shell.out.warn(&logged.warnings);
+    shell.out.print(&logged, |logged| {
+        let mut lines = vec![format!("{} {}", if logged.created { "Logged" } else { "Already logged as" }, logged.id)];
+        if logged.recurrence_count > 1 {
+            lines.push(format!("Seen {} times.", logged.recurrence_count));
+        }
+        lines.extend(logged.earlier_action.iter().map(|action| format!("Earlier fix: {action}")));
+        lines.extend(logged.similar.iter().map(|other| format!("Similar: {} {}", other.reference, other.summary)));
+        lines.join("\n")
+    })
+}
+
+pub fn search(shell: &Shell, mut args: app::find::Args, all: bool) -> Result<()> {
+    args.scope = all.then_some(Scope::All).or(args.scope);
+    let found = shell.call(|call| app::find::search(call, args))?;
+    shell.out.warn(&found.warnings);
+    let describe = |hit: &Hit| {
+        let facts: Vec<&str> =
+            [Some(hit.kind.as_str()), hit.status.as_deref(), hit.workspace.as_deref()].into_iter().flatten().collect();
+        let action = hit
+            .suggested_action
+            .as_ref()
+            .map(|action| format!("\n    → {}", text::brief(action, 300)))
+            .unwrap_or_default();
+        format!("{} ({})\n    {}{action}", hit.reference, facts.join(", "), text::brief(&hit.summary, 300))
+    };
+    shell.out.print(&found, |found| lines_or(found.results.iter().map(describe), "Nothing found."))
+}
+
+pub fn show(shell: &Shell, id: &str) -> Result<()> {
+    if pattern!("^[Pp]-[0-9]+$").is_match(id) {
+        return decisions::show(shell, id);
+    }
+    shell.call(|call| {
+        shell.out.warn(&mirror::refresh(call.cx)?);
+        let item = Item::only(call.cx, "ID", id)?;
+        let written = resources::as_written(call.cx, &item)?;
+        shell.out.print(&item, |item| text::non_empty(&written).or(item.content.status.clone()).unwrap_or_default())
+    })
+}
+
+pub fn list(shell: &Shell) -> Result<()> {
+    let (warnings, entries) = shell.call(|call| Ok((mirror::refresh_entries(call.cx)?, Item::entries(call.cx)?)))?;
+    shell.out.warn(&warnings);
+    let describe = |entry: &Item| {
+        format!(
+            "{:<18} {:<11} {}",
+            entry.reference,
+            entry.content.status.as_deref().unwrap_or("-"),
+            text::brief(&entry.content.summary, 100)
+        )
+    };
+    shell.out.print(&json!({"entries": entries, "warnings": warnings}), |_| {
+        lines_or(entries.iter().map(describe), "No entries yet. `evolve log` adds one.")
+    })
+}
+
+pub fn remember(shell: &Shell, args: app::remember::Args) -> Result<()> {
+    shell
+        .out
+        .print(&shell.call(|call| app::remember::remember(call, args))?, |kept| format!("Remembered as {}", kept.id))
+}
+
+pub fn update(shell: &Shell, args: app::update::Args) -> Result<()> {
+    let item = shell.call(|call| app::update::update(call, args))?;
+    shell.out.print(&item, |item| {
+        format!("Updated {} ({})", item.label(), item.content.status.as_deref().unwrap_or(item.kind.as_str()))
+    })
+}
+
+pub fn review(shell: &Shell, args: app::daily_review::Args, all: bool) -> Result<()> {
+    let reviews = shell.call_each(all, |call| app::daily_review::review(call, args.clone()))?;
+    reviews.iter().for_each(|review| shell.out.warn(&review.warnings));
+    shell.out.print_each(all, &reviews, |review| review.text.clone())?;
+    match reviews
+        .iter()
+        .map(|review| &review.delivery)
+        .find(|delivery| args.send && delivery.status != DeliveryStatus::Sent)
+    {
+        Some(delivery) => bail!(
+            "the review was not delivered ({}): {}",
+            delivery.status,
+            delivery.error.as_deref().unwrap_or_default()
+        ),
+        None => Ok(()),
+    }
+}

@@ -1,0 +1,108 @@
+//! The command line door: parses arguments, calls the application and prints the result.
+
+mod admin;
+mod args;
+mod decisions;
+mod demo;
+mod lessons;
+mod output;
+mod serve;
+
+use std::io::IsTerminal;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::Parser;
+use tracing_subscriber::filter::{LevelFilter, Targets};
+use tracing_subscriber::prelude::*;
+
+use crate::app::{App, Call, Caller};
+use crate::change::skill::Reach;
+use crate::clock::Clock;
+use crate::home::Home;
+use crate::ledger::Door;
+use crate::search::Patience;
+use crate::workspace::Workspace;
+use crate::{redact, text};
+use args::{Cli, Command};
+use output::Output;
+
+/// Runs the `evolve` command with the process's arguments.
+pub fn run() -> ExitCode {
+    let cli = Cli::parse();
+    let ours_only = Targets::new().with_target("evolve_mcp", LevelFilter::INFO);
+    tracing_subscriber::registry()
+        .with(tracing_subscriber::fmt::layer().with_writer(std::io::stderr).with_target(false))
+        .with(ours_only)
+        .init();
+    match dispatch(cli) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) if error.is::<output::Closed>() => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("evolve: {}", text::printable(&redact::mask(&format!("{error:#}"))));
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn dispatch(Cli { command, workspace, json }: Cli) -> Result<()> {
+    let out = Output { json };
+    let clock = match &command {
+        Command::Demo => return demo::run(out),
+        Command::Schemas { folder } => return admin::write_schemas(out, folder),
+        Command::Tick { now: Some(now) } => Clock::starting_at(now.to_utc()),
+        _ => Clock::from_environment()?,
+    };
+    let patience = if matches!(command, Command::Serve { .. }) { Patience::Hurry } else { Patience::Wait };
+    let shell = Shell { app: App::open(Home::locate()?, clock, patience)?, workspace, out };
+    match command {
+        Command::Demo | Command::Schemas { .. } => Ok(()),
+        Command::Serve { http, no_auth } => serve::run(shell, http.as_deref(), no_auth),
+        Command::Log(args) => lessons::log(&shell, args),
+        Command::Search { args, all } => lessons::search(&shell, args, all),
+        Command::Show { id } => lessons::show(&shell, &id),
+        Command::List => lessons::list(&shell),
+        Command::Remember(args) => lessons::remember(&shell, args),
+        Command::Update(args) => lessons::update(&shell, args),
+        Command::Review { args, all } => lessons::review(&shell, args, all),
+        Command::Status { args, all } => decisions::status(&shell, args, all),
+        Command::Proposals { all } => decisions::proposals(&shell, all),
+        Command::Approve { id, yes } => decisions::approve(&shell, &id, yes),
+        Command::Reject { id, reason } => decisions::reject(&shell, &id, reason),
+        Command::Rollback { id } => decisions::rollback(&shell, &id),
+        Command::Events { follow } => admin::events(&shell, follow),
+        Command::Tick { .. } => admin::tick(&shell),
+        Command::Reindex => admin::reindex(&shell),
+        Command::Token(action) => admin::token(&shell, action),
+        Command::Workspace(action) => admin::workspace(&shell, action),
+    }
+}
+
+/// What every command works with.
+struct Shell {
+    app: App,
+    workspace: Option<PathBuf>,
+    out: Output,
+}
+
+impl Shell {
+    fn workspace(&self) -> Result<Workspace> {
+        Workspace::select(&self.app.env, self.workspace.as_deref())
+    }
+
+    fn call<T>(&self, operation: impl FnOnce(Call) -> Result<T>) -> Result<T> {
+        self.call_in(self.workspace()?.id, operation)
+    }
+
+    fn call_in<T>(&self, workspace: i64, operation: impl FnOnce(Call) -> Result<T>) -> Result<T> {
+        let door = if std::io::stdin().is_terminal() { Door::Terminal } else { Door::Shell };
+        self.app.call(Caller { workspace, door, reach: Reach::Everywhere }, operation)
+    }
+
+    /// Runs the operation in this workspace, or with `all` in each one.
+    fn call_each<T>(&self, all: bool, operation: impl Fn(Call) -> Result<T>) -> Result<Vec<T>> {
+        let workspaces = if all { Workspace::active(&self.app.env)? } else { vec![self.workspace()?] };
+        workspaces.iter().map(|ws| self.call_in(ws.id, &operation)).collect()
+    }
+}

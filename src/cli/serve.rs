@@ -1,0 +1,33 @@
+//! `evolve serve`.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+
+use super::Shell;
+use crate::app::Caller;
+use crate::change::skill::Reach;
+use crate::ledger::Door;
+use crate::mcp;
+use crate::memory::daily;
+use crate::schedule::keeper;
+
+pub fn run(shell: Shell, http: Option<&str>, no_auth: bool) -> Result<()> {
+    let own_caller = || {
+        let ws = shell.workspace()?;
+        if !shell.app.env.config().excludes(&ws.root)
+            && let Err(error) = shell.app.env.with(&ws, |cx| daily::ensure(cx, cx.today()))
+        {
+            tracing::warn!("{error:#}");
+        }
+        anyhow::Ok(Caller { workspace: ws.id, door: Door::Mcp, reach: Reach::Everywhere })
+    };
+    // With tokens, the folder that the server happens to start in is nobody's workspace.
+    let caller = (http.is_none() || no_auth || shell.workspace.is_some()).then(own_caller).transpose()?;
+    let app = Arc::new(shell.app);
+    keeper::start(&app)?;
+    match (http, caller) {
+        (None, Some(caller)) => mcp::stdio::serve(app, caller),
+        (address, caller) => mcp::http::serve(app, address.unwrap_or_default(), caller.filter(|_| no_auth)),
+    }
+}

@@ -1,0 +1,265 @@
+//! `config.toml`: every key is optional, and a wrong one is an error that names it.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, anyhow, ensure};
+use chrono_tz::Tz;
+use croner::Cron;
+use croner::parser::{CronParser, FixedTimeRule};
+use serde::Deserialize;
+
+use crate::choice::choice;
+use crate::text::pattern;
+use crate::{files, home, redact};
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Config {
+    pub timezone: Option<Zone>,
+    pub language: Option<Language>,
+    pub proxy: Option<String>,
+    pub exclude: Vec<PathBuf>,
+    pub schedule: Schedule,
+    pub telegram: Telegram,
+    pub embedding: Embedding,
+    pub models: Vec<Model>,
+    pub evolution: Evolution,
+    pub observe: Observe,
+    pub http: Http,
+    pub workspaces: Vec<WorkspaceSettings>,
+}
+
+choice!(Language { En = "en", Zh = "zh" });
+
+impl Language {
+    /// The wording for this language.
+    pub fn pick<T>(self, english: T, chinese: T) -> T {
+        match self {
+            Self::En => english,
+            Self::Zh => chinese,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Deserialize)]
+#[serde(try_from = "String")]
+pub struct Zone(pub Tz);
+
+impl TryFrom<String> for Zone {
+    type Error = String;
+
+    fn try_from(name: String) -> Result<Self, String> {
+        name.parse()
+            .map(Self)
+            .map_err(|_| format!("{name:?} is not a time zone; use an IANA name such as \"Asia/Shanghai\""))
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Schedule {
+    pub review: Option<When>,
+    pub reflect: Option<When>,
+    pub proposals: Option<When>,
+    pub slow_loop: Option<When>,
+}
+
+#[derive(Clone, Deserialize)]
+#[serde(try_from = "String")]
+pub struct When(pub Option<Cron>);
+
+impl TryFrom<String> for When {
+    type Error = String;
+
+    fn try_from(source: String) -> Result<Self, String> {
+        if source.eq_ignore_ascii_case("off") {
+            return Ok(Self(None));
+        }
+        // `All` runs a skipped local time at the next valid instant, and a repeated one once.
+        let parser = CronParser::builder().fixed_time_rule(FixedTimeRule::All).build();
+        let cron =
+            parser.parse(&source).map_err(|error| format!("{error}; use cron such as \"0 23 * * *\", or \"off\""))?;
+        Ok(Self(Some(cron)))
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Telegram {
+    token: Option<String>,
+    pub chat_id: Option<ChatId>,
+    pub api_url: Option<String>,
+    pub approvals: bool,
+    pub allowed_users: Vec<i64>,
+}
+
+impl Telegram {
+    pub fn token(&self) -> Option<String> {
+        let tokens = [std::env::var("EVOLVE_TELEGRAM_TOKEN").ok(), self.token.clone()];
+        tokens.into_iter().flatten().map(|token| token.trim().to_owned()).find(|token| !token.is_empty())
+    }
+}
+
+#[derive(Clone, Deserialize)]
+#[serde(try_from = "toml::Value")]
+pub struct ChatId(pub String);
+
+impl TryFrom<toml::Value> for ChatId {
+    type Error = String;
+
+    fn try_from(value: toml::Value) -> Result<Self, String> {
+        let written = value.as_str().map_or_else(|| value.to_string(), |text| text.trim().to_owned());
+        if pattern!("^(-?[0-9]+|@[A-Za-z0-9_]+)$").is_match(&written) {
+            return Ok(Self(written));
+        }
+        Err(match pattern!("^[A-Za-z:]+:(-?[0-9]+)").captures(&written) {
+            Some(found) => {
+                format!("Telegram does not know the prefix in {written:?}; write just the number: {}", &found[1])
+            }
+            None => "write the chat's number, such as 1001 or -1001234567890, or a channel's \"@name\"".to_owned(),
+        })
+    }
+}
+
+choice!(Provider { Local = "local", Openai = "openai", None = "none" });
+
+#[derive(Clone, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Embedding {
+    pub provider: Provider,
+    pub model: String,
+    pub base_url: Option<String>,
+    pub api_key: Option<String>,
+}
+
+impl Default for Embedding {
+    fn default() -> Self {
+        let model = "ibm-granite/granite-embedding-107m-multilingual".to_owned();
+        Self { provider: Provider::Local, model, base_url: None, api_key: None }
+    }
+}
+
+choice!(ModelProvider { Openai = "openai", Anthropic = "anthropic", ClaudeCli = "claude-cli" });
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+#[expect(dead_code, reason = "reserved keys are checked, so that a file with them loads")]
+pub struct Model {
+    provider: ModelProvider,
+    base_url: Option<String>,
+    model: Option<String>,
+}
+
+choice!(Strategy { Adaptive = "adaptive", Balanced = "balanced", Innovate = "innovate", Harden = "harden", RepairOnly = "repair-only" });
+
+#[derive(Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Evolution {
+    pub strategy: Option<Strategy>,
+    pub skill_roots: Vec<PathBuf>,
+    /// A program and its arguments. The path of a copy of the skill is added.
+    pub evaluator: Vec<String>,
+    pub evaluator_runs: usize,
+    pub write_claude_md: bool,
+    pub instructions_budget: usize,
+}
+
+impl Default for Evolution {
+    fn default() -> Self {
+        Self {
+            strategy: None,
+            skill_roots: Vec::new(),
+            evaluator: Vec::new(),
+            evaluator_runs: 5,
+            write_claude_md: false,
+            instructions_budget: 2_000,
+        }
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Observe {
+    pub retention_days: u16,
+    pub recall_chars: usize,
+}
+
+impl Default for Observe {
+    fn default() -> Self {
+        Self { retention_days: 90, recall_chars: 1_500 }
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Http {
+    pub allowed_hosts: Vec<String>,
+    pub allowed_origins: Vec<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct WorkspaceSettings {
+    pub path: PathBuf,
+    pub name: Option<String>,
+    pub timezone: Option<Zone>,
+    pub language: Option<Language>,
+    #[serde(default)]
+    pub schedule: Schedule,
+    #[serde(alias = "chat")]
+    pub chat_id: Option<ChatId>,
+}
+
+impl Config {
+    pub fn load(path: &Path) -> Result<Self> {
+        let source = String::from_utf8_lossy(&files::read(path)?).into_owned();
+        Self::parse(&source).map_err(|error| anyhow!("{}: {}", path.display(), redact::mask(&error.to_string())))
+    }
+
+    /// The parser's own report quotes the source line, which may hold a token, so it is not used.
+    fn parse(source: &str) -> Result<Self> {
+        let describe = |error: &toml::de::Error| {
+            let line = error.span().map_or(0, |span| source.bytes().take(span.start).filter(|b| *b == b'\n').count());
+            format!("line {}: {}", line + 1, error.message().trim())
+        };
+        let document = toml::Deserializer::parse(source).map_err(|error| anyhow!(describe(&error)))?;
+        let config: Self = serde_path_to_error::deserialize(document)
+            .map_err(|error| anyhow!("key `{}`, {}", error.path(), describe(error.inner())))?;
+        for (key, url) in [
+            ("proxy", &config.proxy),
+            ("telegram.api_url", &config.telegram.api_url),
+            ("embedding.base_url", &config.embedding.base_url),
+        ] {
+            let valid = url.as_deref().is_none_or(|url| reqwest::Url::parse(url).is_ok_and(|url| url.has_host()));
+            ensure!(valid, "key `{key}` must be a URL such as \"http://127.0.0.1:7890\"");
+        }
+        let embedding = &config.embedding;
+        ensure!(
+            embedding.provider != Provider::Openai || embedding.base_url.is_some(),
+            "key `embedding.base_url` is needed with provider \"openai\", for example \"http://localhost:11434/v1\""
+        );
+        ensure!(
+            (2..=100).contains(&config.evolution.evaluator_runs),
+            "key `evolution.evaluator_runs` must be from 2 to 100"
+        );
+        Ok(config)
+    }
+
+    pub fn for_workspace(&self, root: &Path) -> Option<&WorkspaceSettings> {
+        self.workspaces.iter().find(|settings| home::resolve(&settings.path) == root)
+    }
+
+    pub fn excludes(&self, folder: &Path) -> bool {
+        self.exclude.iter().any(|excluded| home::resolve(folder).starts_with(home::resolve(excluded)))
+    }
+
+    /// The configured zone, else `TZ`, else the system's, else UTC.
+    pub fn zone(&self) -> Tz {
+        let named = |name: String| name.trim_start_matches(':').parse().ok();
+        self.timezone
+            .map(|zone| zone.0)
+            .or_else(|| std::env::var("TZ").ok().and_then(named))
+            .or_else(|| iana_time_zone::get_timezone().ok().and_then(named))
+            .unwrap_or(Tz::UTC)
+    }
+}

@@ -1,0 +1,251 @@
+//! Reads and writes the user's files without re-encoding a byte.
+//!
+//! A write appends, or replaces the file atomically. It is durable before it returns.
+
+use std::fs::{self, File};
+use std::io::{ErrorKind, Read, Seek, SeekFrom, Write};
+use std::os::unix::fs::{FileExt, MetadataExt};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
+
+use crate::home::{self, Home, Lock};
+use crate::{limits, text};
+
+/// How often a rewrite starts again because another program changed the file under it.
+const ATTEMPTS: usize = 8;
+
+/// The file's bytes; none if it does not exist.
+pub fn read(path: &Path) -> Result<Vec<u8>> {
+    let cannot_read = || format!("cannot read {}", path.display());
+    let metadata = match fs::metadata(path) {
+        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Vec::new()),
+        other => other.with_context(cannot_read)?,
+    };
+    ensure!(metadata.is_file(), "{} is not a regular file", path.display());
+    ensure!(metadata.len() <= limits::FILE, "{} is larger than {} MiB", path.display(), limits::FILE >> 20);
+    let bytes = fs::read(path).with_context(cannot_read)?;
+    if matches!(bytes[..], [0xff, 0xfe, ..] | [0xfe, 0xff, ..] | [0, ..] | [_, 0, ..]) {
+        bail!("{} is saved as UTF-16; save it as UTF-8", path.display());
+    }
+    Ok(bytes)
+}
+
+/// The file's lines without their ends, for reading only. Line `n` is the file's line `n`.
+pub fn lines(bytes: &[u8]) -> Vec<String> {
+    let text = String::from_utf8_lossy(bytes);
+    text.lines().map(|line| line.trim_start_matches('\u{feff}').trim_end_matches('\r').to_owned()).collect()
+}
+
+/// The line end that the file uses last.
+pub fn line_end(bytes: &[u8]) -> &'static str {
+    match bytes.iter().rposition(|byte| *byte == b'\n') {
+        Some(at) if bytes[..at].ends_with(b"\r") => "\r\n",
+        _ => "\n",
+    }
+}
+
+/// `block` as it must be appended to `existing`: after a blank line, with the file's line ends.
+pub fn as_next_block(existing: &[u8], block: &str) -> Vec<u8> {
+    let gap = match existing {
+        [] | [.., b'\n', b'\n'] | [.., b'\n', b'\r', b'\n'] => "",
+        [.., b'\n'] => "\n",
+        _ => "\n\n",
+    };
+    format!("{gap}{block}").replace('\n', line_end(existing)).into_bytes()
+}
+
+/// `bytes` with the given lines replaced by `new`. An empty range inserts.
+pub fn splice_lines(bytes: &[u8], range: std::ops::Range<usize>, new: &[String]) -> Vec<u8> {
+    let old: Vec<&[u8]> = bytes.split_inclusive(|byte| *byte == b'\n').collect();
+    let (mut spliced, after) = (old[..range.start].concat(), old[range.end..].concat());
+    let end = line_end(&old[..range.end.max(1).min(old.len())].concat());
+    if range.start == 0 && !range.is_empty() && bytes.starts_with("\u{feff}".as_bytes()) {
+        spliced.extend("\u{feff}".as_bytes());
+    } else if !spliced.is_empty() && !spliced.ends_with(b"\n") {
+        spliced.extend(end.as_bytes());
+    }
+    spliced.extend(new.iter().flat_map(|line| [line.as_bytes(), end.as_bytes()].concat()));
+    spliced.extend(after);
+    spliced
+}
+
+/// Changes when the file does. `None` for a file so fresh that a further edit could keep its times.
+pub fn stamp(path: &Path) -> Option<String> {
+    let metadata = fs::metadata(path).ok()?;
+    let fresh = metadata.modified().ok()?.elapsed().is_ok_and(|age| age.as_millis() < 20);
+    (!fresh).then(|| format!("{}:{}:{}.{}", metadata.ino(), metadata.len(), metadata.ctime(), metadata.ctime_nsec()))
+}
+
+/// A file that no other `evolve` process can write while this value lives.
+pub struct Locked {
+    path: PathBuf,
+    /// Doubles as the journal: it holds an append until that is on disk.
+    lock: Lock,
+}
+
+impl Locked {
+    pub fn open(home: &Home, path: &Path) -> Result<Self> {
+        let path = home::resolve(path);
+        let lock = home.lock(&format!("file-{}", text::key_of(&[&path.to_string_lossy()])))?;
+        let locked = Self { path, lock };
+        locked.finish_torn_append().with_context(|| locked.cannot_write())?;
+        Ok(locked)
+    }
+
+    pub fn read(&self) -> Result<Vec<u8>> {
+        read(&self.path)
+    }
+
+    pub fn append(&self, bytes: &[u8]) -> Result<()> {
+        self.check_writable()?;
+        self.journalled_append(bytes).with_context(|| self.cannot_write())
+    }
+
+    /// Replaces the content by what `change` makes of it. `change` may run more than once.
+    pub fn rewrite(&self, mut change: impl FnMut(&[u8]) -> Result<Vec<u8>>) -> Result<()> {
+        for _ in 0..ATTEMPTS {
+            let old = self.read()?;
+            let new = change(&old)?;
+            if new == old {
+                return Ok(());
+            }
+            if let Some(added) = new.strip_prefix(old.as_slice()) {
+                return self.append(added);
+            }
+            self.check_writable()?;
+            if self.swap(&old, &new).with_context(|| self.cannot_write())? {
+                return Ok(());
+            }
+        }
+        bail!("another program keeps changing {}; try again", self.path.display())
+    }
+
+    pub fn remove(&self) -> Result<()> {
+        fs::remove_file(&self.path).and_then(|()| self.sync_folder()).with_context(|| self.cannot_write())
+    }
+
+    /// A rename would get around a read-only mode, so the mode is checked and not just tried.
+    fn check_writable(&self) -> Result<()> {
+        let nearest = self.path.ancestors().find_map(|path| Some((path, fs::metadata(path).ok()?)));
+        match nearest {
+            Some((path, metadata)) if metadata.permissions().readonly() => {
+                bail!("cannot write {}: {} is read-only", self.path.display(), path.display())
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn journalled_append(&self, bytes: &[u8]) -> std::io::Result<()> {
+        fs::create_dir_all(self.folder())?;
+        let mut file = File::options().read(true).append(true).create(true).open(&self.path)?;
+        let start = file.metadata()?.len();
+        let journal = &self.lock.0;
+        journal.write_all_at(&[&start.to_le_bytes(), text::sha256(bytes).as_bytes(), bytes].concat(), 0)?;
+        journal.sync_data()?;
+        let written = file.write_all(bytes).and_then(|()| file.sync_data());
+        if written.is_err() && bytes.starts_with(&tail(&mut file, start)?) {
+            file.set_len(start)?;
+        }
+        journal.set_len(0)?;
+        if start == 0 {
+            self.sync_folder()?;
+        }
+        written
+    }
+
+    fn finish_torn_append(&self) -> std::io::Result<()> {
+        let journal = tail(&mut &self.lock.0, 0)?;
+        if journal.is_empty() {
+            return Ok(());
+        }
+        if let Some((start, rest)) = journal.split_first_chunk::<8>()
+            && let Some((hash, bytes)) = rest.split_at_checked(64)
+            && hash == text::sha256(bytes).as_bytes()
+            && let Ok(mut file) = File::options().read(true).append(true).open(&self.path)
+        {
+            let written = tail(&mut file, u64::from_le_bytes(*start))?;
+            if let Some(missing) = bytes.strip_prefix(written.as_slice()).filter(|_| !written.is_empty()) {
+                file.write_all(missing)?;
+                file.sync_data()?;
+            }
+        }
+        self.lock.0.set_len(0)
+    }
+
+    /// False if the file no longer holds `old`: other programs do not take our lock.
+    fn swap(&self, old: &[u8], new: &[u8]) -> std::io::Result<bool> {
+        let mut replaced = File::open(&self.path)?;
+        let metadata = replaced.metadata()?;
+        let mut replacement = tempfile::Builder::new().prefix(".evolve-").tempfile_in(self.folder())?;
+        replacement.write_all(new)?;
+        // Only root may hand a file to another owner, and anyone else's is already right.
+        let _ = std::os::unix::fs::fchown(replacement.as_file(), Some(metadata.uid()), Some(metadata.gid()));
+        replacement.as_file().set_permissions(metadata.permissions())?;
+        replacement.as_file().sync_all()?;
+        if fs::read(&self.path)? != old {
+            return Ok(false);
+        }
+        replacement.persist(&self.path)?;
+        self.sync_folder()?;
+        let appended_meanwhile = tail(&mut replaced, old.len() as u64)?;
+        if !appended_meanwhile.is_empty() {
+            self.journalled_append(&appended_meanwhile)?;
+        }
+        Ok(true)
+    }
+
+    fn folder(&self) -> &Path {
+        self.path.parent().unwrap_or(&self.path)
+    }
+
+    fn sync_folder(&self) -> std::io::Result<()> {
+        File::open(self.folder())?.sync_all()
+    }
+
+    fn cannot_write(&self) -> String {
+        format!("cannot write {}", self.path.display())
+    }
+}
+
+fn tail(file: &mut (impl Read + Seek), start: u64) -> std::io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    file.seek(SeekFrom::Start(start))?;
+    file.read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn scratch(content: &str) -> Result<(tempfile::TempDir, Home, PathBuf)> {
+        let folder = tempfile::tempdir()?;
+        let path = folder.path().join("notes.md");
+        fs::write(&path, content)?;
+        let home = Home::at(folder.path().join("home"));
+        Ok((folder, home, path))
+    }
+
+    #[test]
+    fn the_next_lock_holder_finishes_a_torn_append() -> Result<()> {
+        let (_folder, home, path) = scratch("old\nne")?;
+        let journal = [&4u64.to_le_bytes(), text::sha256("new\n").as_bytes(), b"new\n"].concat();
+        Locked::open(&home, &path)?.lock.0.write_all_at(&journal, 0)?;
+        assert_eq!(Locked::open(&home, &path)?.read()?, b"old\nnew\n");
+        Ok(())
+    }
+
+    #[test]
+    fn a_rewrite_keeps_what_another_program_appends_meanwhile() -> Result<()> {
+        let (_folder, home, path) = scratch("a\n")?;
+        Locked::open(&home, &path)?.rewrite(|old| {
+            if old == b"a\n" {
+                fs::write(&path, "a\ntheirs\n")?;
+            }
+            Ok(splice_lines(old, 0..1, &["ours".into()]))
+        })?;
+        assert_eq!(fs::read_to_string(&path)?, "ours\ntheirs\n");
+        Ok(())
+    }
+}

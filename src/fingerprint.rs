@@ -1,0 +1,241 @@
+//! Reduces an error's output to the line that names the mistake, without what varies between runs.
+
+use regex::Captures;
+
+use crate::text::{self, pattern};
+
+/// Lines read from each end of a long output.
+const EDGE_LINES: usize = 200;
+const LINE_CHARS: usize = 400;
+const MOST_PRINTS: usize = 6;
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Print {
+    /// Equal for the same mistake.
+    pub pattern: String,
+    /// The line as it was printed.
+    pub line: String,
+}
+
+/// How surely a line names the mistake.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Weight {
+    Plain,
+    Hinted,
+    Marked,
+    Exception,
+}
+
+/// The output's fingerprints, the main one first. None if it names no mistake, like a bare exit code.
+pub fn of(output: &str) -> Vec<Print> {
+    let output = without_colour(output);
+    let all: Vec<&str> = output.split(['\n', '\r']).filter(|line| !line.trim().is_empty()).collect();
+    let edges = all.iter().enumerate().filter(|(at, _)| *at < EDGE_LINES || at + EDGE_LINES >= all.len());
+    let lines: Vec<String> =
+        edges.map(|(_, line)| text::clip(line.trim(), LINE_CHARS)).filter(|line| !is_noise(line)).collect();
+
+    let mut weighed: Vec<(Weight, usize)> = lines.iter().enumerate().map(|(at, line)| (weigh(line), at)).collect();
+    // Python prints the exception that ended the program last; other tools print the cause first.
+    let python = output.contains("Traceback (most recent call last)");
+    weighed.sort_by_key(|&(weight, at)| {
+        let last_first = weight == Weight::Plain || (python && weight == Weight::Exception);
+        (std::cmp::Reverse(weight), if last_first { usize::MAX - at } else { at })
+    });
+
+    let mut prints: Vec<Print> = Vec::new();
+    for (weight, at) in weighed.into_iter().take(4 * MOST_PRINTS) {
+        let unmarked_in_long_output = weight == Weight::Plain && lines.len() > 3;
+        if unmarked_in_long_output || prints.len() == MOST_PRINTS || (!prints.is_empty() && weight < Weight::Marked) {
+            break;
+        }
+        let line = with_its_subject(&lines, if weight == Weight::Plain { 0 } else { at }, weight, &output);
+        let pattern = normalise(&line);
+        if names_a_mistake(&pattern) && prints.iter().all(|print| print.pattern != pattern) {
+            prints.push(Print { pattern, line });
+        }
+    }
+    prints
+}
+
+pub fn without_colour(output: &str) -> String {
+    let untagged = output.replace("<tool_use_error>", "").replace("</tool_use_error>", "");
+    if !untagged.contains('\x1b') {
+        return untagged;
+    }
+    pattern!(r"\x1b\[[0-9;?]*[A-Za-z]|\x1b\][^\x07\x1b]*(\x07|\x1b\\)").replace_all(&untagged, "").into_owned()
+}
+
+/// Exit codes, warnings, stack frames, quoted source, and closing lines that every failure of a tool prints.
+fn is_noise(line: &str) -> bool {
+    pattern!(
+        r#"(?x-u)
+        ^[(\[]?(error:\ )?((command|process)\ )?(exit(ed)?|failed)\ (with\ )?(exit\ )?(code|status):?\ -?\d+[.)\]]?$
+        | ^(\[[\ -\\^-~]*\]\ *)?(npm\ |\(node:\d+\)\ |\w+:\ )?(warn(ing)?|notice|hint|note|help|info|debug)\b
+        | \w+warning: | :\ (warning|note|help): | level=(info|debug|warn) | \[(info|debug|warn|warning)\]
+        | ^(at\ |file\ "|traceback\ \(|during\ handling|the\ above\ exception|string:\ |-->|\d*\ *\||>\ |\$\ |\+\ |[=_-]{3,}|\^)
+        | ^(raise|throw|except|return|import|def)\ | \bpassed\b
+        | ^npm\ (err!|error)\ *($|code\ |errno\ |syscall\ |path\ |command\ |workspace\ |location\ |lifecycle\ |a\ complete\ log)
+        | could\ not\ compile | aborting\ due\ to | for\ more\ information | ^make(\[\d+\])?:\ \*\*\*\ \[ | elifecycle
+        | ^found\ \d+\ errors? | ^\d+\ (errors?|failed) | ^node\.js\ v\d | debugger\ (attached|to\ disconnect)
+        | failed\ to\ push\ some\ refs | subprocess-exited-with-error | ^error:?\ command\ failed
+        "#
+    )
+    .is_match_lowercase(line)
+}
+
+fn weigh(line: &str) -> Weight {
+    if pattern!(r"(?-u)^(E +|Uncaught |Caused by: |Exception in thread [ -~]+ )?([\w$]+\.)*[A-Z]\w*(Error|Exception|Interrupt|Violation)( \[\w+\])?(:|$)").is_match(line) {
+        Weight::Exception
+    } else if pattern!(
+        r"(?x-u) \b(error|fatal|panic|exception)(\[\w+\]|\ [a-z]+\d+)?\ ?[:\]] | ^(npm\ )?(error|err!)\ | panicked\ at | ^failed\ | ^e:\ | \[(remote\ )?rejected\]
+          | not\ found | not\ recognized | no\ such\ | permission\ denied | connection\ refused"
+    )
+    .is_match_lowercase(line)
+        || ["错误", "异常", "×"].iter().any(|word| line.contains(word))
+    {
+        Weight::Marked
+    } else if pattern!(
+        r"(?x-u) error | fail | cannot | can't | could\ ?n[o']t | unable | invalid | illegal | denied | refused | unknown | unrecognized | unexpected
+          | missing | timed?\ ?out | \bnot\b | \bno\ | must\ | already | conflict | forbidden | unauthori | exceeded | fault | killed"
+    )
+    .is_match_lowercase(line)
+        || ["失败", "无法", "超时", "找不到", "不存在", "拒绝"].iter().any(|word| line.contains(word))
+    {
+        Weight::Hinted
+    } else {
+        Weight::Plain
+    }
+}
+
+/// A heading needs the line after it, and a failed assertion the name of its test, to say what went wrong.
+fn with_its_subject(lines: &[String], at: usize, weight: Weight, output: &str) -> String {
+    let line = &lines[at];
+    if weight == Weight::Plain {
+        return lines.join(" ");
+    }
+    if line.contains("AssertionError")
+        && let Some(test) = pattern!(r"(?m-u)^(?:FAILED [!-~]*::|FAIL: |_+ )([\w.]+)").captures(output)
+    {
+        return format!("{}: {line}", &test[1]);
+    }
+    match lines.get(at + 1) {
+        Some(next) if line.ends_with([':', '：']) => format!("{line} {next}"),
+        _ => line.clone(),
+    }
+}
+
+fn normalise(line: &str) -> String {
+    let line = line.replace(['‘', '’', '“', '”', '`', '"'], "'");
+    if let Some(program) = missing_program(&line) {
+        return format!("command not found: {}", program.to_lowercase());
+    }
+    let line = pattern!(
+        r"(?-u)\d{4}[-/]\d\d[-/]\d\d([T ]\d\d:\d\d(:\d\d)?([.,]\d+)?(Z|[+-]\d\d:?\d\d)?)?|\b\d\d:\d\d:\d\d([.,]\d+)?"
+    )
+    .replace_all(&line, "0");
+    let line = without_file_operand(&line);
+    let mut previous = "";
+    let general = pattern!(r"[A-Za-z0-9_@~%$./\\:+=?&#-]+").replace_all(&line, |word: &Captures| {
+        let found = word.get_match();
+        let kept = generalise(found.as_str(), previous, &line[found.end()..]);
+        previous = &line[found.range()];
+        kept
+    });
+    let lower = general.to_lowercase();
+    let mut words: Vec<&str> =
+        lower.split(|c: char| !c.is_alphanumeric() && !"_§".contains(c)).filter(|word| !word.is_empty()).collect();
+    words.dedup();
+    // Time stamps, log levels, the shell's name and the source position come and go around the same message.
+    const LEAD: [&str; 16] = [
+        "§", "e", "error", "err", "fatal", "uncaught", "bash", "zsh", "sh", "eval", "line", "npm", "stderr", "time",
+        "level", "msg",
+    ];
+    words
+        .into_iter()
+        .skip_while(|word| LEAD.contains(word))
+        .collect::<Vec<_>>()
+        .join(" ")
+        .trim_end_matches([' ', '§'])
+        .to_owned()
+}
+
+fn missing_program(line: &str) -> Option<&str> {
+    let found = pattern!(
+        r"(?x-u) command\ not\ found:\ ([\w.+-]+) | ([\w.+-]+):\ command\ not\ found | sh:\ (?:\d+:\ )?([\w.+-]+):\ not\ found
+          | '([\w.+-]+)'\ is\ not\ recognized | Command\ '([\w.+-]+)'\ not\ found | env:\ '?([\w.+-]+)'?:\ No\ such"
+    );
+    Some(found.captures(line)?.iter().skip(1).flatten().next()?.as_str())
+}
+
+/// In a file system error the operand is a path, even if it is a bare word.
+fn without_file_operand(line: &str) -> String {
+    let lower = line.to_ascii_lowercase();
+    if !["no such file", "permission denied", "is a directory", "not a directory", "file exists", "pathspec"]
+        .iter()
+        .any(|cause| lower.contains(cause))
+    {
+        return line.to_owned();
+    }
+    if let Some(found) = pattern!(r"(?-u:\b)cd:.*(no such file|not a directory|permission denied)").captures(&lower) {
+        return format!("cd: {}", &found[1]);
+    }
+    let line = pattern!(r"(^|[ :])'[^']*'").replace_all(line, "$1/");
+    pattern!(r": [^: ]+: (No such|Permission|Is a|Not a|File exists)").replace(&line, ": /: $1").into_owned()
+}
+
+/// `§` for a path, an address, a number or an id; else the word. Error codes and HTTP statuses stay.
+fn generalise(word: &str, previous: &str, rest: &str) -> String {
+    let bare = word.trim_end_matches(['.', ':']);
+    let is_status = pattern!("^[45][0-9][0-9]$").is_match(bare)
+        && (pattern!("error|status|code|http|returned|respon").is_match_lowercase(previous)
+            || pattern!("^:? *(bad|unauth|forbid|not |too |internal|service|gateway|client|server|conflict)")
+                .is_match_lowercase(rest));
+    let is_code = pattern!("^[A-Z]{1,6}-?[0-9]{3,5}$").is_match(bare)
+        || ["errno", "signal", "winerror"].contains(&previous.to_lowercase().as_str());
+    // A package's name may hold a slash or look like a file, and is what tells two missing ones apart.
+    let is_package =
+        ["module", "named", "package"].contains(&previous) && !bare.starts_with(['.', '/']) && !bare.contains('\\');
+    if is_status || is_code || is_package {
+        return word.to_owned();
+    }
+    if previous == "GET" && rest.contains("Not found") {
+        return bare.rsplit('/').next().unwrap_or_default().to_owned();
+    }
+    if bare.contains(['/', '\\'])
+        || pattern!(r"\.(py|[cm]?[jt]sx?|rs|go|java|kt|rb|php|[ch](pp)?|cs|sh|json|ya?ml|toml|md|txt|csv|log|lock|conf|xml|html|css|sql|db)(:|$)|^localhost").is_match(bare)
+    {
+        return "§".to_owned();
+    }
+    let varies = |part: &str| {
+        let digits = part.bytes().filter(u8::is_ascii_digit).count();
+        part.starts_with(|c: char| c.is_ascii_digit())
+            || digits > 3
+            || (digits > 0
+                && part.trim_end_matches(|c: char| c.is_ascii_digit()).contains(|c: char| c.is_ascii_digit())
+                && part.len() > 4)
+            || (digits > 0 && part.len() > 5 && part.bytes().all(|b| b.is_ascii_hexdigit()))
+            || pattern!("^v[0-9]+$").is_match(part)
+    };
+    let general =
+        |field: &str| if field.split(['-', '_', '.', '#']).any(varies) { "§".to_owned() } else { field.to_owned() };
+    bare.split([':', '=']).map(general).collect::<Vec<_>>().join(" ")
+}
+
+fn names_a_mistake(pattern: &str) -> bool {
+    const VAGUE: [&str; 22] = [
+        "§", "an", "aborted", "build", "code", "command", "error", "errors", "exit", "exited", "fail", "failed",
+        "failure", "failures", "non", "occurred", "status", "test", "tests", "unknown", "with", "zero",
+    ];
+    pattern.split(' ').any(|word| !VAGUE.contains(&word) && !["失败", "错误"].contains(&word) && word.len() > 2)
+}
+
+trait MatchLowercase {
+    fn is_match_lowercase(&self, text: &str) -> bool;
+}
+
+/// Case-insensitive patterns take several times longer to compile, and a hook compiles them on every run.
+impl MatchLowercase for regex::Regex {
+    fn is_match_lowercase(&self, text: &str) -> bool {
+        self.is_match(&text.to_ascii_lowercase())
+    }
+}

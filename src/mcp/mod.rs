@@ -1,0 +1,28 @@
+//! The MCP door: tools, resources and the prompt, over stdio and HTTP. Only this module names `rmcp`.
+
+mod arguments;
+pub mod client;
+mod guard;
+pub mod http;
+mod schema;
+mod server;
+mod sse;
+pub mod stdio;
+mod tools;
+
+pub use tools::schemas;
+
+use tokio::signal::unix::{SignalKind, signal};
+
+/// Resolves when the process is told to stop. The handlers are in place once this returns.
+fn stop_signal() -> std::io::Result<impl Future<Output = ()>> {
+    let (mut interrupt, mut terminate, mut hangup) =
+        (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?, signal(SignalKind::hangup())?);
+    Ok(async move {
+        tokio::select! {
+            _ = interrupt.recv() => {}
+            _ = terminate.recv() => {}
+            _ = hangup.recv() => {}
+        }
+    })
+}

@@ -1,0 +1,346 @@
+//! An item is anything that can be found again: an entry, a daily note or a long-term memory.
+
+use anyhow::{Result, bail};
+use chrono::NaiveDate;
+use rusqlite::{Connection, Params, Row};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::choice::choice;
+use crate::env::Cx;
+use crate::store::{self, Json, Sql};
+use crate::{fingerprint, redact, text};
+
+/// The workspace number of memories that every workspace sees.
+pub const GLOBAL: i64 = 0;
+
+choice!(Kind { Learning = "learning", Error = "error", Feature = "feature", Memory = "memory", Note = "note" });
+choice!(Priority { Low = "low", Medium = "medium", High = "high", Critical = "critical" });
+choice! {
+    /// What a status means, however it is spelled.
+    State { Pending = "pending", InProgress = "in_progress", Resolved = "resolved", WontFix = "wont_fix", Promoted = "promoted" }
+}
+
+impl Kind {
+    pub fn is_entry(self) -> bool {
+        matches!(self, Self::Learning | Self::Error | Self::Feature)
+    }
+}
+
+impl State {
+    pub fn of(status: &str) -> Option<Self> {
+        let status = status.to_lowercase().replace(['-', ' '], "_").replace(['\'', '’'], "");
+        let status = status.trim_start_matches(|c: char| !c.is_alphanumeric());
+        let starts = |words: &str| words.split(' ').any(|word| status.starts_with(word));
+        [
+            (Self::Resolved, "resolved fixed complete done closed applied adopted implemented solved verified 已解决 已修复 已完成 已关闭 已采纳 已应用"),
+            (Self::Promoted, "promoted 已提升 已晋升"),
+            (Self::WontFix, "wont_fix wontfix obsolete rejected duplicate superseded archived 不修复 已废弃"),
+            (Self::InProgress, "in_progress investigating mitigated workaround monitoring partial 进行中 处理中"),
+            (Self::Pending, "pending open active unresolved new todo reopened 待 未解决"),
+        ]
+        .into_iter()
+        .find_map(|(state, words)| starts(words).then_some(state))
+    }
+
+    pub fn is_closed(self) -> bool {
+        !matches!(self, Self::Pending | Self::InProgress)
+    }
+}
+
+/// What an item says. Absent fields are left out.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Content {
+    pub summary: String,
+    /// An entry's heading after its id, or a memory's kind.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub category: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub details: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub error: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub command: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub suggested_action: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub resolution: Option<String>,
+    /// Sections under headings of the author's own.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub other: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub priority: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub status: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub area: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub logged: Option<NaiveDate>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub last_seen: Option<NaiveDate>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pattern_key: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub recurrence_count: Option<u32>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub see_also: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub tags: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub source: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub importance: Option<f64>,
+}
+
+impl Content {
+    /// The user's own files may hold secrets; our copies never do.
+    pub fn masked(mut self) -> Self {
+        let texts = [
+            &mut self.category,
+            &mut self.details,
+            &mut self.error,
+            &mut self.command,
+            &mut self.suggested_action,
+            &mut self.resolution,
+            &mut self.other,
+        ];
+        for text in texts.into_iter().flatten().chain([&mut self.summary]).chain(&mut self.tags) {
+            *text = redact::mask(text);
+        }
+        self
+    }
+
+    /// The words that label it, beside its summary.
+    pub fn labels(&self) -> String {
+        self.category
+            .iter()
+            .chain(&self.pattern_key)
+            .chain(&self.tags)
+            .map(String::as_str)
+            .collect::<Vec<_>>()
+            .join(" ")
+    }
+
+    /// Everything that it says beyond the summary.
+    pub fn body(&self) -> String {
+        let parts = [&self.error, &self.details, &self.suggested_action, &self.command, &self.resolution, &self.other];
+        parts.into_iter().flatten().map(String::as_str).collect::<Vec<_>>().join("\n")
+    }
+
+    fn text_to_embed(&self, kind: Kind) -> String {
+        let parts = [(&self.error, 300), (&self.suggested_action, 400), (&self.details, 800), (&self.other, 400)];
+        // A note's or a memory's details only repeat its summary.
+        let rest = parts
+            .into_iter()
+            .filter(|_| kind.is_entry())
+            .filter_map(|(part, max)| Some(text::clip(part.as_ref()?, max)));
+        text::clip(&std::iter::once(self.summary.clone()).chain(rest).collect::<Vec<_>>().join("\n"), 1_600)
+    }
+
+    /// What to do about it: the suggested action, else how it was resolved.
+    pub fn fix(&self) -> Option<&str> {
+        self.suggested_action.as_deref().or(self.resolution.as_deref())
+    }
+
+    pub fn count(&self) -> u32 {
+        self.recurrence_count.unwrap_or(1).max(1)
+    }
+
+    pub fn state(&self) -> Option<State> {
+        self.status.as_deref().and_then(State::of)
+    }
+
+    pub fn rank(&self) -> Priority {
+        match self
+            .priority
+            .as_deref()
+            .and_then(|priority| priority.split(|c: char| !c.is_alphanumeric()).find(|word| !word.is_empty()))
+        {
+            Some("critical" | "urgent" | "p0" | "紧急" | "严重") => Priority::Critical,
+            Some("high" | "p1" | "高") => Priority::High,
+            Some("low" | "p3" | "低") => Priority::Low,
+            _ => Priority::Medium,
+        }
+    }
+}
+
+#[derive(Debug, Clone, Serialize, JsonSchema)]
+pub struct Item {
+    #[serde(skip)]
+    pub key: i64,
+    #[serde(skip)]
+    pub workspace: i64,
+    /// As written; an entry may have none, or share it with another.
+    pub id: Option<String>,
+    /// Works wherever an id does, and never changes.
+    #[serde(rename = "ref")]
+    pub reference: String,
+    #[serde(skip)]
+    pub handle: String,
+    pub kind: Kind,
+    #[serde(flatten)]
+    pub content: Content,
+    pub file: Option<String>,
+    pub line: Option<u32>,
+    /// How often it was marked as having helped, and as wrong.
+    pub helped: u32,
+    pub wrong: u32,
+    #[serde(skip)]
+    pub chain: Option<i64>,
+    #[serde(skip)]
+    pub origin: Option<i64>,
+    #[serde(skip)]
+    pub vector_key: String,
+    #[serde(skip)]
+    pub present: bool,
+    #[serde(skip)]
+    pub embedded: bool,
+}
+
+/// What it takes to store a new item.
+pub struct NewItem<'a> {
+    pub workspace: i64,
+    pub kind: Kind,
+    pub id: Option<&'a str>,
+    /// False if other entries carry the same id.
+    pub id_is_unique: bool,
+    pub content: &'a Content,
+    pub source_hash: &'a str,
+}
+
+impl Item {
+    /// The items that match an SQL condition on the `items` table.
+    pub fn select(db: &Connection, condition: &str, params: impl Params) -> Result<Vec<Self>> {
+        db.rows(&format!("SELECT * FROM items WHERE {condition}"), params, Self::read)
+    }
+
+    pub fn by_key(db: &Connection, key: i64) -> Result<Self> {
+        Self::select(db, "key = ?", [key])?.pop().ok_or_else(|| anyhow::anyhow!("item {key} is gone"))
+    }
+
+    /// The workspace's entries in file order.
+    pub fn entries(cx: Cx) -> Result<Vec<Self>> {
+        Self::select(
+            cx.db,
+            "workspace = ? AND present AND kind IN ('learning', 'error', 'feature') ORDER BY file, line",
+            [cx.ws.id],
+        )
+    }
+
+    /// Everything in the workspace, or global, that has this id or ref.
+    pub fn named(cx: Cx, name: &str) -> Result<Vec<Self>> {
+        let condition = "key IN (SELECT key FROM items WHERE workspace IN (?1, 0) AND id = ?2
+                           UNION SELECT key FROM items WHERE workspace IN (?1, 0) AND handle = ?2)
+                         AND (present OR kind = 'memory') ORDER BY file, line";
+        Self::select(cx.db, condition, (cx.ws.id, name.trim().trim_matches(['[', ']'])))
+    }
+
+    /// The one item that `name` means. `argument` is what the caller called it.
+    pub fn only(cx: Cx, argument: &str, name: &str) -> Result<Self> {
+        let mut found = Self::named(cx, name)?;
+        if found.len() > 1 {
+            let refs: Vec<String> = found
+                .iter()
+                .map(|item| format!("{} ({})", item.handle, text::brief(&item.content.summary, 60)))
+                .collect();
+            bail!(
+                "`{argument}`: {} entries have the id {name}; use one of these refs: {}",
+                found.len(),
+                refs.join(", ")
+            );
+        }
+        match found.pop() {
+            Some(item) => Ok(item),
+            None => bail!(
+                "`{argument}`: nothing has the id or ref {:?}; use one from a search result",
+                text::brief(&redact::mask(name), 60)
+            ),
+        }
+    }
+
+    /// The id if it has one, for people to read.
+    pub fn label(&self) -> &str {
+        self.id.as_deref().unwrap_or(&self.reference)
+    }
+
+    /// Only errors and corrections are mistakes; any other entry may recur as a mere topic.
+    pub fn is_mistake(&self) -> bool {
+        let category = self.content.category.as_deref().unwrap_or_default().to_lowercase();
+        self.kind == Kind::Error
+            || (self.kind == Kind::Learning
+                && ["correction", "纠正", "更正"].iter().any(|word| category.starts_with(word)))
+    }
+
+    pub fn text_to_embed(&self) -> String {
+        self.content.text_to_embed(self.kind)
+    }
+
+    pub fn is_discredited(&self) -> bool {
+        self.wrong > self.helped
+    }
+
+    pub fn record_verdict(&self, db: &Connection, helped: bool) -> Result<()> {
+        let sql = "UPDATE items SET helped = helped + ?2, wrong = wrong + NOT ?2 WHERE key = ?1 OR origin = ?1";
+        db.run(sql, (self.key, helped)).map(drop)
+    }
+
+    pub(super) fn insert(db: &Connection, new: &NewItem) -> Result<i64> {
+        let taken = |name: &str| {
+            db.count("SELECT count(*) FROM items WHERE workspace = ? AND ref = ?", (new.workspace, name)).map(|n| n > 0)
+        };
+        let handle = format!("ref-{}", text::random_hex(10));
+        let reference = match new.id {
+            Some(id) if new.id_is_unique && !taken(id)? => id,
+            _ => &handle,
+        };
+        let sql = "INSERT INTO items (workspace, kind, ref, handle, content, source_hash, vector_key) VALUES (?, ?, ?, ?, '{}', '', '')";
+        db.run(sql, (new.workspace, new.kind, reference, &handle))?;
+        let key = db.last_insert_rowid();
+        Self::replace(db, key, new)?;
+        Ok(key)
+    }
+
+    /// Stores new content under an existing key, and queues it for the indexes.
+    pub(super) fn replace(db: &Connection, key: i64, new: &NewItem) -> Result<()> {
+        let content = new.content;
+        let vector_key =
+            text::key_of(&[&new.workspace.to_string(), new.kind.as_str(), &content.text_to_embed(new.kind)]);
+        db.run(
+            "UPDATE items SET id = ?2, kind = ?3, day = ?4, state = ?5, pattern_key = ?6, content = ?7, source_hash = ?8,
+                 embedded = embedded AND present AND vector_key = ?9, vector_key = ?9, present = 1, indexed = 0 WHERE key = ?1",
+            (key, new.id, new.kind, content.logged, content.state(), &content.pattern_key, Json(content), new.source_hash, vector_key),
+        )?;
+        db.run("DELETE FROM item_patterns WHERE item = ?", [key])?;
+        for (at, print) in content.error.as_deref().map(fingerprint::of).unwrap_or_default().iter().enumerate() {
+            db.run("INSERT INTO item_patterns VALUES (?, ?, ?)", (&print.pattern, key, at == 0))?;
+        }
+        Ok(())
+    }
+
+    /// Takes the item out of lists and searches. Its history stays.
+    pub(super) fn withdraw(db: &Connection, key: i64) -> Result<()> {
+        db.run("UPDATE items SET present = 0, indexed = 0 WHERE key = ? AND present", [key]).map(drop)
+    }
+
+    fn read(row: &Row) -> rusqlite::Result<Self> {
+        Ok(Self {
+            key: row.get("key")?,
+            workspace: row.get("workspace")?,
+            id: row.get("id")?,
+            reference: row.get("ref")?,
+            handle: row.get("handle")?,
+            kind: row.get("kind")?,
+            content: store::json(row, "content")?,
+            file: row.get("file")?,
+            line: row.get("line")?,
+            helped: row.get("helped")?,
+            wrong: row.get("wrong")?,
+            chain: row.get("chain")?,
+            origin: row.get("origin")?,
+            vector_key: row.get("vector_key")?,
+            present: row.get("present")?,
+            embedded: row.get("embedded")?,
+        })
+    }
+}

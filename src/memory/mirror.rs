@@ -1,0 +1,206 @@
+//! Keeps the `items` table in step with the user's files, which are the truth.
+
+use std::collections::{BTreeMap, HashMap};
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+
+use super::item::NewItem;
+use super::{Content, Item, Kind, daily, entry};
+use crate::env::Cx;
+use crate::store::Sql;
+use crate::{files, text};
+
+/// An entry or a note as it stands in a file.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Found {
+    pub id: Option<String>,
+    pub kind: Kind,
+    pub content: Content,
+    /// Counted from 0.
+    pub lines: std::ops::Range<usize>,
+    /// Of the lines as written.
+    pub hash: String,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Shelf {
+    Learnings,
+    Daily,
+}
+
+impl Shelf {
+    fn folder(self) -> &'static str {
+        match self {
+            Self::Learnings => ".learnings",
+            Self::Daily => "memory",
+        }
+    }
+
+    fn holds(self, path: &Path) -> bool {
+        let visible = path.file_name().is_some_and(|name| !name.to_string_lossy().starts_with('.'));
+        let markdown = path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("md"));
+        visible && markdown && (self == Self::Learnings || daily::day_of_file(path).is_some())
+    }
+
+    fn paths(self, cx: Cx) -> Vec<PathBuf> {
+        // A `.learnings/` that appears in the project later is read too.
+        let also_root = self == Self::Learnings && cx.ws.root != cx.ws.files;
+        let bases = std::iter::once(&cx.ws.files).chain(also_root.then_some(&cx.ws.root));
+        let listed = bases.flat_map(|base| std::fs::read_dir(base.join(self.folder()))).flatten().flatten();
+        let mut paths: Vec<PathBuf> = listed.map(|found| found.path()).filter(|path| self.holds(path)).collect();
+        paths.sort();
+        paths
+    }
+}
+
+pub fn learnings_files(cx: Cx) -> Vec<PathBuf> {
+    Shelf::Learnings.paths(cx)
+}
+
+pub fn daily_files(cx: Cx) -> Vec<PathBuf> {
+    Shelf::Daily.paths(cx)
+}
+
+/// Reads the learnings files that changed. Returns a message for each one that cannot be read.
+pub fn refresh_entries(cx: Cx) -> Result<Vec<String>> {
+    refresh_shelf(cx, Shelf::Learnings)
+}
+
+/// Like [`refresh_entries`], for the daily files too.
+pub fn refresh(cx: Cx) -> Result<Vec<String>> {
+    Ok([refresh_entries(cx)?, refresh_shelf(cx, Shelf::Daily)?].concat())
+}
+
+fn refresh_shelf(cx: Cx, shelf: Shelf) -> Result<Vec<String>> {
+    let known = cx.db.rows("SELECT path, stamp FROM mirrored_files WHERE workspace = ?", [cx.ws.id], |row| {
+        Ok((PathBuf::from(row.get::<_, String>(0)?), row.get::<_, Option<String>>(1)?))
+    })?;
+    let mut stamps: BTreeMap<_, _> = known
+        .into_iter()
+        .filter(|(path, _)| path.parent().is_some_and(|folder| folder.ends_with(shelf.folder())))
+        .collect();
+    let mut changed = shelf.paths(cx);
+    changed.retain(|path| stamps.remove(path).flatten().is_none_or(|stamp| files::stamp(path) != Some(stamp)));
+    // What is left was deleted.
+    changed.extend(stamps.into_keys());
+    if changed.is_empty() {
+        return Ok(Vec::new());
+    }
+    // Reading inside the transaction keeps a slower process from storing an older state last.
+    cx.db.atomically(|| {
+        let (mut problems, mut read) = (Vec::new(), Vec::new());
+        for path in &changed {
+            match read_if_changed(cx, shelf, path) {
+                Ok(found) => read.extend(found.map(|found| (path.to_string_lossy().into_owned(), found))),
+                Err(error) => problems.push(format!("{error:#}")),
+            }
+        }
+        store(cx, shelf, &read)?;
+        Ok(problems)
+    })
+}
+
+fn read_if_changed(cx: Cx, shelf: Shelf, path: &Path) -> Result<Option<Vec<Found>>> {
+    let (stamp, name) = (files::stamp(path), path.to_string_lossy());
+    let bytes = files::read(path)?;
+    let hash = text::sha256(&bytes);
+    let before: Option<String> =
+        cx.db.value("SELECT hash FROM mirrored_files WHERE workspace = ? AND path = ?", (cx.ws.id, &name))?;
+    if path.exists() {
+        cx.db.run("INSERT OR REPLACE INTO mirrored_files VALUES (?, ?, ?, ?)", (cx.ws.id, &name, stamp, &hash))?;
+    } else {
+        cx.db.run("DELETE FROM mirrored_files WHERE workspace = ? AND path = ?", (cx.ws.id, &name))?;
+    }
+    Ok((before != Some(hash)).then(|| match shelf {
+        Shelf::Learnings => entry::parse(path, &files::lines(&bytes)),
+        Shelf::Daily => daily::parse(path, &files::lines(&bytes)),
+    }))
+}
+
+/// Pairs what the files hold now with the rows from before, so that each item keeps its ref.
+fn store(cx: Cx, shelf: Shelf, read: &[(String, Vec<Found>)]) -> Result<()> {
+    let mut unmatched = Vec::new();
+    for (file, all_found) in read {
+        let sql =
+            "SELECT source_hash, key, line FROM items WHERE workspace = ? AND file = ? AND present ORDER BY line DESC";
+        let mut rows: HashMap<String, Vec<(i64, u32)>> = HashMap::new();
+        for (hash, row) in cx.db.rows(sql, (cx.ws.id, file), |row| Ok((row.get(0)?, (row.get(1)?, row.get(2)?))))? {
+            rows.entry(hash).or_default().push(row);
+        }
+        for found in all_found {
+            match rows.get_mut(&found.hash).and_then(Vec::pop) {
+                Some((_, line)) if line as usize == found.lines.start + 1 => {}
+                Some((key, _)) => place(cx, key, file, found)?,
+                None => unmatched.push((file, found, found.content.clone().masked())),
+            }
+        }
+        rows.into_values().flatten().try_for_each(|(key, _)| Item::withdraw(cx.db, key))?;
+    }
+    if unmatched.is_empty() {
+        return Ok(());
+    }
+
+    let mut vanished = match shelf {
+        Shelf::Learnings => Item::select(
+            cx.db,
+            "workspace = ? AND NOT present AND kind IN ('learning', 'error', 'feature') ORDER BY line",
+            [cx.ws.id],
+        )?,
+        Shelf::Daily => Vec::new(),
+    };
+    let mut keys = vec![None; unmatched.len()];
+    for same in SAME_ENTRY {
+        for ((_, found, content), key) in unmatched.iter().zip(&mut keys).filter(|(_, key)| key.is_none()) {
+            *key = vanished.iter().position(|old| same(old, &found.id, content)).map(|at| vanished.remove(at).key);
+        }
+    }
+    let mut uses: HashMap<&str, u32> = HashMap::new();
+    for id in read.iter().flat_map(|(_, all_found)| all_found).filter_map(|found| found.id.as_deref()) {
+        *uses.entry(id).or_default() += 1;
+    }
+    for ((file, found, content), key) in unmatched.iter().zip(keys) {
+        let id = found.id.as_deref();
+        let new = NewItem {
+            workspace: cx.ws.id,
+            kind: found.kind,
+            id,
+            id_is_unique: id.is_some_and(|id| uses[id] == 1),
+            content,
+            source_hash: &found.hash,
+        };
+        let key = match key {
+            None if shelf == Shelf::Daily => {
+                cx.db.value("SELECT key FROM items WHERE workspace = ? AND id = ? AND NOT present", (cx.ws.id, id))?
+            }
+            key => key,
+        };
+        let key = match key {
+            Some(key) => Item::replace(cx.db, key, &new).map(|()| key)?,
+            None => Item::insert(cx.db, &new)?,
+        };
+        place(cx, key, file, found)?;
+    }
+    Ok(())
+}
+
+type Sameness = fn(&Item, &Option<String>, &Content) -> bool;
+
+/// From the surest to the loosest: two of id, date and summary must agree, or the id and most of the words.
+const SAME_ENTRY: [Sameness; 4] = [
+    |old, id, new| old.id == *id && old.content.logged == new.logged && old.content.summary == new.summary,
+    |old, id, new| old.content.summary == new.summary && (old.id == *id || old.content.logged == new.logged),
+    |old, id, new| old.id == *id && crate::terms::likeness(&old.content.summary, &new.summary) >= 0.5,
+    |old, id, new| id.is_some() && old.id == *id && old.content.logged == new.logged,
+];
+
+fn place(cx: Cx, key: i64, file: &str, found: &Found) -> Result<()> {
+    cx.db.run("UPDATE items SET file = ?, line = ? WHERE key = ?", (file, found.lines.start as u32 + 1, key)).map(drop)
+}
+
+/// Where the item stands among what its file holds now, if it has not changed since it was mirrored.
+pub fn locate<'a>(cx: Cx, item: &Item, all_found: &'a [Found]) -> Result<Option<&'a Found>> {
+    let hash: Option<String> = cx.db.value("SELECT source_hash FROM items WHERE key = ?", [item.key])?;
+    let unchanged = all_found.iter().filter(|found| Some(&found.hash) == hash.as_ref());
+    Ok(unchanged.min_by_key(|found| (found.lines.start + 1).abs_diff(item.line.unwrap_or(0) as usize)))
+}

@@ -1,0 +1,141 @@
+//! Masks secrets before text is stored or sent.
+
+use std::sync::OnceLock;
+
+use regex::{Captures, Regex};
+
+const MASK: &str = "[REDACTED]";
+
+struct Secret {
+    /// Lower-case text without which the pattern cannot match. A hook compiles only what it needs.
+    hints: &'static [&'static str],
+    /// The group `secret` is masked, or else the whole match.
+    pattern: &'static str,
+    /// Ordinary words also fit the pattern, so the value must look random too.
+    doubtful: bool,
+    /// The parts of a text that must be masked; the second is the secret's own.
+    #[cfg_attr(not(test), expect(dead_code))]
+    sample: [&'static str; 2],
+}
+
+const fn secret(hints: &'static [&'static str], pattern: &'static str, sample: [&'static str; 2]) -> Secret {
+    Secret { hints, pattern, doubtful: false, sample }
+}
+
+const SECRETS: [Secret; 16] = [
+    secret(
+        &["private key"],
+        r"(?s)-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----.*?(?:-----END [A-Z ]*PRIVATE KEY[A-Z ]*-----|\z)",
+        ["-----BEGIN RSA PRIVATE KEY-----\n", "MIIEowIBAAKCAQEA"],
+    ),
+    secret(&["@"], r"://[^ \t\n/:@]*:(?<secret>[^ \t\n/]+)@", ["postgres://app:", "hun@ter2@"]),
+    secret(
+        &["sk-", "k_live_", "k_test_"],
+        r"(?-u:\b)(?:sk-|[sr]k_live_|[sr]k_test_)[A-Za-z0-9_-]{16,}",
+        ["key sk-", "ant-api03-abcdefghij0123456789"],
+    ),
+    secret(
+        &["ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_", "glpat-"],
+        r"(?:gh[pousr]_|github_pat_|glpat-)[A-Za-z0-9_-]{20,}",
+        ["ghp_", "abcdefghijklmnopqrstuvwxyz0123456789"],
+    ),
+    secret(
+        &["hf_", "npm_", "gsk_", "xai-", "tvly-", "pypi-"],
+        r"(?-u:\b)(?:hf_|npm_|gsk_|xai-|tvly-(?:dev-)?|pypi-)[A-Za-z0-9]{30,}",
+        ["hf_", "abcdefghijklmnopqrstuvwxyzABCDEFGH"],
+    ),
+    secret(&["evolve_"], r"evolve_[0-9a-f]{48}", ["evolve_", "0123456789abcdef0123456789abcdef0123456789abcdef"]),
+    secret(&["akia", "asia"], r"(?-u:\b)(?:AKIA|ASIA)[A-Z0-9]{16}(?-u:\b)", ["AKIA", "IOSFODNN7EXAMPLE"]),
+    secret(&["aiza"], r"AIza[A-Za-z0-9_-]{30,}", ["AIza", "SyA-abcdefghijklmnopqrstuvwxyz01234"]),
+    secret(
+        &["xox", "hooks.slack.com", "/bot/v2/hook/"],
+        r"(?:xox[abeprs]-|hooks\.slack\.com/services/|/bot/v2/hook/)(?<secret>[A-Za-z0-9/-]{10,})",
+        ["xoxb-", "1234567890-abcdefghij"],
+    ),
+    secret(&[":"], r"[0-9]{6,12}:[A-Za-z0-9_-]{30,}", ["/bot123456789:", "AAE_abcdefghijklmnopqrstuvwxyz01234"]),
+    secret(
+        &["eyj"],
+        r"eyJ[A-Za-z0-9_-]{8,}\.eyJ[A-Za-z0-9_-]{8,}\.[A-Za-z0-9_-]*",
+        ["eyJhbGciOiJIUzI1NiJ9.", "eyJzdWIiOiIxMjM0In0.c2lnbmF0dXJl"],
+    ),
+    secret(
+        &["authorization"],
+        r#"(?i-u:authorization)["']? *[:=] *["']?(?i-u:bearer|basic|token) +(?<secret>[A-Za-z0-9._~+/=-]{6,})"#,
+        ["Authorization: Basic ", "dXNlcjpwYXNz"],
+    ),
+    secret(&["curl"], r#"curl[^\n]* (?:-u|--user) *["']?[^ \n:]+:(?<secret>[^ \n"'$]+)"#, ["curl -s -u me:", "hunter"]),
+    secret(
+        &["pass"],
+        r#"(?i-u:password|passwd|passphrase)=["']?(?<secret>[^ \t\n"'`&;,)$<{\[*=][^ \t\n"'`&;,)]{2,})"#,
+        ["PGPASSWORD=", "swordfish"],
+    ),
+    Secret {
+        doubtful: true,
+        ..secret(&["bearer"], r"(?i-u:bearer) +(?<secret>[A-Za-z0-9._~+/=-]{12,})", ["Bearer ", "abc123def456ghi789"])
+    },
+    Secret {
+        doubtful: true,
+        ..secret(
+            &["key", "secret", "token", "pass", "密"],
+            r#"(?:(?:(?i-u:api[_ -]?key|access[_-]?key|private[_-]?key|secret(?:[_-]?key)?|token|password|passwd)|密码|密钥)["']? *[:=：] *|--(?:api-key|token|password) +)["']?(?<secret>[A-Za-z0-9_+][A-Za-z0-9_+/=.!@#%^*~-]{6,})"#,
+            ["\"api_key\": \"", "9f8e7d6c5b4a39281706"],
+        )
+    },
+];
+
+/// The text with every recognised secret replaced by `[REDACTED]`.
+pub fn mask(text: &str) -> String {
+    static COMPILED: [OnceLock<Regex>; SECRETS.len()] = [const { OnceLock::new() }; SECRETS.len()];
+    let lower = text.to_ascii_lowercase();
+    let mut masked = text.to_owned();
+    for (secret, compiled) in SECRETS.iter().zip(&COMPILED) {
+        if !secret.hints.iter().any(|hint| lower.contains(hint)) {
+            continue;
+        }
+        let regex = compiled.get_or_init(|| Regex::new(secret.pattern).expect("a valid built-in pattern"));
+        masked = regex.replace_all(&masked, |found: &Captures| hide(secret, found)).into_owned();
+    }
+    masked
+}
+
+fn hide(secret: &Secret, found: &Captures) -> String {
+    let whole = found.get_match();
+    let value = found.name("secret").unwrap_or(whole);
+    if secret.doubtful && !looks_random(value.as_str()) {
+        return whole.as_str().to_owned();
+    }
+    let (start, end) = (value.start() - whole.start(), value.end() - whole.start());
+    format!("{}{MASK}{}", &whole.as_str()[..start], &whole.as_str()[end..])
+}
+
+fn looks_random(value: &str) -> bool {
+    let has = |class: fn(&char) -> bool| value.chars().any(|c| class(&c));
+    has(char::is_ascii_digit) || (value.len() >= 24 && !value.contains(['.', '_']))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_pattern_masks_its_sample_once() {
+        for Secret { sample: [before, value], .. } in SECRETS {
+            let masked = mask(&format!("{before}{value}"));
+            assert!(masked.contains(MASK) && !masked.contains(&value[1..]), "{masked}");
+            assert_eq!(mask(&masked), masked);
+        }
+    }
+
+    #[test]
+    fn ordinary_text_is_left_alone() {
+        for text in [
+            "the token: expired yesterday",
+            "use Bearer authentication for task-management-service-api",
+            "password=$DB_PASSWORD and api_key = os.environ",
+            "git@example.com:a/b.git at http://localhost:8080/a@b",
+            "Pattern-Key: cron.telegram2 max_tokens=4096",
+        ] {
+            assert_eq!(mask(text), text);
+        }
+    }
+}

@@ -1,0 +1,109 @@
+//! The facts of one day in one workspace.
+
+use std::cmp::Reverse;
+use std::collections::HashSet;
+
+use anyhow::Result;
+use chrono::{NaiveDate, TimeDelta};
+
+use crate::change::{Proposal, Status};
+use crate::env::Cx;
+use crate::memory::signals::{self, CLUSTER_DAYS, CLUSTER_SIZE, Cluster, Signal};
+use crate::memory::{Item, State, daily, recurrence};
+
+/// An entry that is still pending after more days than this is overdue.
+pub const PENDING_DAYS: i64 = 7;
+
+pub struct Day {
+    pub date: NaiveDate,
+    /// Logged on the day, most important first.
+    pub entries: Vec<Item>,
+    pub repeats: Vec<Repeat>,
+    /// What the agent or its host wrote into the daily file.
+    pub notes: Vec<Item>,
+    pub signals: Vec<Signal>,
+    pub overdue: Vec<Item>,
+    pub failing_skills: Vec<Cluster>,
+    pub waiting: Vec<Proposal>,
+    repeated: HashSet<i64>,
+}
+
+/// A mistake that was made on the day, and not for the first time.
+pub struct Repeat {
+    pub latest: Item,
+    pub times: u32,
+    /// The entry that already had a fix, and that fix.
+    pub earlier_fix: Option<(String, String)>,
+}
+
+impl Day {
+    pub fn gather(cx: Cx, date: NaiveDate) -> Result<Self> {
+        let mut all = Item::entries(cx)?;
+        all.sort_by_key(|entry| (Reverse(entry.content.rank()), entry.content.logged));
+        let seen_again = recurrence::keys_seen_on(cx, date)?;
+        let touched = |entry: &&Item| {
+            [entry.content.logged, entry.content.last_seen].contains(&Some(date)) || seen_again.contains(&entry.key)
+        };
+
+        let (mut repeats, mut repeated) = (Vec::new(), HashSet::new());
+        let mut mistakes: Vec<&Item> = all.iter().filter(touched).filter(|entry| entry.is_mistake()).collect();
+        mistakes.sort_by_key(|entry| Reverse((entry.content.logged, entry.content.count(), entry.key)));
+        for entry in mistakes {
+            let mut family = recurrence::family(cx, entry)?;
+            family.retain(|member| member.content.logged <= Some(date));
+            let times = recurrence::times_seen(&family);
+            if times > 1 && !repeated.contains(&entry.key) {
+                repeated.extend(family.iter().map(|member| member.key));
+                let earlier: Vec<Item> = family.iter().filter(|member| member.key != entry.key).cloned().collect();
+                let fix = recurrence::latest_fix(&earlier).or_else(|| recurrence::latest_fix(&family));
+                repeats.push(Repeat {
+                    latest: entry.clone(),
+                    times,
+                    earlier_fix: fix.map(|(item, fix)| (item.label().to_owned(), fix.to_owned())),
+                });
+            }
+        }
+        repeats.sort_by_key(|repeat| Reverse((repeat.times, repeat.latest.content.rank())));
+
+        let is_overdue = |entry: &&Item| {
+            entry.content.state() == Some(State::Pending)
+                && entry.content.logged.is_some_and(|logged| (date - logged).num_days() > PENDING_DAYS)
+        };
+        let span = cx.ws.span_of(date);
+        let week = signals::during(cx, span.end - TimeDelta::days(CLUSTER_DAYS)..span.end)?;
+        let mut notes = Item::select(
+            cx.db,
+            "workspace = ? AND kind = 'note' AND day = ? AND present ORDER BY file, line",
+            (cx.ws.id, date),
+        )?;
+        notes.retain(|note| note.content.source.as_deref() != Some(daily::SESSION_SOURCE));
+        Ok(Self {
+            date,
+            entries: all.iter().filter(|entry| entry.content.logged == Some(date)).cloned().collect(),
+            overdue: all.iter().filter(is_overdue).cloned().collect(),
+            failing_skills: signals::clusters(&week, CLUSTER_SIZE),
+            waiting: Proposal::with_status(cx, Status::Pending)?
+                .into_iter()
+                .filter(|proposal| proposal.created < span.end)
+                .collect(),
+            signals: signals::during(cx, span)?,
+            notes,
+            repeats,
+            repeated,
+        })
+    }
+
+    /// The day's entries that are not reported as repeated mistakes.
+    pub fn first_time_entries(&self) -> impl Iterator<Item = &Item> {
+        self.entries.iter().filter(|entry| !self.repeated.contains(&entry.key))
+    }
+
+    pub fn had_activity(&self) -> bool {
+        !(self.entries.is_empty() && self.repeats.is_empty() && self.signals.is_empty() && self.notes.is_empty())
+    }
+
+    /// Old pending entries alone are no news, or a quiet workspace would send the same digest for ever.
+    pub fn has_news(&self) -> bool {
+        self.had_activity() || !self.waiting.is_empty()
+    }
+}

@@ -1,0 +1,105 @@
+//! The daily review: gathers a day's facts, keeps its best lessons, and words the result.
+
+mod day;
+mod digest;
+mod unlogged;
+
+use anyhow::Result;
+use chrono::NaiveDate;
+use schemars::JsonSchema;
+use serde::Serialize;
+
+pub use day::Day;
+pub use digest::catch_up;
+pub use unlogged::unlogged;
+
+use crate::chat::Report;
+use crate::env::Cx;
+use crate::memory::long_term::{self, Memory};
+use crate::memory::{Item, Kind, Priority, daily, mirror};
+use crate::store::Sql;
+use crate::text;
+
+pub struct Review {
+    pub day: Day,
+    pub report: Report,
+    pub figures: Figures,
+    pub warnings: Vec<String>,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct Figures {
+    pub learnings: usize,
+    pub errors: usize,
+    pub features: usize,
+    pub notes: usize,
+    pub signals: usize,
+    pub repeated_mistakes: usize,
+    pub pending_too_long: usize,
+    pub failing_skills: usize,
+    pub proposals_waiting: usize,
+    /// The day's lessons that are in long-term memory.
+    pub remembered: usize,
+}
+
+/// Reviews a day, and writes the result into its daily file. Running it again duplicates nothing.
+pub fn run(cx: Cx, date: NaiveDate) -> Result<Review> {
+    let mut warnings = mirror::refresh(cx)?;
+    let day = Day::gather(cx, date)?;
+    let of_kind = |kind| day.entries.iter().filter(|entry| entry.kind == kind).count();
+    let figures = Figures {
+        learnings: of_kind(Kind::Learning),
+        errors: of_kind(Kind::Error),
+        features: of_kind(Kind::Feature),
+        notes: day.notes.len(),
+        signals: day.signals.len(),
+        repeated_mistakes: day.repeats.len(),
+        pending_too_long: day.overdue.len(),
+        failing_skills: day.failing_skills.len(),
+        proposals_waiting: day.waiting.len(),
+        remembered: remember_valuable(cx, &day)?,
+    };
+    let report = digest::report(cx, &day, &figures, &warnings)?;
+    let markdown = report.to_markdown();
+    cx.db.run(
+        "INSERT OR REPLACE INTO reviews VALUES (?, ?, ?, ?)",
+        (cx.ws.id, date, markdown.join("\n"), day.has_news()),
+    )?;
+    if let Err(error) = daily::write_review(cx, date, &markdown) {
+        warnings.push(format!("the review is not in the daily file: {error:#}"));
+    }
+    Ok(Review { day, report, figures, warnings })
+}
+
+/// A lesson is valuable if it says what to do, and is urgent, a correction, a repeat, or known to help.
+fn remember_valuable(cx: Cx, day: &Day) -> Result<usize> {
+    let mut lessons: Vec<(&Item, f64)> = day.repeats.iter().map(|repeat| (&repeat.latest, 0.9)).collect();
+    for entry in day.first_time_entries().filter(|entry| entry.kind != Kind::Feature) {
+        if entry.content.rank() >= Priority::High
+            || entry.helped > 0
+            || (entry.kind == Kind::Learning && entry.is_mistake())
+        {
+            lessons.push((entry, if entry.content.rank() == Priority::Critical { 0.9 } else { 0.7 }));
+        }
+    }
+    let mut kept = 0;
+    for (lesson, importance) in lessons.into_iter().filter(|(lesson, _)| !lesson.is_discredited()) {
+        let fix = lesson.content.fix().map(|fix| format!(" → {}", text::brief(fix, 600)));
+        if fix.is_some() || lesson.kind == Kind::Learning {
+            let text = format!("{}{}", lesson.content.summary, fix.unwrap_or_default());
+            let memory = Memory { text: &text, kind: "procedure", importance, global: false };
+            kept += usize::from(long_term::keep_lesson(cx, lesson, &memory)?.is_some());
+        }
+    }
+    Ok(kept)
+}
+
+/// A stored review as Markdown.
+pub fn stored(cx: Cx, date: NaiveDate) -> Result<Option<String>> {
+    cx.db.value("SELECT markdown FROM reviews WHERE workspace = ? AND day = ?", (cx.ws.id, date))
+}
+
+/// The days that have a review, newest first.
+pub fn stored_days(cx: Cx) -> Result<Vec<NaiveDate>> {
+    cx.db.column("SELECT day FROM reviews WHERE workspace = ? ORDER BY day DESC", [cx.ws.id])
+}

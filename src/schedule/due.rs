@@ -1,0 +1,51 @@
+//! Which scheduled times have come and have not run.
+
+use anyhow::Result;
+use chrono::{SubsecRound, TimeDelta};
+use croner::Cron;
+
+use crate::choice::choice;
+use crate::clock::Instant;
+use crate::config::{Schedule, When};
+use crate::env::Cx;
+use crate::store::Sql;
+
+choice!(Job { Review = "review", SlowLoop = "slow_loop" });
+
+impl Job {
+    fn cron(self, cx: Cx) -> Option<Cron> {
+        let (setting, default): (fn(&Schedule) -> Option<When>, _) = match self {
+            Self::Review => (|schedule| schedule.review.clone(), "0 23 * * *"),
+            Self::SlowLoop => (|schedule| schedule.slow_loop.clone(), "*/30 * * * *"),
+        };
+        let config = cx.env.config();
+        let own = config.for_workspace(&cx.ws.root).and_then(|settings| setting(&settings.schedule));
+        own.or_else(|| setting(&config.schedule)).or_else(|| When::try_from(default.to_owned()).ok())?.0
+    }
+}
+
+/// The job's last due time on each local day since it last ran, oldest first.
+pub fn times(cx: Cx, job: Job) -> Result<Vec<Instant>> {
+    let Some(cron) = job.cron(cx) else { return Ok(Vec::new()) };
+    let (ws, now) = (cx.ws, cx.now().trunc_subsecs(0));
+    let sql = "SELECT max(scheduled) FROM job_runs WHERE workspace = ? AND job = ? AND scheduled <= ?";
+    let last_run: Option<Instant> = cx.db.value(sql, (ws.id, job, now))?;
+    let first_day = ws.start_of(ws.day_of(ws.registered.min(now))) - TimeDelta::seconds(1);
+    let after = last_run.map_or(first_day, |last_run| last_run.max(first_day));
+    let (mut times, mut until) = (Vec::new(), now);
+    while let Some(time) = cron
+        .find_previous_occurrence(&until.with_timezone(&ws.zone), true)
+        .ok()
+        .map(|time| time.to_utc())
+        .filter(|time| *time > after)
+    {
+        times.push(time);
+        until = ws.start_of(ws.day_of(time)) - TimeDelta::seconds(1);
+    }
+    times.reverse();
+    Ok(times)
+}
+
+pub fn mark_done(cx: Cx, job: Job, scheduled: Instant) -> Result<()> {
+    cx.db.run("INSERT INTO job_runs VALUES (?, ?, ?, ?)", (cx.ws.id, job, scheduled, cx.now())).map(drop)
+}

@@ -1,0 +1,86 @@
+//! A server's background work. One process at a time is the keeper, and another takes over when it exits.
+//!
+//! The threads are never joined: hosts kill a server within half a second, so each step is safe to cut off.
+
+use std::sync::Arc;
+use std::thread::{Builder, sleep};
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+
+use crate::app::App;
+use crate::chat::outbox;
+use crate::config::Provider;
+use crate::memory::mirror;
+use crate::search;
+use crate::workspace::Workspace;
+
+/// Leaves the first moments to the client's handshake.
+const HEAD_START: Duration = Duration::from_millis(300);
+const PAUSE: Duration = Duration::from_secs(5);
+const PAUSE_AFTER_FAILURE: Duration = Duration::from_secs(120);
+
+pub fn start(app: &Arc<App>) -> Result<()> {
+    let app = app.clone();
+    spawn("schedule", move || {
+        sleep(HEAD_START);
+        let mut keeper = None;
+        let mut reported = Vec::new();
+        loop {
+            if keeper.is_none() {
+                keeper = app.env.home.try_lock("keeper").ok().flatten().filter(|_| start_embedding(&app).is_ok());
+            }
+            // The keeper may lack the chat token, so every server that has it sends.
+            let problems = match keeper {
+                Some(_) => super::tick(&app).map(|tick| tick.problems),
+                None => outbox::flush(&app.env).map(|_| Vec::new()),
+            };
+            let problems = problems.unwrap_or_else(|error| vec![format!("{error:#}")]);
+            for problem in problems.iter().filter(|problem| !reported.contains(*problem)) {
+                tracing::warn!("{problem}");
+            }
+            reported = problems;
+            app.models.release_if_idle();
+            sleep(PAUSE);
+        }
+    })
+}
+
+/// Has its own thread, so that a download or a long backlog never delays a review.
+fn start_embedding(app: &Arc<App>) -> Result<()> {
+    let app = app.clone();
+    spawn("embed", move || {
+        let mut last_scan: Option<Instant> = None;
+        loop {
+            let scan = last_scan.is_none_or(|at| at.elapsed() > 12 * PAUSE);
+            if scan {
+                last_scan = Some(Instant::now());
+            }
+            match embed_new_items(&app, scan) {
+                Ok(()) => sleep(PAUSE),
+                Err(error) => {
+                    tracing::warn!("searching by keyword only: {error:#}");
+                    sleep(PAUSE_AFTER_FAILURE);
+                }
+            }
+        }
+    })
+}
+
+/// With `scan`, it first looks for what hosts and people wrote into the files.
+fn embed_new_items(app: &App, scan: bool) -> Result<()> {
+    if app.env.config().embedding.provider == Provider::None {
+        return Ok(());
+    }
+    if scan {
+        for ws in Workspace::active(&app.env)? {
+            app.env.with(&ws, mirror::refresh)?;
+        }
+    }
+    search::embed_backlog(&app.env, &app.models).map(drop)
+}
+
+fn spawn(name: &str, work: impl FnOnce() + Send + 'static) -> Result<()> {
+    Builder::new().name(name.to_owned()).stack_size(8 << 20).spawn(work)?;
+    Ok(())
+}

@@ -1,0 +1,148 @@
+CREATE TABLE state (key TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
+CREATE TABLE counters (name TEXT PRIMARY KEY, last INTEGER NOT NULL) WITHOUT ROWID;
+
+CREATE TABLE workspaces (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    root TEXT NOT NULL UNIQUE,
+    shelf TEXT, -- its folder under workspaces/, or NULL if the files live in root
+    named INTEGER NOT NULL,
+    registered TEXT NOT NULL,
+    forgotten INTEGER NOT NULL DEFAULT 0
+);
+
+CREATE TABLE tokens (
+    id TEXT PRIMARY KEY,
+    hash TEXT NOT NULL UNIQUE,
+    workspace INTEGER NOT NULL REFERENCES workspaces,
+    name TEXT,
+    created TEXT NOT NULL
+);
+
+-- Entries and notes mirror the user's files. Long-term memories live only here.
+CREATE TABLE items (
+    key INTEGER PRIMARY KEY AUTOINCREMENT,
+    workspace INTEGER NOT NULL, -- 0 for a global memory
+    kind TEXT NOT NULL,
+    id TEXT COLLATE NOCASE,
+    ref TEXT NOT NULL COLLATE NOCASE,
+    handle TEXT NOT NULL COLLATE NOCASE,
+    file TEXT,
+    line INTEGER,
+    day TEXT,
+    state TEXT,
+    pattern_key TEXT COLLATE NOCASE,
+    content TEXT NOT NULL,
+    source_hash TEXT NOT NULL,
+    vector_key TEXT NOT NULL,
+    chain INTEGER, -- the first entry of its recurrence chain
+    origin INTEGER, -- the item that a memory was made from
+    helped INTEGER NOT NULL DEFAULT 0,
+    wrong INTEGER NOT NULL DEFAULT 0,
+    present INTEGER NOT NULL DEFAULT 1,
+    indexed INTEGER NOT NULL DEFAULT 0,
+    embedded INTEGER NOT NULL DEFAULT 0
+);
+CREATE UNIQUE INDEX items_ref ON items (workspace, ref);
+CREATE INDEX items_id ON items (workspace, id);
+CREATE INDEX items_handle ON items (workspace, handle);
+CREATE INDEX items_file ON items (workspace, file, line);
+CREATE INDEX items_day ON items (workspace, kind, day);
+CREATE INDEX items_summary ON items (workspace, kind, content ->> 'summary');
+CREATE INDEX items_pattern_key ON items (workspace, pattern_key) WHERE pattern_key IS NOT NULL;
+CREATE INDEX items_chain ON items (chain) WHERE chain IS NOT NULL;
+CREATE INDEX items_origin ON items (origin) WHERE origin IS NOT NULL;
+CREATE INDEX items_vector ON items (vector_key);
+CREATE INDEX items_to_index ON items (key) WHERE NOT indexed;
+CREATE INDEX items_to_embed ON items (key) WHERE present AND NOT embedded;
+
+CREATE TABLE item_patterns (
+    pattern TEXT NOT NULL,
+    item INTEGER NOT NULL REFERENCES items ON DELETE CASCADE,
+    main INTEGER NOT NULL,
+    PRIMARY KEY (pattern, item)
+) WITHOUT ROWID;
+CREATE INDEX item_patterns_item ON item_patterns (item);
+
+CREATE TABLE mirrored_files (
+    workspace INTEGER NOT NULL REFERENCES workspaces,
+    path TEXT NOT NULL,
+    stamp TEXT,
+    hash TEXT NOT NULL,
+    PRIMARY KEY (workspace, path)
+) WITHOUT ROWID;
+
+-- Each time that an entry was logged, or logged again.
+CREATE TABLE occurrences (
+    item INTEGER NOT NULL REFERENCES items,
+    session TEXT,
+    day TEXT NOT NULL,
+    UNIQUE (item, session)
+);
+CREATE INDEX occurrences_day ON occurrences (day);
+
+CREATE TABLE signals (
+    id TEXT PRIMARY KEY,
+    workspace INTEGER NOT NULL REFERENCES workspaces,
+    skill TEXT NOT NULL COLLATE NOCASE,
+    at TEXT NOT NULL,
+    session TEXT,
+    inferred INTEGER NOT NULL,
+    content TEXT NOT NULL
+);
+CREATE INDEX signals_time ON signals (workspace, at);
+CREATE INDEX signals_skill ON signals (skill, at);
+
+CREATE TABLE proposals (
+    number INTEGER PRIMARY KEY AUTOINCREMENT,
+    workspace INTEGER NOT NULL REFERENCES workspaces,
+    status TEXT NOT NULL,
+    created TEXT NOT NULL,
+    changed TEXT NOT NULL,
+    draft TEXT NOT NULL,
+    history TEXT NOT NULL
+);
+CREATE INDEX proposals_status ON proposals (workspace, status);
+
+CREATE TABLE ledger (
+    seq INTEGER PRIMARY KEY AUTOINCREMENT,
+    at TEXT NOT NULL,
+    workspace INTEGER NOT NULL REFERENCES workspaces,
+    door TEXT NOT NULL,
+    event TEXT NOT NULL,
+    subject TEXT NOT NULL,
+    detail TEXT NOT NULL,
+    hash TEXT NOT NULL
+);
+CREATE TRIGGER ledger_no_update BEFORE UPDATE ON ledger BEGIN SELECT RAISE(ABORT, 'the ledger is append-only'); END;
+CREATE TRIGGER ledger_no_delete BEFORE DELETE ON ledger BEGIN SELECT RAISE(ABORT, 'the ledger is append-only'); END;
+
+CREATE TABLE reviews (
+    workspace INTEGER NOT NULL REFERENCES workspaces,
+    day TEXT NOT NULL,
+    markdown TEXT NOT NULL,
+    has_news INTEGER NOT NULL,
+    PRIMARY KEY (workspace, day)
+);
+
+-- A row is a scheduled time that has run.
+CREATE TABLE job_runs (
+    workspace INTEGER NOT NULL REFERENCES workspaces,
+    job TEXT NOT NULL,
+    scheduled TEXT NOT NULL,
+    finished TEXT NOT NULL,
+    PRIMARY KEY (workspace, job, scheduled)
+) WITHOUT ROWID;
+
+CREATE TABLE outbox (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    channel TEXT NOT NULL,
+    chat TEXT NOT NULL,
+    body TEXT NOT NULL,
+    status TEXT NOT NULL DEFAULT 'queued',
+    created TEXT NOT NULL,
+    due TEXT NOT NULL,
+    attempts INTEGER NOT NULL DEFAULT 0,
+    message_id INTEGER,
+    error TEXT
+);
+CREATE INDEX outbox_queue ON outbox (status, chat, id);

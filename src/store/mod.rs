@@ -1,0 +1,194 @@
+//! Opens `evolve.db`. Each table's queries live in the module that owns it.
+
+use std::ops::Deref;
+use std::path::PathBuf;
+use std::sync::{Mutex, PoisonError};
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use rusqlite::types::{Assign, FromSql, FromSqlError, FromSqlResult, ValueRef};
+use rusqlite::{Connection, OptionalExtension, Params, Row, ToSql, Transaction, TransactionBehavior};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::home::Home;
+
+/// Format `n` is reached by the first `n` of these. A released one is never edited.
+const MIGRATIONS: [&str; 1] = [include_str!("format_1.sql")];
+
+pub struct Store {
+    home: Home,
+    patience: Duration,
+    idle: Mutex<Vec<Connection>>,
+}
+
+/// A connection that returns to its store when dropped.
+pub struct Db<'a> {
+    store: &'a Store,
+    connection: Option<Connection>,
+}
+
+impl Store {
+    /// `patience` is how long a write waits for another process's.
+    pub fn new(home: Home, patience: Duration) -> Self {
+        Self { home, patience, idle: Mutex::default() }
+    }
+
+    pub fn connect(&self) -> Result<Db<'_>> {
+        let reused = self.idle.lock().unwrap_or_else(PoisonError::into_inner).pop();
+        let connection = match reused {
+            Some(connection) => connection,
+            None => self.open().with_context(|| format!("cannot open {}", self.path().display()))?,
+        };
+        Ok(Db { store: self, connection: Some(connection) })
+    }
+
+    fn path(&self) -> PathBuf {
+        self.home.path("evolve.db")
+    }
+
+    fn open(&self) -> Result<Connection> {
+        self.home.folder("")?;
+        let db = Connection::open(self.path())?;
+        db.busy_timeout(self.patience)?;
+        db.set_prepared_statement_cache_capacity(128);
+        db.execute_batch("PRAGMA foreign_keys = ON; PRAGMA synchronous = FULL; PRAGMA secure_delete = FAST;")?;
+        if format_of(&db)? < MIGRATIONS.len() {
+            // Switching to WAL does not wait for a busy database, so processes take turns here.
+            let _turn = self.home.lock("migrate")?;
+            db.pragma_update(None, "journal_mode", "WAL")?;
+            db.atomically(|| {
+                for migration in &MIGRATIONS[format_of(&db)?..] {
+                    db.execute_batch(migration)?;
+                }
+                Ok(db.pragma_update(None, "user_version", MIGRATIONS.len() as u32)?)
+            })?;
+        }
+        Ok(db)
+    }
+}
+
+fn format_of(db: &Connection) -> Result<usize> {
+    let format = db.pragma_query_value(None, "user_version", |row| row.get::<_, u32>(0))? as usize;
+    ensure!(
+        format <= MIGRATIONS.len(),
+        "it has format {format}, and this evolve knows up to {}; upgrade evolve",
+        MIGRATIONS.len()
+    );
+    Ok(format)
+}
+
+impl Deref for Db<'_> {
+    type Target = Connection;
+
+    fn deref(&self) -> &Connection {
+        self.connection.as_ref().expect("present until dropped")
+    }
+}
+
+impl Drop for Db<'_> {
+    fn drop(&mut self) {
+        self.store.idle.lock().unwrap_or_else(PoisonError::into_inner).extend(self.connection.take());
+    }
+}
+
+/// Short forms of the calls that every module makes.
+pub trait Sql {
+    fn run(&self, sql: &str, params: impl Params) -> Result<usize>;
+    fn rows<T>(&self, sql: &str, params: impl Params, read: impl FnMut(&Row) -> rusqlite::Result<T>) -> Result<Vec<T>>;
+    fn row<T>(
+        &self,
+        sql: &str,
+        params: impl Params,
+        read: impl FnOnce(&Row) -> rusqlite::Result<T>,
+    ) -> Result<Option<T>>;
+    /// Runs `work` in a write transaction, or as part of the one that is open.
+    fn atomically<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T>;
+
+    fn column<T: FromSql>(&self, sql: &str, params: impl Params) -> Result<Vec<T>> {
+        self.rows(sql, params, |row| row.get(0))
+    }
+
+    /// The first column of the first row. No row and NULL are both `None`.
+    fn value<T: FromSql>(&self, sql: &str, params: impl Params) -> Result<Option<T>> {
+        Ok(self.row(sql, params, |row| row.get::<_, Option<T>>(0))?.flatten())
+    }
+
+    fn count(&self, sql: &str, params: impl Params) -> Result<u32> {
+        Ok(self.value(sql, params)?.unwrap_or(0))
+    }
+
+    fn setting(&self, key: &str) -> Result<Option<String>> {
+        self.value("SELECT value FROM state WHERE key = ?", [key])
+    }
+
+    fn set_setting(&self, key: &str, value: &str) -> Result<()> {
+        self.run("INSERT OR REPLACE INTO state VALUES (?, ?)", [key, value]).map(drop)
+    }
+
+    /// The next number of a counter, above `floor` too. A number is never handed out twice.
+    fn next_number(&self, counter: &str, floor: i64) -> Result<i64> {
+        let sql = "INSERT INTO counters VALUES (?1, ?2 + 1) ON CONFLICT DO UPDATE SET last = max(last, ?2) + 1 RETURNING last";
+        self.atomically(|| self.value(sql, (counter, floor))?.context("the counter returned nothing"))
+    }
+}
+
+impl Sql for Connection {
+    fn run(&self, sql: &str, params: impl Params) -> Result<usize> {
+        Ok(self.prepare_cached(sql)?.execute(params)?)
+    }
+
+    fn rows<T>(&self, sql: &str, params: impl Params, read: impl FnMut(&Row) -> rusqlite::Result<T>) -> Result<Vec<T>> {
+        Ok(self.prepare_cached(sql)?.query_map(params, read)?.collect::<Result<_, _>>()?)
+    }
+
+    fn row<T>(
+        &self,
+        sql: &str,
+        params: impl Params,
+        read: impl FnOnce(&Row) -> rusqlite::Result<T>,
+    ) -> Result<Option<T>> {
+        Ok(self.prepare_cached(sql)?.query_row(params, read).optional()?)
+    }
+
+    fn atomically<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        if !self.is_autocommit() {
+            return work();
+        }
+        let transaction = Transaction::new_unchecked(self, TransactionBehavior::Immediate)?;
+        let value = work()?;
+        transaction.commit()?;
+        Ok(value)
+    }
+}
+
+/// A value kept in a column as JSON.
+pub struct Json<T>(pub T);
+
+impl<T: Serialize> ToSql for Json<T> {
+    fn to_sql(&self, slot: Assign) -> rusqlite::Result<()> {
+        let text =
+            serde_json::to_string(&self.0).map_err(|error| rusqlite::Error::ToSqlConversionFailure(error.into()))?;
+        text.to_sql(slot)
+    }
+}
+
+impl<T: DeserializeOwned> FromSql for Json<T> {
+    fn column_result(value: ValueRef<'_>) -> FromSqlResult<Self> {
+        let text = value.as_str_or_null()?.unwrap_or("null");
+        serde_json::from_str(text).map(Self).map_err(|error| FromSqlError::Other(error.into()))
+    }
+}
+
+/// Reads a JSON column.
+pub fn json<T: DeserializeOwned>(row: &Row, column: &str) -> rusqlite::Result<T> {
+    row.get::<_, Json<T>>(column).map(|Json(value)| value)
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn sqlite_has_the_fix_for_commits_lost_to_a_checkpoint() {
+        assert!(rusqlite::version_number() >= 3_051_003, "{}", rusqlite::version());
+    }
+}

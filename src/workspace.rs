@@ -1,0 +1,180 @@
+//! A workspace is one agent or project: how it is found, registered, and where its files live.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use chrono::{NaiveDate, NaiveTime, TimeDelta};
+use chrono_tz::Tz;
+use rusqlite::{Connection, Row};
+
+use crate::clock::Instant;
+use crate::config::{Config, Language};
+use crate::env::Env;
+use crate::store::Sql;
+use crate::{home, text};
+
+#[derive(Debug, Clone)]
+pub struct Workspace {
+    pub id: i64,
+    pub name: String,
+    /// The agent's or project's own folder.
+    pub root: PathBuf,
+    /// Where `.learnings/`, `memory/` and `PERFORMANCE.md` are written: `root`, or a folder in the home.
+    pub files: PathBuf,
+    pub zone: Tz,
+    pub language: Option<Language>,
+    pub chat: Option<String>,
+    pub registered: Instant,
+}
+
+impl Workspace {
+    /// The workspace that `--workspace`, `EVOLVE_WORKSPACE` or the host's project folder means.
+    pub fn select(env: &Env, named: Option<&Path>) -> Result<Self> {
+        match named.map(Path::to_owned).or_else(|| home::path_variable("EVOLVE_WORKSPACE")) {
+            Some(folder) => Self::named(env, &folder),
+            None => {
+                let current = || std::env::current_dir().context("cannot read the current folder");
+                Self::around(env, &home::path_variable("CLAUDE_PROJECT_DIR").map_or_else(current, Ok)?)
+            }
+        }
+    }
+
+    /// The workspace at a folder that the user named. Naming its `.learnings/` means the same.
+    pub fn named(env: &Env, folder: &Path) -> Result<Self> {
+        let folder = home::expand(folder);
+        ensure!(folder.is_dir(), "the workspace {} is not a folder", folder.display());
+        let root = home::resolve(&if folder.ends_with(".learnings") { folder.with_file_name("") } else { folder });
+        Self::register(env, &root, true)
+    }
+
+    /// The workspace that contains `folder`.
+    pub fn around(env: &Env, folder: &Path) -> Result<Self> {
+        Self::register(env, &Self::root_around(env, folder)?, false)
+    }
+
+    /// The folder that [`Self::around`] would register.
+    pub fn root_around(env: &Env, folder: &Path) -> Result<PathBuf> {
+        let (db, config, folder) = (env.store.connect()?, env.config(), home::resolve(folder));
+        for candidate in folder.ancestors() {
+            let by_user = db.value(
+                "SELECT named FROM workspaces WHERE root = ? AND NOT forgotten",
+                [candidate.to_string_lossy()],
+            )?;
+            if by_user == Some(true) || config.for_workspace(candidate).is_some() {
+                return Ok(candidate.to_owned());
+            }
+            if let Some(main) = main_checkout(candidate) {
+                return Ok(main);
+            }
+            if candidate.join(".learnings").is_dir() || candidate.join(".git").exists() || is_openclaw(candidate) {
+                return Ok(candidate.to_owned());
+            }
+        }
+        Ok(folder)
+    }
+
+    fn register(env: &Env, root: &Path, named: bool) -> Result<Self> {
+        let (db, config) = (env.store.connect()?, env.config());
+        let root_text = root.to_str().with_context(|| format!("the path {} is not valid UTF-8", root.display()))?;
+        let named = named || config.for_workspace(root).is_some();
+        let known = db.count(
+            "SELECT count(*) FROM workspaces WHERE root = ? AND named >= ? AND NOT forgotten",
+            (root_text, named),
+        )?;
+        if known == 0 {
+            let in_place = named || root.join(".learnings").is_dir() || is_openclaw(root);
+            let shelf = (!in_place).then(|| format!("{}-{}", folder_name(root), &text::key_of(&[root_text])[..8]));
+            db.run(
+                "INSERT INTO workspaces (root, shelf, named, registered) VALUES (?1, ?2, ?3, ?4)
+                 ON CONFLICT DO UPDATE SET named = max(named, ?3), registered = iif(forgotten, ?4, registered), forgotten = 0",
+                (root_text, shelf, named, env.clock.now()),
+            )?;
+        }
+        let found =
+            db.row("SELECT * FROM workspaces WHERE root = ?", [root_text], |row| Self::read(env, &config, row))?;
+        found.context("the workspace was not registered")
+    }
+
+    pub fn by_id(env: &Env, db: &Connection, id: i64) -> Result<Self> {
+        let found = db.row("SELECT * FROM workspaces WHERE id = ?", [id], |row| Self::read(env, &env.config(), row))?;
+        found.with_context(|| format!("no workspace has the number {id}"))
+    }
+
+    /// Every workspace that is registered or configured, also those whose folder is gone.
+    pub fn all(env: &Env) -> Result<Vec<Self>> {
+        let config = env.config();
+        for settings in config.workspaces.iter().filter(|settings| home::expand(&settings.path).is_dir()) {
+            Self::named(env, &settings.path)?;
+        }
+        env.store
+            .connect()?
+            .rows("SELECT * FROM workspaces WHERE NOT forgotten ORDER BY id", [], |row| Self::read(env, &config, row))
+    }
+
+    /// The workspaces on the schedule: their folder exists and is not excluded.
+    pub fn active(env: &Env) -> Result<Vec<Self>> {
+        let config = env.config();
+        Ok(Self::all(env)?.into_iter().filter(|ws| ws.root.is_dir() && !config.excludes(&ws.root)).collect())
+    }
+
+    /// Takes the workspace off the schedule and out of searches. Its files and history stay.
+    pub fn forget(&self, db: &Connection) -> Result<()> {
+        db.run("UPDATE workspaces SET forgotten = 1, named = 0 WHERE id = ?", [self.id]).map(drop)
+    }
+
+    fn read(env: &Env, config: &Config, row: &Row) -> rusqlite::Result<Self> {
+        let root = PathBuf::from(row.get::<_, String>("root")?);
+        let settings = config.for_workspace(&root);
+        let shelf: Option<String> = row.get("shelf")?;
+        Ok(Self {
+            id: row.get("id")?,
+            name: settings.and_then(|s| s.name.clone()).unwrap_or_else(|| folder_name(&root)),
+            files: shelf.map_or_else(|| root.clone(), |shelf| env.home.path("workspaces").join(shelf)),
+            zone: settings.and_then(|s| s.timezone).map_or_else(|| config.zone(), |zone| zone.0),
+            language: settings.and_then(|s| s.language).or(config.language),
+            chat: settings.and_then(|s| s.chat_id.as_ref()).or(config.telegram.chat_id.as_ref()).map(|id| id.0.clone()),
+            registered: row.get("registered")?,
+            root,
+        })
+    }
+
+    pub fn day_of(&self, instant: Instant) -> NaiveDate {
+        instant.with_timezone(&self.zone).date_naive()
+    }
+
+    /// The day's first instant. A clock change can skip midnight, or a whole day.
+    pub fn start_of(&self, day: NaiveDate) -> Instant {
+        let midnight = day.and_time(NaiveTime::MIN);
+        (0..=48)
+            .find_map(|half_hours| {
+                (midnight + TimeDelta::minutes(30 * half_hours)).and_local_timezone(self.zone).earliest()
+            })
+            .map_or(midnight.and_utc(), |start| start.to_utc())
+    }
+
+    pub fn span_of(&self, day: NaiveDate) -> std::ops::Range<Instant> {
+        self.start_of(day)..self.start_of(day + TimeDelta::days(1))
+    }
+
+    pub fn is_openclaw(&self) -> bool {
+        is_openclaw(&self.root)
+    }
+}
+
+fn folder_name(root: &Path) -> String {
+    root.file_name().map_or("root".into(), |name| name.to_string_lossy().into_owned())
+}
+
+fn is_openclaw(folder: &Path) -> bool {
+    let in_state_dir = || home::openclaw_dir().is_ok_and(|state| folder.parent() == Some(&home::resolve(&state)));
+    (folder_name(folder).starts_with("workspace") && in_state_dir())
+        || (folder.join("SOUL.md").is_file() && folder.join("AGENTS.md").is_file())
+}
+
+/// For a linked git worktree, the checkout that it belongs to.
+fn main_checkout(folder: &Path) -> Option<PathBuf> {
+    let link = std::fs::read_to_string(folder.join(".git")).ok()?;
+    let git_dir = folder.join(link.strip_prefix("gitdir:")?.trim());
+    let common = git_dir.join(std::fs::read_to_string(git_dir.join("commondir")).ok()?.trim()).canonicalize().ok()?;
+    common.parent().filter(|_| common.ends_with(".git")).map(Path::to_owned)
+}
