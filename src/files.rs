@@ -28,6 +28,8 @@ pub fn read(path: &Path) -> Result<Vec<u8>> {
     if matches!(bytes[..], [0xff, 0xfe, ..] | [0xfe, 0xff, ..] | [0, ..] | [_, 0, ..]) {
         bail!("{} is saved as UTF-16; save it as UTF-8", path.display());
     }
+    let one_long_line = !bytes.contains(&b'\n') && bytes.trim_ascii_end().contains(&b'\r');
+    ensure!(!one_long_line, "{} has CR alone as its line end; save it with LF or CRLF", path.display());
     Ok(bytes)
 }
 

@@ -9,7 +9,7 @@ pub fn heading(line: &str) -> Option<(usize, &str)> {
     let line = unindented(line)?;
     let rest = line.trim_start_matches('#');
     let level = line.len() - rest.len();
-    ((1..=6).contains(&level) && (rest.is_empty() || rest.starts_with([' ', '\t', '\u{a0}', '\u{3000}', '['])))
+    ((1..=6).contains(&level) && (rest.is_empty() || rest.starts_with(char::is_whitespace) || rest.starts_with('[')))
         .then(|| (level, rest.trim()))
 }
 
@@ -25,7 +25,7 @@ pub fn bullet(line: &str) -> Option<&str> {
             .strip_prefix(['.', ')'])
             .filter(|_| line.starts_with(|c: char| c.is_ascii_digit()))
     };
-    line.strip_prefix(['-', '*', '+']).or_else(after_number)?.strip_prefix([' ', '\t']).map(str::trim_start)
+    line.strip_prefix(['-', '*', '+']).or_else(after_number)?.strip_prefix(char::is_whitespace).map(str::trim_start)
 }
 
 fn unindented(line: &str) -> Option<&str> {

@@ -22,7 +22,7 @@ const fn secret(hints: &'static [&'static str], pattern: &'static str, sample: [
     Secret { hints, pattern, doubtful: false, sample }
 }
 
-const SECRETS: [Secret; 16] = [
+const SECRETS: [Secret; 17] = [
     secret(
         &["private key"],
         r"(?s)-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----.*?(?:-----END [A-Z ]*PRIVATE KEY[A-Z ]*-----|\z)",
@@ -69,6 +69,11 @@ const SECRETS: [Secret; 16] = [
         r#"(?i-u:password|passwd|passphrase)=["']?(?<secret>[^ \t\n"'`&;,)$<{\[*=][^ \t\n"'`&;,)]{2,})"#,
         ["PGPASSWORD=", "swordfish"],
     ),
+    secret(
+        &["pass"],
+        r#"(?i-u:password|passwd|passphrase)\\?["']? *[:=] *\\?["'](?<secret>[^\n"'\\$<{\[* ][^\n"'\\]{2,})\\?["']"#,
+        ["{\"password\": \"", "correct horse\""],
+    ),
     Secret {
         doubtful: true,
         ..secret(&["bearer"], r"(?i-u:bearer) +(?<secret>[A-Za-z0-9._~+/=-]{12,})", ["Bearer ", "abc123def456ghi789"])
@@ -77,7 +82,7 @@ const SECRETS: [Secret; 16] = [
         doubtful: true,
         ..secret(
             &["key", "secret", "token", "pass", "密"],
-            r#"(?:(?:(?i-u:api[_ -]?key|access[_-]?key|private[_-]?key|secret(?:[_-]?key)?|token|password|passwd)|密码|密钥)["']? *[:=：] *|--(?:api-key|token|password) +)["']?(?<secret>[A-Za-z0-9_+][A-Za-z0-9_+/=.!@#%^*~-]{6,})"#,
+            r#"(?:(?:(?i-u:api[_ -]?key|access[_-]?key|private[_-]?key|secret(?:[_-]?key)?|token|password|passwd)|密码|密钥)\\?["']? *[:=：] *|--(?:api-key|token|password) +)\\?["']?(?<secret>[A-Za-z0-9_+][A-Za-z0-9_+/=.!@#%^*~-]{6,})"#,
             ["\"api_key\": \"", "9f8e7d6c5b4a39281706"],
         )
     },

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::text::is_cjk;
+use crate::text::{is_cjk, pattern};
 
 const STOP_WORDS: &[&str] = &[
     "a", "about", "after", "all", "also", "am", "an", "and", "any", "are", "as", "at", "be", "because", "been", "but",
@@ -15,7 +15,9 @@ const STOP_WORDS: &[&str] = &[
 
 /// Every term of the text, in order. Traditional Chinese is folded to Simplified.
 pub fn all(text: &str) -> Vec<String> {
-    let folded = if text.chars().any(is_cjk) { fast2s::convert(text) } else { text.to_owned() }.to_lowercase();
+    // A terminal's colour code would stick to the word after it.
+    let text = if text.contains('\x1b') { pattern!(r"\x1b\[[0-9;]*m").replace_all(text, "") } else { text.into() };
+    let folded = if text.chars().any(is_cjk) { fast2s::convert(&text) } else { text.into_owned() }.to_lowercase();
     let mut terms = Vec::new();
     for word in folded.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()) {
         if word.is_ascii() {

@@ -8,7 +8,7 @@ use super::Call;
 use crate::choice::choice;
 use crate::env::Cx;
 use crate::limits::{self, LINE, TEXT};
-use crate::memory::entry::{Amendment, Writer};
+use crate::memory::entry::{self, Amendment, Writer};
 use crate::memory::{Content, Item, Kind, Priority, State, recurrence};
 use crate::search::{Filter, keyword};
 use crate::{terms, text};
@@ -24,19 +24,19 @@ pub struct Args {
     #[arg(long = "type", default_value = "learning", ignore_case = true)]
     pub entry_type: EntryType,
     /// One line: what went wrong or what was learned
-    #[arg(long)]
+    #[arg(long, allow_hyphen_values = true)]
     pub summary: String,
     /// What happened, and why
-    #[arg(long)]
+    #[arg(long, allow_hyphen_values = true)]
     pub details: Option<String>,
     /// What to do next time
-    #[arg(long)]
+    #[arg(long, allow_hyphen_values = true)]
     pub suggested_action: Option<String>,
     /// The exact error output
     #[arg(long, allow_hyphen_values = true)]
     pub error: Option<String>,
     /// The command that failed
-    #[arg(long)]
+    #[arg(long, allow_hyphen_values = true)]
     pub command: Option<String>,
     /// correction, insight, knowledge_gap or best_practice
     #[arg(long)]
@@ -122,7 +122,10 @@ pub fn log(Call { cx, .. }: Call, args: Args) -> Result<Logged> {
         (item, true, family)
     };
     recurrence::record_occurrence(cx, &item, session.as_deref(), cx.today())?;
-    let warnings = writer.problems.clone();
+    let mut warnings = writer.problems.clone();
+    let is_linked = |name: &&String| item.content.see_also.iter().any(|id| id.eq_ignore_ascii_case(name));
+    let unlinked = content.see_also.iter().filter(|name| created && !is_linked(name));
+    warnings.extend(unlinked.map(|name| format!("`see_also`: {name:?} is not an id, and was kept as plain text")));
     drop(writer);
     Ok(Logged {
         id: item.label().to_owned(),
@@ -166,7 +169,8 @@ fn checked(args: &Args) -> Result<(Kind, Content)> {
         area: Some(limits::name("area", args.area.as_deref())?.unwrap_or("config".into())),
         priority: Some(args.priority.unwrap_or(Priority::Medium).to_string()),
         status: Some(State::Pending.to_string()),
-        pattern_key: limits::name("pattern_key", args.pattern_key.as_deref())?,
+        pattern_key: limits::name("pattern_key", args.pattern_key.as_deref())?
+            .map(|key| entry::without_marks(&key).to_owned()),
         recurrence_count: Some(1),
         tags: limits::names("tags", &args.tags)?,
         see_also: limits::names("see_also", &args.see_also)?,

@@ -15,6 +15,7 @@ choice!(MemoryScope { Workspace = "workspace", Global = "global" });
 
 #[derive(Debug, Deserialize, JsonSchema, clap::Args)]
 pub struct Args {
+    #[arg(allow_hyphen_values = true)]
     pub text: String,
     /// A note (the default) goes to today's file, the rest to long-term memory
     #[arg(long, ignore_case = true)]

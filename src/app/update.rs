@@ -23,7 +23,7 @@ pub struct Args {
     /// pending, in_progress, resolved, wont_fix or promoted
     #[arg(long)]
     pub status: Option<String>,
-    #[arg(long)]
+    #[arg(long, allow_hyphen_values = true)]
     pub note: Option<String>,
     /// Whether following it helped
     #[arg(long, ignore_case = true)]
@@ -84,7 +84,7 @@ pub fn update(Call { cx, door, .. }: Call, args: Args) -> Result<Item> {
     if args.forget {
         long_term::forget(cx, &item)?;
         ledger::record(cx, door, "forgotten", item.label(), json!({}))?;
-        search::keyword::catch_up(cx.db)?;
+        search::keyword::purge(cx.db)?;
         if let Err(error) = search::tidy_vectors(cx.env) {
             tracing::warn!("the forgotten memory's vector stays until the index is rebuilt: {error:#}");
         }

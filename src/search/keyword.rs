@@ -29,7 +29,7 @@ pub fn search(db: &Connection, text: &str, filter: &Filter, limit: usize) -> Res
 fn expression(text: &str) -> Option<String> {
     let telling = terms::telling(text);
     let terms = if telling.is_empty() { terms::all(text) } else { telling };
-    // A lone character is indexed only as the start of a bigram.
+    // Most characters are indexed only as the start of a bigram.
     let quoted = |term: &String| {
         format!("\"{term}\"{}", if term.chars().count() == 1 && term.chars().all(is_cjk) { "*" } else { "" })
     };
@@ -47,6 +47,13 @@ pub fn catch_up(db: &Connection) -> Result<()> {
         db.atomically(|| Item::select(db, "NOT indexed LIMIT 2000", [])?.iter().try_for_each(|item| index(db, item)))?;
     }
     Ok(())
+}
+
+/// Takes the words of erased text off the disk: old index segments and the write-ahead log still hold them.
+pub fn purge(db: &Connection) -> Result<()> {
+    catch_up(db)?;
+    db.run("INSERT INTO keywords (keywords) VALUES ('optimize')", [])?;
+    db.row("PRAGMA wal_checkpoint(TRUNCATE)", [], |_| Ok(())).map(drop)
 }
 
 /// Empties the index and queues every item for it.
@@ -68,11 +75,23 @@ fn index(db: &Connection, item: &Item) -> Result<()> {
         // A note's or a memory's details only repeat its summary with the line breaks.
         let body = if matches!(item.kind, Kind::Note | Kind::Memory) { String::new() } else { content.body() };
         let [summary, labels, body] =
-            [&content.summary, &content.labels(), &body].map(|text| terms::all(text).join(" "));
+            [&content.summary, &content.labels(), &body].map(|text| indexed_terms(text).join(" "));
         db.run(
             "INSERT INTO keywords (rowid, summary, labels, body) VALUES (?, ?, ?, ?)",
             (item.key, summary, labels, body),
         )?;
     }
     db.run("UPDATE items SET indexed = 1 WHERE key = ?", [item.key]).map(drop)
+}
+
+/// The last character of a run of bigrams starts none, so it is added for a query of that character alone.
+fn indexed_terms(text: &str) -> Vec<String> {
+    let mut terms = terms::all(text);
+    let run_end = |(at, term): (usize, &String)| {
+        let last = term.chars().nth(1).filter(|last| is_cjk(*last))?;
+        terms.get(at + 1).is_none_or(|next| !next.starts_with(last)).then(|| last.to_string())
+    };
+    let ends: Vec<String> = terms.iter().enumerate().filter_map(run_end).collect();
+    terms.extend(ends);
+    terms
 }

@@ -68,12 +68,18 @@ pub fn search(cx: Cx, models: &Models, query: &Query) -> Result<Results> {
 fn by_meaning(cx: Cx, models: &Models, query: &Query, wanted: usize) -> Result<Vec<(Item, f64)>> {
     let embedder = models.embedder(cx.env, models.patience)?;
     let vector = embedder.embed(&[text::clip(query.text, 2_000)])?.remove(0);
+    // An attempt that meets a damaged index marks it, and the next one rebuilds it.
+    let attempt = || nearest_items(cx, models, &vector, query.filter, wanted);
+    attempt().or_else(|_| attempt())
+}
+
+fn nearest_items(cx: Cx, models: &Models, vector: &[f32], filter: &Filter, wanted: usize) -> Result<Vec<(Item, f64)>> {
     let vectors = Vectors::of(cx.env);
     backlog::top_up(cx.env, models)?;
     let mut fetch = wanted;
     loop {
-        let nearest = vectors.nearest(&vector, query.filter, fetch).inspect_err(|_| backlog::suspect_vectors(cx.db))?;
-        let found = query.filter.items_with_vectors(cx.db, &nearest)?;
+        let nearest = vectors.nearest(vector, filter, fetch).inspect_err(|_| backlog::suspect_vectors(cx.db))?;
+        let found = filter.items_with_vectors(cx.db, &nearest)?;
         // Status and the like change without the text, so only SQLite knows them. Ask for more until enough pass.
         if found.len() >= wanted || nearest.len() < fetch {
             return Ok(found);

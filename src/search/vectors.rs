@@ -1,13 +1,14 @@
 //! The LanceDB table: keys, two filter columns and vectors. Only this module names LanceDB and Arrow.
 
+use std::panic::AssertUnwindSafe;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow};
 use arrow_array::cast::AsArray;
 use arrow_array::types::Float32Type;
 use arrow_array::{ArrayRef, FixedSizeListArray, Int64Array, RecordBatch, StringArray};
-use futures::TryStreamExt;
+use futures::{FutureExt, TryStreamExt};
 use lancedb::query::{ExecutableQuery, QueryBase, Select};
 use lancedb::table::{CompactionOptions, OptimizeAction};
 use lancedb::{DistanceType, Table};
@@ -56,7 +57,7 @@ impl Vectors {
             ("kind", Arc::new(StringArray::from_iter_values(items.iter().map(|item| item.kind.as_str())))),
             ("vector", Arc::new(FixedSizeListArray::from_iter_primitive::<Float32Type, _, _>(rows, width))),
         ])?;
-        net::block_on(async {
+        wait_for(async {
             if self.exists() {
                 self.open().await?.add(batch).execute().await?;
             } else {
@@ -77,7 +78,7 @@ impl Vectors {
             condition += &format!(" AND kind IN ({})", quoted(filter.kinds.iter().map(|kind| kind.as_str())));
         }
         let attempt = || {
-            net::block_on(async {
+            wait_for(async {
                 let query = self.open().await?.query().nearest_to(vector)?.distance_type(DistanceType::Dot);
                 let query = query.only_if(&condition).select(Select::columns(&["key", "_distance"])).limit(limit);
                 anyhow::Ok(query.execute().await?.try_collect::<Vec<RecordBatch>>().await?)
@@ -97,7 +98,7 @@ impl Vectors {
         if !self.exists() {
             return Ok(Vec::new());
         }
-        net::block_on(async {
+        wait_for(async {
             let mut query = self.open().await?.query().select(Select::columns(&["key"]));
             if let Some(wanted) = wanted {
                 query = query.only_if(format!("key IN ({})", quoted(wanted.iter().copied())));
@@ -108,7 +109,7 @@ impl Vectors {
 
     /// Removes the given keys, merges small fragments and drops every older version.
     pub fn compact_without(&self, keys: &[String]) -> Result<()> {
-        net::block_on(async {
+        wait_for(async {
             let table = self.open().await?;
             for some in keys.chunks(1_000) {
                 table.delete(&format!("key IN ({})", quoted(some.iter().map(String::as_str)))).await?;
@@ -126,6 +127,11 @@ impl Vectors {
             Ok(())
         })
     }
+}
+
+/// LanceDB panics on some damaged files, and a damaged index must only cost a rebuild.
+fn wait_for<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
+    net::block_on(AssertUnwindSafe(work).catch_unwind()).unwrap_or_else(|_| Err(anyhow!("LanceDB met a damaged file")))
 }
 
 fn keys_in(batches: &[RecordBatch]) -> impl Iterator<Item = String> {

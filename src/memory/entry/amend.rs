@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use chrono::NaiveDate;
 
-use super::labels::{Field, Section};
+use super::labels::{Field, Section, escape_value};
 use super::parse::{Line, outline};
 use crate::text::pattern;
 use crate::{files, markdown, text};
@@ -17,7 +17,7 @@ pub struct Amendment {
     pub see_also: Option<String>,
     /// The time at which the entry is closed.
     pub resolved: Option<String>,
-    /// Goes under Resolution if the entry is being closed, else under Metadata.
+    /// Goes under Resolution if the entry is being closed, else under Notes.
     pub note: Option<String>,
 }
 
@@ -31,7 +31,7 @@ impl Amendment {
     pub(super) fn apply(&self, bytes: &[u8], entry: Range<usize>) -> Vec<u8> {
         let mut draft = Draft { bytes: bytes.to_vec(), entry };
         if let Some(status) = &self.status {
-            draft.set(Field::Status, |_| status.clone());
+            draft.set(Field::Status, |_| escape_value(status));
         }
         if let Some(count) = self.recurrence_count {
             // The author's remark after the number stays.
@@ -45,13 +45,17 @@ impl Amendment {
         if let Some(day) = self.last_seen {
             draft.set(Field::LastSeen, |_| day.to_string());
         }
-        let note = self.note.as_deref().map(|note| text::one_line(note).replace("**", r"\*\*"));
+        let note = self.note.as_deref().map(text::one_line);
         match (&self.resolved, note) {
             (Some(time), note) => {
                 let lines = [Some(format!("- **Resolved**: {time}")), note.map(|note| format!("- **Notes**: {note}"))];
                 draft.add_to(Section::Resolution, "Resolution", lines.into_iter().flatten().collect());
             }
-            (None, Some(note)) => draft.add_to(Section::Other, "Notes", vec![format!("- {note}")]),
+            (None, Some(note)) => {
+                // A bullet has no sections, and there a note without a label could pass for a field.
+                let label = if markdown::heading(&draft.lines()[0]).is_some() { "" } else { "Note: " };
+                draft.add_to(Section::Other, "Notes", vec![format!("- {label}{note}")]);
+            }
             (None, None) => {}
         }
         draft.bytes
@@ -110,7 +114,7 @@ impl Draft {
     fn add_to(&mut self, section: Section, title: &str, new: Vec<String>) {
         let lines = self.lines();
         let Some((level, _)) = markdown::heading(&lines[0]) else {
-            return self.insert(lines.len(), new.iter().map(|line| format!("  {line}")).collect());
+            return self.insert(lines.len(), new.iter().map(|line| format!("  {}", escape_value(line))).collect());
         };
         let outline = outline(&lines);
         let is_start = |line: &Line| {

@@ -30,7 +30,7 @@ pub enum Section {
 }
 
 fn plain(label: &str) -> String {
-    label.trim_matches(|c: char| !c.is_alphanumeric()).to_lowercase().replace(['-', '_'], " ")
+    label.trim_matches(|c: char| !c.is_alphanumeric()).to_lowercase().replace(['-', '_', '\u{a0}'], " ")
 }
 
 impl Field {
@@ -104,10 +104,10 @@ pub struct Pair<'a> {
 
 /// The pairs on a line, bold or not, in a bullet or not. Further ones must be bold and follow a `|`.
 pub fn pairs(line: &str) -> Vec<Pair<'_>> {
-    let Some(first) = pattern!(
-        r"^[ \t]*(?:[-*+] +)?(?:\*\*([^*:：]{1,30})(?:\*\*[ \t]*[:：]|[:：][ \t]*\*\*)|([^*:：`|]{1,30})[:：])"
-    )
-    .captures(line) else {
+    let Some(first) =
+        pattern!(r"^\s*(?:[-*+]\s+)?(?:\*\*([^*:：]{1,30})(?:\*\*[ \t]*[:：]|[:：][ \t]*\*\*)|([^*:：`|]{1,30})[:：])")
+            .captures(line)
+    else {
         return Vec::new();
     };
     let start = first.get_match().end();
@@ -128,4 +128,19 @@ pub fn pairs(line: &str) -> Vec<Pair<'_>> {
             }
         })
         .collect()
+}
+
+/// Keeps bold text after a `|` from passing for a further pair on the line.
+pub fn escape_value(value: &str) -> String {
+    pattern!(r"(\|[ \t]*)(\\*\*\*)").replace_all(value, r"$1\$2").into_owned()
+}
+
+pub fn unescape_value(written: &str) -> String {
+    pattern!(r"(\|[ \t]*)\\(\\*\*\*)").replace_all(written, "$1$2").into_owned()
+}
+
+/// A value without the code or bold marks around it. A lone `*`, as in `cron.*`, is part of it.
+pub fn without_marks(value: &str) -> &str {
+    let inside = ["`", "**"].iter().find_map(|mark| value.strip_prefix(mark)?.strip_suffix(mark));
+    inside.map_or(value, |inside| without_marks(inside.trim()))
 }

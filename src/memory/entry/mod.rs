@@ -12,6 +12,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 
 pub use amend::Amendment;
+pub use labels::without_marks;
 pub use parse::parse;
 use render::render;
 

@@ -176,7 +176,7 @@ fn content(opening: &Opening, lines: &[String]) -> Content {
             head_prose.push(line);
         }
         for (field, value) in fields {
-            set_field(&mut content, field, &line.text[value]);
+            set_field(&mut content, field, &labels::unescape_value(&line.text[value]));
         }
     }
     let of = |section| {
@@ -236,13 +236,14 @@ fn content(opening: &Opening, lines: &[String]) -> Content {
 
 /// The first value of a field counts, except that links add up.
 fn set_field(content: &mut Content, field: Field, value: &str) {
-    let word = value.trim_matches(['`', '*']).trim();
+    let word = labels::without_marks(value);
+    let keyword = || word.trim_matches(['`', '*']).trim().to_lowercase();
     let keep_first = |slot: &mut Option<String>, value: &str| *slot = slot.take().or_else(|| text::non_empty(value));
     match field {
         Field::Logged => content.logged = content.logged.or_else(|| date_in(value)),
         Field::LastSeen => content.last_seen = content.last_seen.or_else(|| date_in(value)),
-        Field::Priority => keep_first(&mut content.priority, &word.to_lowercase()),
-        Field::Status => keep_first(&mut content.status, &word.to_lowercase()),
+        Field::Priority => keep_first(&mut content.priority, &keyword()),
+        Field::Status => keep_first(&mut content.status, &keyword()),
         Field::Area => keep_first(&mut content.area, word),
         Field::Source => keep_first(&mut content.source, word),
         Field::PatternKey if ["none", "n/a", "-", "无"].contains(&word.to_lowercase().as_str()) => {}

@@ -1,6 +1,6 @@
 //! Writes an entry so that whatever its text holds stays text and reads back as given.
 
-use super::labels::Field;
+use super::labels::{Field, escape_value};
 use crate::markdown;
 use crate::memory::{Content, Kind};
 
@@ -49,9 +49,8 @@ pub fn render(id: &str, kind: Kind, content: &Content, logged: &str) -> String {
 }
 
 fn field_lines(fields: &[(Field, Option<String>)], lead: impl Fn(&str) -> String) -> String {
-    // Bold text in a value could pass for a further field on the same line.
     let line = |(field, value): &(Field, Option<String>)| {
-        Some(format!("{}: {}", lead(field.label()), value.as_ref()?.replace("**", r"\*\*")))
+        Some(format!("{}: {}", lead(field.label()), escape_value(value.as_ref()?)))
     };
     fields.iter().filter_map(line).collect::<Vec<_>>().join("\n")
 }

@@ -134,3 +134,24 @@ impl Embedder {
         Ok(vectors)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::clock::Clock;
+    use crate::home::Home;
+
+    /// Downloads the model if the cache lacks it.
+    #[test]
+    fn the_default_model_gives_the_vector_that_sentence_transformers_gives() -> Result<()> {
+        let home = tempfile::tempdir()?;
+        let env = Env::open(Home::at(home.path().to_owned()), Clock::default(), Duration::ZERO)?;
+        let text = "telegram cron delivery fails because the chat id has a prefix".to_owned();
+        let vector = Models::new(Patience::Wait).embedder(&env, Patience::Wait)?.embed(&[text])?.remove(0);
+        assert_eq!(vector.len(), 384);
+        for (value, reference) in vector.iter().zip([0.031_617, 0.107_801, -0.011_668, -0.012_155]) {
+            assert!((value - reference).abs() < 1e-4, "{:?}", &vector[..4]);
+        }
+        Ok(())
+    }
+}
