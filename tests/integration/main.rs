@@ -4,4 +4,16 @@
 
 mod support;
 
+mod entries;
+mod forms;
+mod http;
+mod input;
+mod memory;
+mod outbox;
+mod patches;
 mod protocol;
+mod review;
+mod schedule;
+mod search;
+mod vectors;
+mod workspaces;

@@ -13,7 +13,7 @@ use std::time::{Duration, Instant};
 use serde_json::Value;
 
 pub use embeddings::Embeddings;
-pub use http::{HttpServer, Sse};
+pub use http::HttpServer;
 pub use mcp::{Client, Generation, Mcp};
 pub use telegram::Telegram;
 pub use world::{Run, World};

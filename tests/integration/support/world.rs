@@ -91,6 +91,14 @@ impl World {
         String::from_utf8_lossy(&self.bytes(path)).into_owned()
     }
 
+    /// The files under the scratch HOME that hold this text, relative to it.
+    pub fn files_with(&self, text: &str) -> Vec<String> {
+        let holds = |path: &Path| fs::read(path).is_ok_and(|bytes| String::from_utf8_lossy(&bytes).contains(text));
+        let files = walkdir::WalkDir::new(&self.home).sort_by_file_name().into_iter().flatten();
+        let found = files.filter(|file| holds(file.path()));
+        found.map(|file| file.path().strip_prefix(&self.home).unwrap().display().to_string()).collect()
+    }
+
     /// The binary in this world, for a test that changes more before [`Run::of`].
     pub fn command(&self, arguments: &[&str]) -> Command {
         let mut command = Command::new(std::env::var_os("EVOLVE_BIN").unwrap_or(env!("CARGO_BIN_EXE_evolve").into()));

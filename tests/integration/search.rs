@@ -1,0 +1,121 @@
+//! Search by keyword: terms, filters, scope and ids.
+
+use serde_json::{Value, json};
+
+use crate::support::{Client, World, assert_has, column, items, text};
+
+fn summaries(client: &mut impl Client, arguments: Value) -> Vec<String> {
+    let found = client.call("search_learnings", arguments);
+    let mut summaries: Vec<String> = column(&found["results"], "summary").into_iter().map(str::to_owned).collect();
+    summaries.sort();
+    summaries
+}
+
+#[test]
+fn what_one_process_logs_another_finds_at_once() {
+    let world = World::new();
+    let mut reader = world.mcp();
+    assert_eq!(summaries(&mut reader, json!({"query": "lantern"})), [""; 0]);
+    let arguments = json!({"type": "learning", "summary": "Trim the lantern", "suggested_action": "Use scissors"});
+    world.mcp().call("self_improvement_log", arguments);
+    let found = reader.call("search_learnings", json!({"query": "lantern"}));
+    let file = world.path(".learnings/LEARNINGS.md");
+    let expected = json!([{
+        "id": "LRN-20260325-001", "ref": "LRN-20260325-001", "kind": "learning", "summary": "Trim the lantern",
+        "suggested_action": "Use scissors", "status": "pending", "file": file, "line": 3, "score": 1.0, "logged": "2026-03-25",
+    }]);
+    assert_eq!((&found["results"], text(&found["mode"])), (&expected, "keyword"));
+    assert_has(text(&found["warnings"][0]), &["keyword only"]);
+
+    world.write(&file, world.read(&file).replace("lantern", "candles"));
+    assert_eq!(summaries(&mut reader, json!({"query": "lantern candle"})), ["Trim the candles"]);
+}
+
+#[test]
+fn words_are_stemmed_and_chinese_needs_no_spaces() {
+    let world = World::new();
+    let mut mcp = world.mcp();
+    let [english, chinese] = ["Migrations failed in the café", "部署前先备份数据库"];
+    for summary in [english, chinese] {
+        mcp.call("self_improvement_log", json!({"type": "learning", "summary": summary}));
+    }
+    for (query, expected) in
+        [("failing migration", english), ("CAFE", english), ("如何备份", chinese), ("備份", chinese), ("库", chinese)]
+    {
+        assert_eq!(summaries(&mut mcp, json!({"query": query})), [expected], "{query}");
+    }
+}
+
+#[test]
+fn colour_codes_do_not_hide_a_word() {
+    let world = World::new();
+    world.json(&["log", "--type", "error", "--summary", "No start", "--error", "\x1b[1;31mEADDRINUSE\x1b[0m"]);
+    assert_eq!(column(&world.json(&["search", "eaddrinuse"])["results"], "summary"), ["No start"]);
+}
+
+#[test]
+fn quotes_operators_and_paths_are_just_text() {
+    let world = World::new();
+    let mut mcp = world.mcp();
+    mcp.call("self_improvement_log", json!({"type": "error", "summary": "Cannot open src/main.rs"}));
+    for query in
+        [r#""main"#, "NOT main", "summary:main*", "NEAR(main", r"C:\src\main.rs", "-main", "main'; DROP TABLE items;--"]
+    {
+        assert_eq!(summaries(&mut mcp, json!({"query": query})).len(), 1, "{query}");
+    }
+    for arguments in [json!({"query": "\"*()"}), json!({"query": "%"}), json!({"query": "main", "area": "' OR 1=1 --"})]
+    {
+        assert_eq!(summaries(&mut mcp, arguments), [""; 0]);
+    }
+}
+
+#[test]
+fn filters_narrow_the_results() {
+    let world = World::new();
+    world.write(
+        ".learnings/ERRORS.md",
+        "## [ERR-20260301-001] pump a\n**Logged**: 2026-03-01\n**Status**: Fixed\n**Area**: infra | plumbing\n\n\
+         ## [ERR-20260302-001] pump b\n**Logged**: 2026-03-02\n**Status**: open\n**Area**: docs\n- Pattern-Key: pump.dry\n",
+    );
+    let mut mcp = world.mcp();
+    mcp.call("remember", json!({"text": "pump c"}));
+    mcp.call("remember", json!({"text": "pump d", "kind": "fact"}));
+    for (filter, value, expected) in [
+        ("kind", "error", &["pump a", "pump b"][..]),
+        ("kind", "note", &["pump c"]),
+        ("kind", "memory", &["pump d"]),
+        ("kind", "feature", &[]),
+        ("status", "resolved", &["pump a"]),
+        ("status", "pending", &["pump b"]),
+        ("area", "Plumbing", &["pump a"]),
+        ("pattern_key", "pump.dry", &["pump b"]),
+        ("since", "2026-03-02", &["pump b", "pump c", "pump d"]),
+    ] {
+        assert_eq!(summaries(&mut mcp, json!({"query": "pump", filter: value})), expected, "{filter} {value}");
+    }
+}
+
+#[test]
+fn five_results_are_the_default() {
+    let world = World::new();
+    world.write("memory/2026-03-01.md", (0..9).map(|n| format!("- pump {n}\n")).collect::<String>());
+    assert_eq!(items(&world.json(&["search", "pump"])["results"]).len(), 5);
+    assert_eq!(items(&world.json(&["search", "pump", "--limit", "7"])["results"]).len(), 7);
+}
+
+#[test]
+fn other_workspaces_are_searched_only_when_asked() {
+    let world = World::new();
+    world.json(&["log", "--summary", "Bleed the radiator", "--workspace", &world.folder("other")]);
+    assert_eq!(world.json(&["search", "radiator"])["results"], json!([]));
+    assert_eq!(column(&world.json(&["search", "radiator", "--all"])["results"], "workspace"), ["other"]);
+    assert_eq!(summaries(&mut world.mcp(), json!({"query": "radiator", "scope": "all"})), ["Bleed the radiator"]);
+}
+
+#[test]
+fn a_dropped_keyword_index_is_rebuilt_unasked() {
+    let world = World::new();
+    world.json(&["log", "--summary", "Bleed the radiator"]);
+    world.database().execute_batch("DROP TABLE keywords").unwrap();
+    assert_eq!(column(&world.json(&["search", "radiator"])["results"], "id"), ["LRN-20260325-001"]);
+}

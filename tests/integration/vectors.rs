@@ -1,0 +1,182 @@
+//! Search by meaning: LanceDB, an embeddings endpoint, the real local model, and doing without them.
+
+use std::fs;
+use std::net::TcpListener;
+use std::path::PathBuf;
+
+use serde_json::{Value, json};
+
+use crate::support::{Client, Embeddings, World, assert_has, column, eventually, items, text};
+
+const LESSON: &str = "Park the car in the shade";
+
+fn with_endpoint() -> (World, Embeddings) {
+    let (world, endpoint) = (World::new(), Embeddings::start());
+    world.configure(&endpoint.config("small"));
+    world.json(&["log", "--summary", LESSON]);
+    world.json(&["log", "--summary", "Ask the doctor first"]);
+    (world, endpoint)
+}
+
+#[track_caller]
+fn assert_found_by_meaning(world: &World) {
+    let found = world.json(&["search", "automobile"]);
+    assert_eq!((column(&found["results"], "summary"), text(&found["mode"])), (vec![LESSON], "hybrid"), "{found}");
+}
+
+#[test]
+fn each_mode_uses_its_own_index() {
+    let (world, endpoint) = with_endpoint();
+    assert_eq!(endpoint.inputs("small"), [""; 0], "logging never waits for a model");
+    for (mode, expected) in [
+        ("keyword", &["Ask the doctor first"][..]),
+        ("semantic", &[LESSON]),
+        ("hybrid", &["Ask the doctor first", LESSON]),
+    ] {
+        let found = world.json(&["search", "first automobile", "--mode", mode]);
+        let mut summaries = column(&found["results"], "summary");
+        summaries.sort();
+        assert_eq!((&summaries[..], text(&found["mode"])), (expected, mode));
+    }
+    assert_eq!(endpoint.inputs("small").iter().filter(|input| *input == LESSON).count(), 1);
+}
+
+#[test]
+fn a_server_embeds_entries_notes_and_memories_in_the_background() {
+    let (world, endpoint) = with_endpoint();
+    world.write("memory/2026-03-01.md", "- Rain came through the roof\n");
+    world.json(&["remember", "The puppy eats at six", "--kind", "fact"]);
+    let mut mcp = world.mcp();
+    eventually("all four items are embedded", || endpoint.inputs("small").len() == 4);
+    for (query, kind) in [("drizzle", "note"), ("hound", "memory"), ("physician", "learning")] {
+        assert_eq!(column(&mcp.call("search_learnings", json!({"query": query}))["results"], "kind"), [kind]);
+    }
+}
+
+#[test]
+fn vectors_obey_filters_edits_and_workspaces() {
+    let (world, _endpoint) = with_endpoint();
+    world.json(&["log", "--summary", "Wash the car", "--workspace", &world.folder("other")]);
+    assert_found_by_meaning(&world);
+    assert_eq!(world.json(&["search", "automobile", "--status", "resolved"])["results"], json!([]));
+    world.write(".learnings/LEARNINGS.md", world.read(".learnings/LEARNINGS.md").replace("the car", "the bicycle"));
+    assert_eq!(world.json(&["search", "automobile"])["results"], json!([]));
+}
+
+#[test]
+fn a_deleted_index_is_rebuilt_unasked() {
+    let (world, _endpoint) = with_endpoint();
+    assert_found_by_meaning(&world);
+    fs::remove_dir_all(world.evolve_home.join("vectors")).unwrap();
+    assert_found_by_meaning(&world);
+}
+
+#[test]
+fn a_corrupt_index_is_rebuilt_unasked() {
+    for damaged in ["lance", "manifest"] {
+        let (world, _endpoint) = with_endpoint();
+        assert_found_by_meaning(&world);
+        let files =
+            walkdir::WalkDir::new(world.evolve_home.join("vectors")).into_iter().map(|file| file.unwrap().into_path());
+        let files: Vec<_> =
+            files.filter(|path| path.is_file() && path.extension().is_some_and(|end| end == damaged)).collect();
+        assert!(!files.is_empty());
+        files.iter().for_each(|path| fs::write(path, "not what LanceDB wrote").unwrap());
+        assert_found_by_meaning(&world);
+    }
+}
+
+#[test]
+fn changing_the_model_rebuilds_the_index() {
+    let (world, endpoint) = with_endpoint();
+    assert_found_by_meaning(&world);
+    world.configure(&endpoint.config("much-larger"));
+    assert_found_by_meaning(&world);
+    assert!(endpoint.inputs("much-larger").contains(&LESSON.to_owned()));
+}
+
+#[test]
+fn reindex_returns_when_every_item_has_its_vector() {
+    let (world, endpoint) = with_endpoint();
+    world.write("memory/2026-03-01.md", (0..70).map(|n| format!("- Note {n}\n")).collect::<String>());
+    let indexed = world.json(&["reindex"]);
+    assert_eq!(json!([indexed["items"], indexed["embedded"], endpoint.inputs("small").len()]), json!([72, 72, 72]));
+    endpoint.set_down(true);
+    assert_has(&world.run(&["reindex"]).failure(), &["embedding endpoint", "503"]);
+}
+
+#[track_caller]
+fn assert_found_by_keyword(found: &Value, cause: &str) {
+    assert_eq!((column(&found["results"], "summary"), text(&found["mode"])), (vec![LESSON], "keyword"));
+    assert_has(text(&found["warnings"][0]), &["keyword only", cause]);
+}
+
+#[test]
+fn an_endpoint_that_is_down_leaves_keyword_search() {
+    let (world, endpoint) = with_endpoint();
+    endpoint.set_down(true);
+    assert_found_by_keyword(&world.json(&["search", "shade"]), "503");
+    endpoint.set_down(false);
+    assert_found_by_meaning(&world);
+}
+
+/// The default model, with a hub that hangs up on every connection.
+fn without_network() -> World {
+    let hub = TcpListener::bind("127.0.0.1:0").unwrap();
+    let world = World::new().with_variable("HF_ENDPOINT", format!("http://{}", hub.local_addr().unwrap()));
+    std::thread::spawn(move || hub.incoming().for_each(drop));
+    world.configure("[embedding]");
+    world
+}
+
+#[test]
+fn without_a_network_it_searches_by_keyword_and_says_so() {
+    let world = without_network();
+    world.json(&["log", "--summary", LESSON]);
+    assert_found_by_keyword(&world.json(&["search", "shade"]), "cannot download");
+    assert_found_by_keyword(&world.mcp().call("search_learnings", json!({"query": "shade"})), "download");
+}
+
+/// The default model, from the cache of whoever runs the tests. It is downloaded if it is not there.
+fn with_real_model() -> World {
+    let cache = std::env::var_os("XDG_CACHE_HOME").map_or(std::env::home_dir().unwrap().join(".cache"), PathBuf::from);
+    let for_downloads = std::env::vars().filter(|(name, _)| {
+        name.starts_with("HF_") || name.starts_with("SSL_CERT_") || name.to_uppercase().ends_with("_PROXY")
+    });
+    let world = World::new().with_variable("HF_HOME", cache.join("huggingface"));
+    let world = for_downloads.fold(world, |world, (name, value)| world.with_variable(&name, value));
+    world.configure("[embedding]");
+    world
+}
+
+#[test]
+fn with_the_real_model_an_english_query_finds_a_chinese_lesson() {
+    let world = with_real_model();
+    let lessons = ["部署之前必须先备份数据库", "图片太大导致页面加载缓慢", "Use the bare chat id for Telegram"];
+    for lesson in lessons {
+        world.json(&["log", "--summary", lesson]);
+    }
+    let found = world.json(&["search", "back up the database before deploying"]);
+    assert_eq!([&found["mode"], &found["results"][0]["summary"]], ["hybrid", lessons[0]], "{found}");
+}
+
+#[test]
+fn the_demo_plays_the_whole_loop_with_the_model_and_without() {
+    for (world, mode) in [(with_real_model(), "hybrid"), (without_network(), "keyword")] {
+        fs::remove_dir_all(&world.evolve_home).unwrap();
+        let demo = world.json(&["demo"]);
+        let results = |name: &str| {
+            items(&demo["steps"])
+                .iter()
+                .filter(|step| step["step"] == name)
+                .map(|step| &step["result"])
+                .collect::<Vec<_>>()
+        };
+        let (logged, found) = (results("self_improvement_log"), results("search_learnings")[0]);
+        assert_eq!((&found["results"][0]["id"], text(&found["mode"])), (&logged[0]["id"], mode));
+        assert_eq!(logged[1]["recurrence_count"], 2);
+        assert_eq!(results("propose_patch")[0]["status"], "pending");
+        assert_has(text(&results("daily_review")[0]["text"]), &[text(&logged[1]["earlier_action"])]);
+        assert!(!world.evolve_home.exists() && fs::read_dir(&world.workspace).unwrap().next().is_none());
+    }
+}
