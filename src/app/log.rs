@@ -170,7 +170,7 @@ fn checked(args: &Args) -> Result<(Kind, Content)> {
         priority: Some(args.priority.unwrap_or(Priority::Medium).to_string()),
         status: Some(State::Pending.to_string()),
         pattern_key: limits::name("pattern_key", args.pattern_key.as_deref())?
-            .map(|key| entry::without_marks(&key).to_owned()),
+            .and_then(|key| text::non_empty(entry::without_marks(&key))),
         recurrence_count: Some(1),
         tags: limits::names("tags", &args.tags)?,
         see_also: limits::names("see_also", &args.see_also)?,

@@ -43,7 +43,9 @@ fn titled(old: &[u8], day: NaiveDate) -> Vec<u8> {
 
 /// Appends a note to today's file, as one bullet.
 pub fn add_note(cx: Cx, note: &str) -> Result<Item> {
-    let line = append_bullet(cx, cx.today(), note)?;
+    // A space after the mark keeps the agent's note from passing for a session's record.
+    let guard = if note.ends_with(SESSION_MARK) { " " } else { "" };
+    let line = append_bullet(cx, cx.today(), &format!("{note}{guard}"))?;
     mirror::refresh(cx)?;
     let file = path(cx, cx.today());
     let found = Item::select(
@@ -62,7 +64,7 @@ pub fn add_session_record(cx: Cx, day: NaiveDate, record: &str) -> Result<()> {
 /// Returns the number of lines that the file had before.
 fn append_bullet(cx: Cx, day: NaiveDate, note: &str) -> Result<u32> {
     // Four spaces keep a line that looks like a heading or a fence inside its bullet, as text.
-    let bullet = format!("- {}\n", note.trim().replace('\n', "\n    "));
+    let bullet = format!("- {}\n", note.trim_start().replace('\n', "\n    "));
     let mut lines_before = 0;
     Locked::open(&cx.env.home, &path(cx, day))?.rewrite(|old| {
         let old = titled(old, day);

@@ -33,6 +33,14 @@ fn a_note_is_appended_with_the_line_ends_of_the_file() {
 }
 
 #[test]
+fn a_note_cannot_pass_for_the_record_of_a_session() {
+    let (world, note) = (World::new(), "All went well <!-- evolve:session -->");
+    world.json(&["remember", note]);
+    assert_eq!(found(&world, &["well"]), [note]);
+    assert_eq!(world.json(&["review"])["notes"], 1);
+}
+
+#[test]
 fn each_bullet_or_paragraph_that_the_host_wrote_is_a_note() {
     let world = World::new();
     let day = "# Day\n\n## Garden\n- tulip one\n  - nested\n* tulip two\n\nA tulip\nparagraph.\n\n<!-- tulip -->\n1. tulip three\n";
@@ -62,7 +70,10 @@ fn a_superseded_memory_gives_way_to_the_new_one() {
 fn a_forgotten_memory_leaves_no_word_in_the_home() {
     let world = World::new();
     let mut mcp = world.mcp();
-    let id = mcp.call("remember", json!({"text": "The cat is called zanzibar", "kind": "fact"}))["id"].take();
+    let many_pages: String = (0..3_000).map(|n| format!(" zanzibar{n}")).collect();
+    let id =
+        mcp.call("remember", json!({"text": format!("The cat is called zanzibar{many_pages}"), "kind": "fact"}))["id"]
+            .take();
     mcp.call("remember", json!({"text": "The cat sleeps all day", "kind": "fact"}));
     assert_eq!(found(&world, &["zanzibar"]).len(), 1);
     assert_eq!(mcp.call("update_learning", json!({"id": id, "forget": true}))["status"], "forgotten");

@@ -53,7 +53,10 @@ impl World {
     /// Replaces `config.toml`. Without an `[embedding]` table of its own it gets one that turns the model off.
     pub fn configure(&self, toml: &str) {
         let no_model = if toml.contains("[embedding]") { "" } else { "\n[embedding]\nprovider = \"none\"\n" };
-        self.write(self.evolve_home.join("config.toml"), format!("{toml}{no_model}"));
+        // A running server must never see a half-written file, whose defaults would download the model.
+        let draft = self.evolve_home.join("config.draft");
+        self.write(&draft, format!("{toml}{no_model}"));
+        fs::rename(draft, self.evolve_home.join("config.toml")).unwrap();
     }
 
     /// The clock runs on from this RFC 3339 time, for processes started from now on.
