@@ -157,8 +157,8 @@ choice!(Strategy { Adaptive = "adaptive", Balanced = "balanced", Innovate = "inn
 pub struct Evolution {
     pub strategy: Option<Strategy>,
     pub skill_roots: Vec<PathBuf>,
-    /// A program and its arguments. The path of a copy of the skill is added.
-    pub evaluator: Vec<String>,
+    /// A command line. The path of a copy of the skill is added.
+    pub evaluator: Option<String>,
     pub evaluator_runs: usize,
     pub write_claude_md: bool,
     pub instructions_budget: usize,
@@ -169,7 +169,7 @@ impl Default for Evolution {
         Self {
             strategy: None,
             skill_roots: Vec::new(),
-            evaluator: Vec::new(),
+            evaluator: None,
             evaluator_runs: 5,
             write_claude_md: false,
             instructions_budget: 2_000,
@@ -242,6 +242,12 @@ impl Config {
             (2..=100).contains(&config.evolution.evaluator_runs),
             "key `evolution.evaluator_runs` must be from 2 to 100"
         );
+        let evaluator = config.evolution.evaluator.as_deref();
+        ensure!(
+            evaluator.is_none_or(|line| shlex::split(line).is_some_and(|words| !words.is_empty())),
+            "key `evolution.evaluator` must be a command with balanced quotes"
+        );
+        ensure!(config.observe.retention_days > 0, "key `observe.retention_days` must be 1 or more");
         Ok(config)
     }
 

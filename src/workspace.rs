@@ -156,6 +156,13 @@ impl Workspace {
         self.start_of(day)..self.start_of(day + TimeDelta::days(1))
     }
 
+    /// Whether the owner's other workspaces may recall its lessons.
+    pub fn is_shared(&self, env: &Env, db: &Connection) -> Result<bool> {
+        // A workspace with a bearer token may be somebody else's.
+        let sql = "SELECT count(*) FROM workspaces WHERE id = ?1 AND NOT forgotten AND NOT EXISTS (SELECT 1 FROM tokens WHERE workspace = ?1)";
+        Ok(db.count(sql, [self.id])? > 0 && !env.config().excludes(&self.root))
+    }
+
     pub fn is_openclaw(&self) -> bool {
         is_openclaw(&self.root)
     }

@@ -1,6 +1,5 @@
 //! `session_context`: what an agent should know when it starts.
 
-use std::cmp::Reverse;
 use std::collections::HashSet;
 
 use anyhow::Result;
@@ -9,10 +8,13 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Call;
+use super::recall::{self, Recall, inline, lesson_line};
+use crate::change::rule_sets;
+use crate::env::Cx;
 use crate::limits::{self, TEXT};
-use crate::memory::{Item, Kind, Priority, State, long_term, mirror};
+use crate::memory::{Item, Kind, long_term, mirror};
+use crate::observe::{Host, Session, What};
 use crate::search::{self, Filter, Mode, Query};
-use crate::text;
 
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 pub struct Args {
@@ -21,65 +23,99 @@ pub struct Args {
     /// Default 3000
     #[schemars(range(min = 1, max = 100_000))]
     pub max_chars: Option<u32>,
+    pub session_id: Option<String>,
+    /// For hooks: only lessons that clearly fit the task
+    #[serde(default)]
+    pub on_prompt: bool,
 }
 
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct Context {
     pub text: String,
+    /// The answer is for a hook, which takes `text` alone.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    #[schemars(default)]
+    pub on_prompt: bool,
     pub warnings: Vec<String>,
 }
 
-pub fn context(Call { cx, models, .. }: Call, args: Args) -> Result<Context> {
+pub fn context(call: Call, args: Args) -> Result<Context> {
+    let cx = call.cx;
+    if args.on_prompt {
+        // A hook's fault must not reach the agent.
+        let text = for_prompt(call, &args)
+            .inspect_err(|error| tracing::warn!("no recall for the prompt: {error:#}"))
+            .ok()
+            .flatten();
+        return Ok(Context { text: text.unwrap_or_default(), on_prompt: true, warnings: Vec::new() });
+    }
     let budget = limits::within("max_chars", args.max_chars.unwrap_or(3_000), 1, 100_000)? as usize;
-    let warnings = mirror::refresh(cx)?;
-    let mut entries = Item::entries(cx)?;
-    entries.retain(|entry| !entry.is_discredited());
-    entries.sort_by_key(|entry| Reverse((entry.content.count().min(5), entry.content.rank(), entry.content.logged)));
-    let lessons: Vec<Item> = match limits::optional("task", args.task.as_deref(), TEXT)? {
+    let mut warnings = mirror::refresh(cx)?;
+    let lessons = match limits::optional("task", args.task.as_deref(), TEXT)? {
         Some(task) => {
             let filter = Filter { kinds: vec![Kind::Learning, Kind::Error, Kind::Memory], ..Filter::visible(cx) };
             let found =
-                search::search(cx, models, &Query { text: &task, filter: &filter, mode: Mode::Hybrid, limit: 5 })?;
+                search::search(cx, call.models, &Query { text: &task, filter: &filter, mode: Mode::Hybrid, limit: 5 })?;
             found.hits.into_iter().map(|hit| hit.item).filter(|item| !item.is_discredited()).collect()
         }
-        None => entries
-            .iter()
-            .filter(|entry| entry.kind != Kind::Feature && entry.content.fix().is_some())
-            .take(5)
-            .cloned()
-            .collect(),
+        None => [
+            recall::weightiest_lessons(cx, 4)?,
+            latest(cx, "kind IN ('learning', 'error') AND wrong <= helped", 14, 3)?,
+        ]
+        .concat(),
     };
-    let open = entries.iter().filter(|entry| {
-        entry.content.state() == Some(State::InProgress)
-            || (entry.content.state() == Some(State::Pending) && entry.content.rank() >= Priority::High)
-    });
-    let notes = Item::select(
-        cx.db,
-        "workspace = ? AND kind = 'note' AND day >= ? AND present ORDER BY day DESC, line DESC LIMIT 8",
-        (cx.ws.id, cx.today() - TimeDelta::days(3)),
-    )?;
-    let (mut text, mut shown) = (String::new(), HashSet::new());
-    for (heading, items) in [
-        ("Lessons", lessons),
-        ("Memories", long_term::most_important(cx, 6)?),
-        ("Open work", open.take(4).cloned().collect()),
-        ("Recent notes", notes),
-    ] {
-        let mut heading = Some(format!("{heading}:\n"));
-        for item in items.iter().filter(|item| shown.insert(item.origin.unwrap_or(item.key))) {
-            let fix =
-                item.content.fix().map(|fix| format!(" Recorded fix: {}", text::brief(fix, 240))).unwrap_or_default();
-            let line = format!(
-                "{}- [{}] {}{fix}\n",
-                heading.as_deref().unwrap_or_default(),
-                item.reference,
-                text::brief(&item.content.summary, 240)
-            );
-            if text.chars().count() + line.chars().count() <= budget {
-                text += &line;
-                heading = None;
+    let owners_hints =
+        rule_sets::owners_hints(cx).map_err(|error| warnings.push(format!("{error:#}"))).unwrap_or_default();
+    let rules = rule_sets::active(cx)?
+        .into_iter()
+        .map(|(id, rule)| format!("[{id}] {}", rule.describe()))
+        .chain(owners_hints)
+        .map(|rule| inline(&rule, 400));
+    let mut shown = HashSet::new();
+    let mut lines = |items: Vec<Item>| {
+        items.iter().filter(|item| shown.insert(item.origin.unwrap_or(item.key))).map(lesson_line).collect::<Vec<_>>()
+    };
+    let sections = [
+        ("Rules and hints", rules.collect()),
+        ("Lessons", lines(lessons)),
+        ("Open work", recall::open_work(cx, None)?),
+        ("Memories", lines(long_term::most_important(cx, 6)?)),
+        ("Recent notes", lines(latest(cx, "kind = 'note'", 3, 8)?)),
+    ];
+    Ok(Context { text: within_budget(&sections, budget), on_prompt: false, warnings })
+}
+
+fn latest(cx: Cx, condition: &str, days: i64, most: u32) -> Result<Vec<Item>> {
+    let condition =
+        format!("workspace = ? AND {condition} AND day >= ? AND present ORDER BY day DESC, line DESC LIMIT ?");
+    Item::select(cx.db, &condition, (cx.ws.id, cx.today() - TimeDelta::days(days), most))
+}
+
+/// Takes a line from each section in turn, so that a long one does not crowd out the others.
+fn within_budget(sections: &[(&str, Vec<String>)], mut room: usize) -> String {
+    let mut texts = vec![String::new(); sections.len()];
+    for rank in 0..sections.iter().map(|(_, lines)| lines.len()).max().unwrap_or(0) {
+        for ((heading, lines), text) in sections.iter().zip(&mut texts).filter(|((_, lines), _)| rank < lines.len()) {
+            let addition =
+                format!("{}- {}\n", if text.is_empty() { format!("{heading}:\n") } else { String::new() }, lines[rank]);
+            if let Some(left) = room.checked_sub(addition.chars().count()) {
+                room = left;
+                *text += &addition;
             }
         }
     }
-    Ok(Context { text, warnings })
+    texts.concat()
+}
+
+/// Claude Code's prompt hook can call the running server, which has the model that a hook process lacks.
+fn for_prompt(Call { cx, models, .. }: Call, args: &Args) -> Result<Option<String>> {
+    let words = args.task.as_deref().and_then(What::own_words).filter(|_| !cx.env.config().excludes(&cx.ws.root));
+    let Some(words) = words else { return Ok(None) };
+    mirror::refresh_entries(cx)?;
+    let session = limits::name("session_id", args.session_id.as_deref())?
+        .map(|id| Session::open(cx, Some(Host::ClaudeCode), &id, cx.now()))
+        .transpose()?;
+    let mut recall = Recall::new(cx, session.as_ref());
+    recall.for_prompt_by_meaning(models, &crate::redact::mask(&crate::text::clip(&words, 2_000)))?;
+    Ok(recall.finish())
 }

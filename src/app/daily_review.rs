@@ -9,7 +9,9 @@ use super::{Call, parse_day};
 use crate::chat::Report;
 use crate::chat::outbox::{self, Delivery, DeliveryStatus};
 use crate::env::Cx;
-use crate::review::{self, Figures};
+use crate::observe::analysis::Analysis;
+use crate::observe::record::Totals;
+use crate::review::{self, Figures, Finding};
 use crate::text;
 
 #[derive(Debug, Clone, Default, Deserialize, JsonSchema, clap::Args)]
@@ -30,6 +32,8 @@ pub struct Reviewed {
     pub text: String,
     #[serde(flatten)]
     pub figures: Figures,
+    pub analysis: Analysis,
+    pub findings: Vec<Finding>,
     /// Notes that read like lessons but were never logged.
     pub unlogged: Vec<Note>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -48,6 +52,10 @@ pub struct Note {
 pub fn review(Call { cx, .. }: Call, args: Args) -> Result<Reviewed> {
     let date = args.date.map_or(Ok(cx.today()), |date| parse_day(cx, "date", &date))?;
     ensure!(date <= cx.today(), "`date` is in the future; today is {} in this workspace", cx.today());
+    let mut read = Totals::default();
+    if let Err(error) = super::ingest::catch_up(cx, &mut read) {
+        read.problems.push(format!("{error:#}"));
+    }
     let review = review::run(cx, date)?;
     let notes = review::unlogged(cx, &review.day.notes)?;
     let note = |note: &&crate::memory::Item| Note {
@@ -63,12 +71,14 @@ pub fn review(Call { cx, .. }: Call, args: Args) -> Result<Reviewed> {
         next: (!notes.is_empty())
             .then_some("Log each note under `unlogged` that is a real lesson with self_improvement_log."),
         delivery: if args.send {
-            send(cx, &review.report)?
+            send(cx, &review.digest)?
         } else {
             Delivery::without_message(DeliveryStatus::NotRequested, None)
         },
         figures: review.figures,
-        warnings: review.warnings,
+        analysis: review.day.analysis,
+        findings: review.findings,
+        warnings: [read.problems, review.warnings].concat(),
     })
 }
 

@@ -5,10 +5,14 @@
 pub mod context;
 pub mod daily_review;
 pub mod find;
+pub mod hooked;
+pub mod ingest;
 pub mod log;
 pub mod patch;
+pub mod recall;
 pub mod remember;
 pub mod resources;
+pub mod rule;
 pub mod signal;
 pub mod status;
 pub mod update;

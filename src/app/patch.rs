@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Call;
 use crate::change::{Case, Proposal, Summary, propose};
+use crate::env::Cx;
 use crate::limits::{self, LINE, TEXT};
 use crate::{redact, text};
 
@@ -34,12 +35,16 @@ pub struct Proposed {
 }
 
 impl Proposed {
-    pub(super) fn new(proposal: &Proposal, warnings: Vec<String>) -> Self {
-        Self {
-            proposal: proposal.summary(),
+    pub(super) fn new(cx: Cx, proposal: &Proposal, mut warnings: Vec<String>) -> Result<Self> {
+        let unknown = proposal.unknown_evidence(cx)?;
+        warnings.extend(
+            (!unknown.is_empty()).then(|| format!("`evidence` names nothing known here: {}", unknown.join(", "))),
+        );
+        Ok(Self {
+            proposal: Summary::of(cx, proposal)?,
             next: format!("Nothing changes until the owner approves {}.", proposal.id()),
             warnings,
-        }
+        })
     }
 }
 
@@ -56,9 +61,10 @@ pub fn propose(call: Call, args: Args) -> Result<Proposed> {
         evidence: limits::names("evidence", &args.evidence)?,
         expected_impact: limits::optional("expected_impact", args.expected_impact.as_deref(), LINE)?,
         risk: limits::optional("risk", args.risk.as_deref(), LINE)?,
+        ..Case::default()
     };
     let new = redact::mask(&args.new_string);
     let warnings = Vec::from_iter((new != args.new_string).then(|| "a secret in `new_string` was masked".to_owned()));
     let change = propose::skill_change(call.cx, call.reach, skill.trim(), &args.old_string, &new)?;
-    Ok(Proposed::new(&propose::submit(call.cx, call.door, change, case)?, warnings))
+    Proposed::new(call.cx, &propose::submit(call.cx, call.door, change, case)?, warnings)
 }

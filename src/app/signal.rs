@@ -6,6 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Call;
+use crate::change::solidify;
 use crate::limits::{self, LINE, NAME};
 use crate::memory::signals::{self, CLUSTER_DAYS, CLUSTER_SIZE, Outcome, Signal, Trigger};
 use crate::{clock, text};
@@ -42,7 +43,7 @@ pub struct Recorded {
     pub next: Option<String>,
 }
 
-pub fn record(Call { cx, .. }: Call, args: Args) -> Result<Recorded> {
+pub fn record(Call { cx, door, .. }: Call, args: Args) -> Result<Recorded> {
     let at = args.ts.map_or(Ok(cx.now()), |ts| clock::parse_instant("ts", &ts))?;
     ensure!(at <= cx.now() + TimeDelta::days(1), "`ts` is in the future; give the time of the use, or leave it out");
     let amount = |name, value: Option<f64>| value.map(|value| limits::within(name, value, 0.0, 1e9)).transpose();
@@ -62,6 +63,7 @@ pub fn record(Call { cx, .. }: Call, args: Args) -> Result<Recorded> {
         inferred: false,
     };
     signals::record(cx, &signal)?;
+    solidify::watch(cx, door)?;
     let own = |days| {
         Ok::<Vec<Signal>, anyhow::Error>(
             signals::in_last_days(cx, days)?.into_iter().filter(|other| other.is_of(&signal.skill)).collect(),

@@ -1,61 +1,204 @@
 //! The owner's decisions. No agent's door leads here.
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 
 use super::apply::{self, Stale};
-use super::{Proposal, Status};
+use super::trial::Trial;
+use super::{Change, Proposal, Status, evaluate, rule_sets, solidify};
+use crate::choice::choice;
 use crate::env::Cx;
+use crate::files;
+use crate::home::Lock;
 use crate::ledger::Door;
 
-/// Runs `decision` on the proposal's latest state, while no other process decides anything.
-pub(super) fn deciding(cx: Cx, id: &str, decision: impl FnOnce(&mut Proposal) -> Result<()>) -> Result<Proposal> {
-    let _lock = cx.env.home.lock("changes")?;
+pub(super) const LOCK: &str = "changes";
+
+choice!(Vote { Good = "good", Bad = "bad", Neutral = "neutral" });
+
+/// Workspaces can share a skill, so one lock covers every change in the home.
+pub(super) fn lock(cx: Cx) -> Result<Lock> {
+    cx.env.home.lock(LOCK)
+}
+
+/// Runs `decision` on the proposal's latest state, and then whatever that makes room for.
+fn deciding(cx: Cx, door: Door, id: &str, decision: impl FnOnce(&mut Proposal) -> Result<()>) -> Result<Proposal> {
+    let _lock = lock(cx)?;
     let mut proposal = Proposal::by_id(cx.db, id)?;
     decision(&mut proposal)?;
+    start_waiting(cx, door)?;
+    rule_sets::publish(cx)
+        .with_context(|| format!("{id} is {}, but the list of rules is out of date", proposal.status))?;
     Ok(proposal)
 }
 
-pub fn check_open(proposal: &Proposal) -> Result<()> {
-    ensure!(
-        matches!(proposal.status, Status::Pending | Status::Approved),
-        "{} is {}, and no longer waits for a decision",
-        proposal.id(),
-        proposal.status
-    );
+fn expect(proposal: &Proposal, allowed: &[Status], what: &str) -> Result<()> {
+    ensure!(allowed.contains(&proposal.status), "{} is {}; only {what}", proposal.id(), proposal.status);
     Ok(())
 }
 
-pub fn approve(cx: Cx, door: Door, id: &str) -> Result<Proposal> {
-    deciding(cx, id, |proposal| {
-        check_open(proposal)?;
-        proposal.history.approved_through = Some(door);
-        proposal.advance(cx, door, Status::Approved, None)?;
-        match apply::apply(cx, proposal) {
-            Ok(()) => proposal.advance(cx, door, Status::Trial, None),
-            Err(error) => {
-                let status = if error.is::<Stale>() { Status::Stale } else { Status::Failed };
-                proposal.advance(cx, door, status, Some(format!("{error:#}")))?;
-                Err(error.context(format!("{} is {status}", proposal.id())))
-            }
+/// Makes a pending proposal ready to be shown: checks that it still fits its file, and runs the evaluator.
+pub fn prepare(cx: Cx, door: Door, id: &str) -> Result<Proposal> {
+    let mut proposal = Proposal::by_id(cx.db, id)?;
+    expect(&proposal, &[Status::Pending], "a pending proposal can be approved")?;
+    let fits = match &proposal.draft.change {
+        Change::Patch { path, span, .. } => {
+            span.apply(&files::read(path)?).map(drop).ok_or_else(|| apply::changed_since(path))
         }
+        _ => Ok(()),
+    };
+    // Not under the lock, since an evaluator can take minutes.
+    let evaluation = match (&fits, proposal.history.evaluation.take()) {
+        (Ok(()), None) => evaluate::evaluate(cx, &proposal.draft.change)?,
+        (_, earlier) => earlier,
+    };
+    deciding(cx, door, id, |proposal| {
+        expect(proposal, &[Status::Pending], "a pending proposal can be approved")?;
+        proposal.history.evaluation.clone_from(&evaluation);
+        let (status, reason) = match (fits, evaluation) {
+            (Err(stale), _) => (Status::Stale, stale.to_string()),
+            (_, Some(evaluation)) if !evaluation.losses.is_empty() => {
+                (Status::Rejected, format!("the evaluator found a loss: {evaluation}"))
+            }
+            _ => return proposal.save(cx),
+        };
+        proposal.advance(cx, door, status, Some(reason.clone()))?;
+        bail!("{id} is {status}: {reason}")
     })
 }
 
+/// A proposal never changes once stored, so approving it by id approves the diff that was shown.
+pub fn approve(cx: Cx, door: Door, id: &str) -> Result<Proposal> {
+    prepare(cx, door, id)?;
+    deciding(cx, door, id, |proposal| {
+        expect(proposal, &[Status::Pending], "a pending proposal can be approved")?;
+        proposal.history.approved_through = Some(door);
+        let ahead = on_trial_for_same_skill(cx, proposal)?;
+        proposal.advance(
+            cx,
+            door,
+            Status::Approved,
+            ahead.as_ref().map(|ahead| format!("waits until the trial of {} ends", ahead.id())),
+        )?;
+        if ahead.is_none() {
+            start(cx, door, proposal)?;
+            ensure!(
+                proposal.status == Status::Trial,
+                "{id} is {}: {}",
+                proposal.status,
+                proposal.history.reason.as_deref().unwrap_or_default()
+            );
+        }
+        Ok(())
+    })
+}
+
+pub(super) fn on_trial_for_same_skill(cx: Cx, proposal: &Proposal) -> Result<Option<Proposal>> {
+    Ok(Proposal::select(cx.db, "status = 'trial'", [])?
+        .into_iter()
+        .find(|other| other.draft.change.is_to_same_skill_as(&proposal.draft.change)))
+}
+
+/// Applies an approved change and opens its trial, or records why that failed.
+fn start(cx: Cx, door: Door, proposal: &mut Proposal) -> Result<()> {
+    let trial = Trial::open(cx, proposal)?;
+    match apply::apply(cx, proposal) {
+        Ok(()) => {
+            proposal.history.trial = Some(trial);
+            proposal.advance(cx, door, Status::Trial, None)
+        }
+        Err(error) => proposal.advance(
+            cx,
+            door,
+            if error.is::<Stale>() { Status::Stale } else { Status::Failed },
+            Some(format!("{error:#}")),
+        ),
+    }
+}
+
+/// Starts the approved changes whose turn has come, and those that a crash interrupted.
+pub(super) fn start_waiting(cx: Cx, door: Door) -> Result<Vec<Proposal>> {
+    let mut waiting = Proposal::with_status(cx, Status::Approved)?;
+    waiting.sort_by_key(|proposal| proposal.changed);
+    let mut started = Vec::new();
+    for mut proposal in waiting {
+        if on_trial_for_same_skill(cx, &proposal)?.is_none() {
+            start(cx, door, &mut proposal)?;
+            let lang = crate::memory::language(cx)?;
+            let title = if proposal.status == Status::Trial {
+                lang.pick("A waiting change is now on trial", "排队的改动开始试用")
+            } else {
+                lang.pick("A waiting change could not be applied", "排队的改动无法应用")
+            };
+            solidify::tell(cx, &proposal, title, "")?;
+            started.push(proposal);
+        }
+    }
+    Ok(started)
+}
+
+pub(super) fn end_trial(cx: Cx, door: Door, proposal: &mut Proposal, status: Status, reason: String) -> Result<()> {
+    proposal.history.trial.iter_mut().for_each(|trial| trial.ended = trial.ended.or(Some(cx.now())));
+    proposal.advance(cx, door, status, Some(reason))
+}
+
 pub fn reject(cx: Cx, door: Door, id: &str, reason: Option<String>) -> Result<Proposal> {
-    deciding(cx, id, |proposal| {
-        check_open(proposal)?;
+    deciding(cx, door, id, |proposal| {
+        expect(proposal, &[Status::Pending, Status::Approved], "a proposal that is not applied yet can be rejected")?;
         proposal.advance(cx, door, Status::Rejected, reason)
     })
 }
 
-pub fn rollback(cx: Cx, door: Door, id: &str) -> Result<Proposal> {
-    deciding(cx, id, |proposal| {
-        ensure!(
-            proposal.status.is_in_force(),
-            "{id} is {}; only an applied change can be rolled back",
-            proposal.status
-        );
+pub fn rollback(cx: Cx, door: Door, id: &str, reason: Option<String>) -> Result<Proposal> {
+    deciding(cx, door, id, |proposal| {
+        expect(proposal, &[Status::Trial, Status::Kept], "an applied change can be rolled back")?;
         apply::undo(cx, proposal)?;
-        proposal.advance(cx, door, Status::Reverted, Some("rolled back by the owner".into()))
+        end_trial(cx, door, proposal, Status::Reverted, reason.unwrap_or_else(|| "rolled back by the owner".into()))
     })
+}
+
+pub fn keep(cx: Cx, door: Door, id: &str) -> Result<Proposal> {
+    deciding(cx, door, id, |proposal| {
+        expect(proposal, &[Status::Trial], "a change on trial can be kept")?;
+        end_trial(cx, door, proposal, Status::Kept, "kept by the owner's decision".into())
+    })
+}
+
+/// The vote is counted when the trial is next judged.
+pub fn vote(cx: Cx, door: Door, id: &str, vote: Vote) -> Result<Proposal> {
+    deciding(cx, door, id, |proposal| {
+        expect(proposal, &[Status::Trial], "a change on trial takes votes")?;
+        let votes = &mut proposal.history.trial.as_mut().context("the proposal has no trial")?.votes;
+        *match vote {
+            Vote::Good => &mut votes.good,
+            Vote::Bad => &mut votes.bad,
+            Vote::Neutral => &mut votes.neutral,
+        } += 1;
+        proposal.save(cx)?;
+        proposal.record(cx, door, &format!("voted_{vote}"))
+    })
+}
+
+/// Puts exactly the rules of an earlier version in force, as a new version. Version 0 has none.
+pub fn restore_rules(cx: Cx, door: Door, version: u32) -> Result<()> {
+    let _lock = lock(cx)?;
+    let found =
+        rule_sets::versions(cx)?.into_iter().find(|known| known.version == version).map(|known| known.proposals);
+    let wanted = found
+        .or_else(|| (version == 0).then(Vec::new))
+        .with_context(|| format!("there is no version {version}; `evolve rules` lists them"))?;
+    for mut proposal in
+        Proposal::all(cx)?.into_iter().filter(|proposal| matches!(proposal.draft.change, Change::Rule(_)))
+    {
+        let keep = wanted.contains(&proposal.id());
+        if keep != proposal.status.is_in_force() {
+            end_trial(
+                cx,
+                door,
+                &mut proposal,
+                if keep { Status::Kept } else { Status::Reverted },
+                format!("the owner restored rule set {version}"),
+            )?;
+        }
+    }
+    rule_sets::publish(cx)
 }

@@ -1,10 +1,24 @@
-//! Changes to what an agent is told. Whoever proposes one, it takes the same checks, approval, ledger and rollback.
+//! Changes to what an agent is told. Whoever proposes one, it takes the same checks, approval, ledger, trial and rollback.
 
 mod apply;
+pub mod backtest;
+pub mod blame;
+mod block;
 pub mod decide;
+pub mod distill;
+mod evaluate;
+mod evidence;
+mod gate;
+pub mod pick;
 mod proposal;
 pub mod propose;
+pub mod rule;
+pub mod rule_sets;
 pub mod skill;
+pub mod solidify;
 mod span;
+mod summary;
+pub mod trial;
 
-pub use proposal::{Case, Change, Proposal, Status, Summary};
+pub use proposal::{Case, Change, Proposal, Status};
+pub use summary::Summary;

@@ -1,20 +1,23 @@
 //! A proposal: one change, the case for it, and what has become of it.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use rusqlite::{Connection, Params};
-use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
+use super::backtest::Backtest;
+use super::evaluate::Evaluation;
+use super::rule::Rule;
 use super::span::{Placement, Span};
+use super::trial::Trial;
 use crate::choice::choice;
 use crate::clock::Instant;
 use crate::env::Cx;
 use crate::ledger::{self, Door};
 use crate::store::{self, Json, Sql};
-use crate::text;
+use crate::{home, text};
 
 choice! {
     Status {
@@ -24,6 +27,10 @@ choice! {
 }
 
 impl Status {
+    pub fn is_open(self) -> bool {
+        matches!(self, Self::Pending | Self::Approved | Self::Trial)
+    }
+
     pub fn is_in_force(self) -> bool {
         matches!(self, Self::Trial | Self::Kept)
     }
@@ -32,8 +39,28 @@ impl Status {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub enum Change {
-    Patch { skill: String, path: PathBuf, span: Span },
-    Create { skill: String, path: PathBuf, content: String },
+    Patch {
+        skill: String,
+        path: PathBuf,
+        span: Span,
+    },
+    Create {
+        skill: String,
+        path: PathBuf,
+        content: String,
+    },
+    Rule(Rule),
+    /// A line for the marked block of an instructions file.
+    Instruction {
+        path: PathBuf,
+        text: String,
+    },
+    /// A long-term memory. `lesson` is the key of the item that it is made from.
+    Memory {
+        text: String,
+        global: bool,
+        lesson: i64,
+    },
 }
 
 /// What the owner is asked to approve. It never changes once it is stored.
@@ -52,6 +79,11 @@ pub struct Case {
     pub evidence: Vec<String>,
     pub expected_impact: Option<String>,
     pub risk: Option<String>,
+    pub backtest: Option<Backtest>,
+    /// The fingerprint whose return a trial watches for.
+    pub pattern: Option<String>,
+    /// What a distilled proposal is about, so that it is raised once.
+    pub topic: Option<String>,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -60,7 +92,15 @@ pub struct History {
     /// Why it has its status.
     pub reason: Option<String>,
     pub approved_through: Option<Door>,
+    pub evaluation: Option<Evaluation>,
     pub placement: Option<Placement>,
+    /// The change made its file, so undoing it may remove that.
+    pub made_file: bool,
+    /// The key of the memory that the change made.
+    pub memory: Option<i64>,
+    pub trial: Option<Trial>,
+    /// The proposal that offers this kept change again, since it is gone from its file.
+    pub offered_again: Option<i64>,
 }
 
 #[derive(Debug, Clone)]
@@ -77,6 +117,18 @@ pub struct Proposal {
 impl Proposal {
     pub fn id(&self) -> String {
         format!("P-{}", self.number)
+    }
+
+    /// It is pending, or its trial can go no further.
+    pub fn needs_the_owner(&self) -> bool {
+        self.status == Status::Pending
+            || (self.status == Status::Trial && self.history.trial.as_ref().is_some_and(|trial| trial.awaits_owner))
+    }
+
+    pub fn unknown_evidence(&self, cx: Cx) -> Result<Vec<String>> {
+        let unknown =
+            |id: &String| super::evidence::find(cx, id).map(|found| found.is_none().then(|| id.clone())).transpose();
+        self.draft.case.evidence.iter().filter_map(unknown).collect()
     }
 
     /// Ids are unique in a home, so the owner can decide from any folder.
@@ -96,7 +148,7 @@ impl Proposal {
         Self::select(cx.db, "workspace = ? AND status = ?", (cx.ws.id, status))
     }
 
-    pub(super) fn select(db: &Connection, condition: &str, params: impl Params) -> Result<Vec<Self>> {
+    pub fn select(db: &Connection, condition: &str, params: impl Params) -> Result<Vec<Self>> {
         db.rows(&format!("SELECT * FROM proposals WHERE {condition} ORDER BY number"), params, |row| {
             Ok(Self {
                 number: row.get("number")?,
@@ -144,33 +196,6 @@ impl Proposal {
             json!({"kind": self.draft.change.kind(), "diff_sha256": text::sha256(&self.draft.diff)}),
         )
     }
-
-    pub fn summary(&self) -> Summary {
-        let Draft { change, case, diff } = &self.draft;
-        let size =
-            |sign: char| diff.lines().skip(2).filter_map(|line| line.strip_prefix(sign)).map(tokens_in).sum::<i64>();
-        Summary {
-            id: self.id(),
-            kind: change.kind(),
-            status: self.status,
-            skill: change.skill().map(str::to_owned),
-            title: case.title.clone(),
-            rationale: case.rationale.clone(),
-            evidence: case.evidence.clone(),
-            expected_impact: case.expected_impact.clone(),
-            risk: case.risk.clone(),
-            added_tokens: size('+') - size('-'),
-            diff: Some(diff.clone()),
-            reason: self.history.reason.clone(),
-            approved_without_terminal: self.history.approved_through == Some(Door::Shell),
-            created: self.created,
-        }
-    }
-}
-
-/// An estimate: four characters a token, and one for each CJK character.
-fn tokens_in(line: &str) -> i64 {
-    line.chars().map(|c| if text::is_cjk(c) { 4 } else { 1 }).sum::<usize>().div_ceil(4) as i64
 }
 
 impl Change {
@@ -178,32 +203,20 @@ impl Change {
         match self {
             Self::Patch { .. } => "patch",
             Self::Create { .. } => "create",
+            Self::Rule(_) => "rule",
+            Self::Instruction { .. } | Self::Memory { .. } => "promotion",
         }
     }
 
-    pub fn skill(&self) -> Option<&str> {
+    /// The skill's name and file.
+    pub fn skill(&self) -> Option<(&str, &Path)> {
         match self {
-            Self::Patch { skill, .. } | Self::Create { skill, .. } => Some(skill),
+            Self::Patch { skill, path, .. } | Self::Create { skill, path, .. } => Some((skill, path)),
+            _ => None,
         }
     }
-}
 
-/// A proposal as people and agents see it.
-#[derive(Debug, Serialize, JsonSchema)]
-pub struct Summary {
-    pub id: String,
-    pub kind: &'static str,
-    pub status: Status,
-    pub skill: Option<String>,
-    pub title: String,
-    pub rationale: String,
-    pub evidence: Vec<String>,
-    pub expected_impact: Option<String>,
-    pub risk: Option<String>,
-    pub added_tokens: i64,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub diff: Option<String>,
-    pub reason: Option<String>,
-    pub approved_without_terminal: bool,
-    pub created: Instant,
+    pub fn is_to_same_skill_as(&self, other: &Self) -> bool {
+        self.skill().zip(other.skill()).is_some_and(|((_, own), (_, other))| home::resolve(own) == home::resolve(other))
+    }
 }

@@ -178,7 +178,10 @@ pub fn check_new(name: &str, content: &str) -> Result<()> {
     Ok(())
 }
 
-/// The front matter's `description:` line, as written.
-pub fn description_line(file: &[u8]) -> Option<String> {
-    files::lines(file).into_iter().find(|line| line.starts_with("description:"))
+/// The front matter's `description` as it is written, and its value.
+pub fn description(file: &[u8]) -> Option<(String, String)> {
+    let lines = files::lines(file);
+    let start = lines.iter().position(|line| line.starts_with("description:"))?;
+    let continued = lines[start + 1..].iter().take_while(|line| line.starts_with(' ')).count();
+    Some((lines[start..=start + continued].join("\n"), parts(file).ok()?.field("description")?.trim().to_owned()))
 }

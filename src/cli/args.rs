@@ -6,6 +6,9 @@ use chrono::{DateTime, FixedOffset};
 use clap::{Parser, Subcommand};
 
 use crate::app;
+use crate::change::decide::Vote;
+use crate::change::propose::Promotion;
+use crate::observe::Host;
 
 /// Stops AI agents from repeating their mistakes
 #[derive(Parser)]
@@ -88,7 +91,59 @@ pub enum Command {
         reason: Option<String>,
     },
     /// Undo an applied change, keeping other edits
-    Rollback { id: String },
+    Rollback {
+        id: String,
+        #[arg(long)]
+        reason: Option<String>,
+    },
+    /// End a trial and keep the change
+    Keep { id: String },
+    /// Vote on a change that is on trial
+    Feedback {
+        id: String,
+        #[arg(ignore_case = true)]
+        vote: Vote,
+    },
+    /// Allow an observed fix that gets around a safeguard to be recalled
+    Accept { id: String },
+    /// List the rules in force and their versions
+    Rules {
+        #[command(subcommand)]
+        action: Option<RulesAction>,
+    },
+    /// Answer one event of a host, read from stdin; always exits 0
+    Hook { host: Host },
+    /// Read transcripts or host databases [default: each host's own history]
+    Ingest { paths: Vec<PathBuf> },
+    /// Show what the agent keeps getting wrong, over all its recorded history
+    Retrospective {
+        /// For every workspace
+        #[arg(long)]
+        all: bool,
+    },
+    /// Cluster the last week's signals by skill and outcome
+    Observe,
+    /// Turn clusters, recurring lessons and recorded calls into proposals
+    Distill,
+    /// Propose a lesson or a preference as a standing instruction or a memory
+    Promote {
+        id: String,
+        #[arg(long, default_value = "instructions")]
+        to: Promotion,
+    },
+    /// Draw one pending proposal by Thompson sampling, show it, and ask
+    Inject {
+        /// Do not ask
+        #[arg(long, short)]
+        yes: bool,
+        /// Make the draw repeatable
+        #[arg(long)]
+        seed: Option<u64>,
+    },
+    /// Judge the trials: keep what helped and revert what did harm
+    Solidify,
+    /// Trace a skill's changed lines to their proposals, lessons and sessions
+    Blame { skill: String },
     /// Print the ledger
     Events {
         /// Keep printing new events
@@ -136,4 +191,10 @@ pub enum WorkspaceAction {
         /// Its name or folder [default: the current one]
         name: Option<String>,
     },
+}
+
+#[derive(Subcommand)]
+pub enum RulesAction {
+    /// Put the rules of an earlier version in force; 0 has none
+    Restore { version: u32 },
 }

@@ -1,22 +1,23 @@
 //! The owner's commands on proposals.
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use serde_json::json;
 
 use super::Shell;
 use super::output::lines_or;
-use crate::app::{self, Call};
-use crate::change::{Proposal, Summary, decide};
-use crate::limits;
+use crate::app::Call;
+use crate::change::decide::{self, Vote};
+use crate::change::{Proposal, Summary, rule_sets};
+use crate::env::Cx;
+use crate::memory::{Item, mirror};
+use crate::{ledger, limits, text};
 
-pub fn status(shell: &Shell, args: app::status::Args, all: bool) -> Result<()> {
-    let overviews = shell.call_each(all, |call| app::status::status(call, args.clone()))?;
-    shell.out.print_each(all, &overviews, |overview| overview.workspace.clone())
+pub fn summaries(cx: Cx, proposals: &[Proposal]) -> Result<Vec<Summary>> {
+    proposals.iter().map(|proposal| Summary::of(cx, proposal)).collect()
 }
 
 pub fn proposals(shell: &Shell, all: bool) -> Result<()> {
-    let proposals: Vec<Summary> =
-        shell.call_each(all, |call| Proposal::all(call.cx))?.concat().iter().map(Proposal::summary).collect();
+    let proposals = shell.call_each(all, |call| summaries(call.cx, &Proposal::all(call.cx)?))?.concat();
     shell.out.print(&json!({"proposals": proposals}), |_| lines_or(proposals.iter().map(row), "No proposals."))
 }
 
@@ -24,45 +25,45 @@ pub fn row(proposal: &Summary) -> String {
     format!("{:<6} {:<9} {:<9} {}", proposal.id, proposal.kind, proposal.status, proposal.title)
 }
 
-/// Everything that the owner needs to decide.
-pub fn card(proposal: &Summary) -> String {
-    let facts = [
-        ("Why", Some(proposal.rationale.clone())),
-        ("Evidence", Some(proposal.evidence.join(", "))),
-        ("Expected effect", proposal.expected_impact.clone()),
-        ("Risk", proposal.risk.clone()),
-        ("Added tokens", Some(proposal.added_tokens.to_string())),
-        ("Reason", proposal.reason.clone()),
-    ];
-    // Indented, so that an agent's text cannot pass for a line of the diff.
-    let facts = facts.into_iter().filter_map(|(label, value)| {
-        Some(format!("{label}: {}\n", value.filter(|value| !value.is_empty())?.replace('\n', "\n    ")))
-    });
-    format!("{}\n{}\n{}", row(proposal), facts.collect::<String>(), proposal.diff.as_deref().unwrap_or_default())
+pub fn row_with_reason(proposal: &Summary) -> String {
+    let said = proposal.reason.clone().or_else(|| proposal.trial.as_ref().map(ToString::to_string));
+    format!("{}{}", row(proposal), said.map(|said| format!("\n       {said}")).unwrap_or_default())
 }
 
-fn find(shell: &Shell, id: &str) -> Result<Proposal> {
-    Proposal::by_id(&*shell.app.env.store.connect()?, id)
+/// Everything that the owner needs to decide.
+fn card(proposal: &Summary) -> String {
+    // Indented, so that an agent's text cannot pass for a line of the diff.
+    let facts: String =
+        proposal.facts().iter().map(|(label, value)| format!("{label}: {}\n", value.replace('\n', "\n    "))).collect();
+    format!("{}\n{facts}\n{}", row(proposal), proposal.diff.as_deref().unwrap_or_default())
+}
+
+/// Runs an operation in the proposal's own workspace, and returns where the proposal stands after it.
+fn on_proposal(shell: &Shell, id: &str, operation: impl FnOnce(Call) -> Result<Proposal>) -> Result<Summary> {
+    let workspace = Proposal::by_id(&*shell.app.env.store.connect()?, id)?.workspace;
+    shell.call_in(workspace, |call| Summary::of(call.cx, &operation(call)?))
+}
+
+fn decide(shell: &Shell, id: &str, decision: impl FnOnce(Call) -> Result<Proposal>) -> Result<()> {
+    shell.out.print(&on_proposal(shell, id, decision)?, row_with_reason)
 }
 
 pub fn show(shell: &Shell, id: &str) -> Result<()> {
-    shell.out.print(&find(shell, id)?.summary(), card)
+    shell.out.print(&on_proposal(shell, id, |call| Proposal::by_id(call.cx.db, id))?, card)
 }
 
-/// Runs a decision in the proposal's own workspace, and prints where the proposal stands after it.
-pub fn decide(shell: &Shell, id: &str, decision: impl FnOnce(Call) -> Result<Proposal>) -> Result<()> {
-    let decided = shell.call_in(find(shell, id)?.workspace, decision)?;
-    shell.out.print(&decided.summary(), |summary| {
-        format!("{}\n{}", row(summary), summary.reason.as_deref().unwrap_or_default())
-    })
+/// Shows the proposal, asks unless `yes`, and approves it. `None` if the answer is no.
+pub fn show_and_approve(shell: &Shell, id: &str, yes: bool) -> Result<Option<Summary>> {
+    shell.out.tell(&card(&on_proposal(shell, id, |call| decide::prepare(call.cx, call.door, id))?))?;
+    let agreed = yes || shell.out.confirm("Apply this change?")?;
+    agreed.then(|| on_proposal(shell, id, |call| decide::approve(call.cx, call.door, id))).transpose()
 }
 
 pub fn approve(shell: &Shell, id: &str, yes: bool) -> Result<()> {
-    let proposal = find(shell, id)?;
-    decide::check_open(&proposal)?;
-    shell.out.tell(&card(&proposal.summary()))?;
-    ensure!(yes || shell.out.confirm("Apply this change?")?, "not approved; {id} is still pending");
-    decide(shell, id, |call| decide::approve(call.cx, call.door, id))
+    shell.out.print(
+        &show_and_approve(shell, id, yes)?.with_context(|| format!("not approved; {id} is still pending"))?,
+        row_with_reason,
+    )
 }
 
 pub fn reject(shell: &Shell, id: &str, reason: Option<String>) -> Result<()> {
@@ -70,6 +71,63 @@ pub fn reject(shell: &Shell, id: &str, reason: Option<String>) -> Result<()> {
     decide(shell, id, |call| decide::reject(call.cx, call.door, id, reason))
 }
 
-pub fn rollback(shell: &Shell, id: &str) -> Result<()> {
-    decide(shell, id, |call| decide::rollback(call.cx, call.door, id))
+pub fn rollback(shell: &Shell, id: &str, reason: Option<String>) -> Result<()> {
+    let reason = limits::optional("--reason", reason.as_deref(), limits::LINE)?;
+    decide(shell, id, |call| decide::rollback(call.cx, call.door, id, reason))
+}
+
+pub fn keep(shell: &Shell, id: &str) -> Result<()> {
+    decide(shell, id, |call| decide::keep(call.cx, call.door, id))
+}
+
+pub fn feedback(shell: &Shell, id: &str, vote: Vote) -> Result<()> {
+    decide(shell, id, |call| decide::vote(call.cx, call.door, id, vote))
+}
+
+pub fn accept(shell: &Shell, id: &str) -> Result<()> {
+    shell.call(|Call { cx, door, .. }| {
+        mirror::refresh_entries(cx)?;
+        let entry = Item::only(cx, "ID", id)?;
+        ensure!(entry.withheld_fix.is_some(), "{id} has no fix that waits to be accepted");
+        entry.accept_fix(cx.db)?;
+        ledger::record(
+            cx,
+            door,
+            "fix_accepted",
+            &entry.reference,
+            json!({"fix_sha256": entry.withheld_fix.as_ref().map(text::sha256)}),
+        )?;
+        shell.out.print(&Item::by_key(cx.db, entry.key)?, |entry| {
+            format!("{} is now recalled: {}", entry.reference, entry.content.fix().unwrap_or_default())
+        })
+    })
+}
+
+pub fn rules(shell: &Shell, restore: Option<u32>) -> Result<()> {
+    shell.call(|Call { cx, door, .. }| {
+        restore.iter().try_for_each(|version| decide::restore_rules(cx, door, *version))?;
+        let (active, versions) = (rule_sets::active(cx)?, rule_sets::versions(cx)?);
+        let listed: Vec<_> = active.iter().map(|(id, rule)| json!({"id": id, "rule": rule})).collect();
+        shell.out.print(&json!({"rules": listed, "versions": versions}), |_| {
+            let version = |version: &rule_sets::Version| {
+                let until = version.until.map_or("now".to_owned(), |until| cx.ws.day_of(until).to_string());
+                let score = version.mean_score.map_or("no sessions".to_owned(), |score| {
+                    format!("mean score {score:.2} in {} sessions", version.sessions)
+                });
+                format!(
+                    "Version {}: {} to {until}, [{}], {score}",
+                    version.version,
+                    cx.ws.day_of(version.since),
+                    version.proposals.join(", ")
+                )
+            };
+            lines_or(
+                active
+                    .iter()
+                    .map(|(id, rule)| format!("{id:<6} {}", rule.describe()))
+                    .chain(versions.iter().map(version)),
+                "No rules.",
+            )
+        })
+    })
 }

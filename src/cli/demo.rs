@@ -23,9 +23,14 @@ const SAMPLE: [(&str, &str); 3] = [
 /// The demo plays on the day of the sample's last notes.
 const SAMPLE_TIME: &str = "2026-03-25T12:00:00Z";
 
+/// Whether each of the skill's scripted uses passes, before and after the patch.
+const USES_BEFORE: [bool; 10] = [true, false, false, true, false, false, true, false, true, false];
+const USES_AFTER: [bool; 12] = [true; 12];
+
 struct Demo<'a> {
     out: Output,
     folder: &'a Path,
+    clock: Clock,
     client: Client,
     steps: Vec<Value>,
 }
@@ -45,7 +50,9 @@ pub fn run(out: Output) -> Result<()> {
     }
     drop(app);
 
-    let mut demo = Demo { out, folder, client: Client::start(evolve(folder, &["serve"])?)?, steps: Vec::new() };
+    let clock = Clock::starting_at(SAMPLE_TIME.parse()?);
+    let mut demo =
+        Demo { out, folder, clock, client: Client::start(evolve(folder, clock, &["serve"])?)?, steps: Vec::new() };
     let played = demo.play();
     demo.client.close()?;
     played?;
@@ -54,10 +61,10 @@ pub fn run(out: Output) -> Result<()> {
     })
 }
 
-fn evolve(folder: &Path, arguments: &[&str]) -> Result<Command> {
+fn evolve(folder: &Path, clock: Clock, arguments: &[&str]) -> Result<Command> {
     let mut command = Command::new(std::env::current_exe()?);
     command.args(arguments).arg("--workspace").arg(folder.join("sample"));
-    command.env("EVOLVE_HOME", folder.join("home")).env("EVOLVE_NOW", SAMPLE_TIME).env("TZ", "UTC");
+    command.env("EVOLVE_HOME", folder.join("home")).env("EVOLVE_NOW", clock.now().to_rfc3339()).env("TZ", "UTC");
     Ok(command)
 }
 
@@ -67,6 +74,7 @@ fn field<'a>(result: &'a Value, pointer: &str) -> Result<&'a str> {
 
 impl Demo<'_> {
     fn play(&mut self) -> Result<()> {
+        self.report_uses(&USES_BEFORE)?;
         let first = self.step(
             "The agent makes a mistake and logs it",
             "self_improvement_log",
@@ -124,7 +132,25 @@ impl Demo<'_> {
         let id = field(&proposed, "/id")?;
         self.out.tell(&format!("\nThe owner runs `evolve approve {id}`."))?;
         let approved = self.owner_runs(&["approve", id, "--yes"])?;
-        self.say(&format!("{id} is applied, and its status is {}", field(&approved, "/status")?))
+        self.say(&format!("{id} is applied, and its status is {}", field(&approved, "/status")?))?;
+
+        self.out.tell("\nThe agent goes on using the skill and reports each use (record_signal).")?;
+        self.report_uses(&USES_AFTER)?;
+        self.out.tell("\nThe slow loop judges the trial (`evolve solidify`).")?;
+        let judged = self.owner_runs(&["solidify"])?;
+        self.say(&format!(
+            "{id} is {}, since {}",
+            field(&judged, "/verdicts/0/status")?,
+            field(&judged, "/verdicts/0/reason")?
+        ))
+    }
+
+    fn report_uses(&self, passes: &[bool]) -> Result<()> {
+        for passed in passes {
+            let outcome = if *passed { "pass" } else { "user_corrected" };
+            self.client.call("record_signal", json!({"skill": "cron-delivery", "outcome": outcome}))?;
+        }
+        Ok(())
     }
 
     fn step(&mut self, title: &str, tool: &'static str, arguments: Value) -> Result<Value> {
@@ -135,7 +161,7 @@ impl Demo<'_> {
     }
 
     fn owner_runs(&mut self, arguments: &[&str]) -> Result<Value> {
-        let output = evolve(self.folder, arguments)?.arg("--json").output()?;
+        let output = evolve(self.folder, self.clock, arguments)?.arg("--json").output()?;
         ensure!(
             output.status.success(),
             "evolve {} failed: {}",

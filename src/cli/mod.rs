@@ -4,6 +4,7 @@ mod admin;
 mod args;
 mod decisions;
 mod demo;
+mod evolution;
 mod lessons;
 mod output;
 mod serve;
@@ -30,6 +31,10 @@ use output::Output;
 
 /// Runs the `evolve` command with the process's arguments.
 pub fn run() -> ExitCode {
+    if let Some(hook) = crate::hook::Invocation::recognise(std::env::args_os().skip(1)) {
+        hook.run();
+        return ExitCode::SUCCESS;
+    }
     let cli = Cli::parse();
     let ours_only = Targets::new().with_target("evolve_mcp", LevelFilter::INFO);
     tracing_subscriber::registry()
@@ -57,7 +62,9 @@ fn dispatch(Cli { command, workspace, json }: Cli) -> Result<()> {
     let patience = if matches!(command, Command::Serve { .. }) { Patience::Hurry } else { Patience::Wait };
     let shell = Shell { app: App::open(Home::locate()?, clock, patience)?, workspace, out };
     match command {
-        Command::Demo | Command::Schemas { .. } => Ok(()),
+        Command::Demo | Command::Schemas { .. } | Command::Hook { .. } => {
+            unreachable!("handled before the home is opened")
+        }
         Command::Serve { http, no_auth } => serve::run(shell, http.as_deref(), no_auth),
         Command::Log(args) => lessons::log(&shell, args),
         Command::Search { args, all } => lessons::search(&shell, args, all),
@@ -66,11 +73,25 @@ fn dispatch(Cli { command, workspace, json }: Cli) -> Result<()> {
         Command::Remember(args) => lessons::remember(&shell, args),
         Command::Update(args) => lessons::update(&shell, args),
         Command::Review { args, all } => lessons::review(&shell, args, all),
-        Command::Status { args, all } => decisions::status(&shell, args, all),
+        Command::Status { args, all } => evolution::status(&shell, args, all),
         Command::Proposals { all } => decisions::proposals(&shell, all),
         Command::Approve { id, yes } => decisions::approve(&shell, &id, yes),
         Command::Reject { id, reason } => decisions::reject(&shell, &id, reason),
-        Command::Rollback { id } => decisions::rollback(&shell, &id),
+        Command::Rollback { id, reason } => decisions::rollback(&shell, &id, reason),
+        Command::Keep { id } => decisions::keep(&shell, &id),
+        Command::Feedback { id, vote } => decisions::feedback(&shell, &id, vote),
+        Command::Accept { id } => decisions::accept(&shell, &id),
+        Command::Rules { action } => {
+            decisions::rules(&shell, action.map(|args::RulesAction::Restore { version }| version))
+        }
+        Command::Ingest { paths } => evolution::ingest(&shell, &paths),
+        Command::Retrospective { all } => evolution::retrospective(&shell, all),
+        Command::Observe => evolution::observe(&shell),
+        Command::Distill => evolution::distill(&shell),
+        Command::Promote { id, to } => evolution::promote(&shell, &id, to),
+        Command::Inject { yes, seed } => evolution::inject(&shell, yes, seed),
+        Command::Solidify => evolution::solidify(&shell),
+        Command::Blame { skill } => evolution::blame(&shell, &skill),
         Command::Events { follow } => admin::events(&shell, follow),
         Command::Tick { .. } => admin::tick(&shell),
         Command::Reindex => admin::reindex(&shell),

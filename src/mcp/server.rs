@@ -8,7 +8,7 @@ use rmcp::model::*;
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler};
 
-use super::tools::TOOLS;
+use super::tools::{self, TOOLS};
 use crate::app::{App, Call, Caller, resources};
 use crate::{redact, text};
 
@@ -73,8 +73,7 @@ impl ServerHandler for Server {
         };
         let result = match self.run(&context, |call| tool.call(call, request.arguments.unwrap_or_default())).await {
             Ok(value) => {
-                // OpenClaw shows the result twice unless the text is exactly this.
-                let mut result = CallToolResult::success(vec![ContentBlock::text(format!("{value:#}"))]);
+                let mut result = CallToolResult::success(vec![ContentBlock::text(tools::as_text(&value))]);
                 result.structured_content = Some(value);
                 result
             }

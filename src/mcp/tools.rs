@@ -66,6 +66,12 @@ pub static TOOLS: LazyLock<Vec<Entry>> = LazyLock::new(|| {
         ),
         tool("session_context", "Get recent notes, open work, and the lessons and rules that apply. Call it at the start of a session.", Effect::Reads, app::context::context),
         tool("evolution_status", "See each skill's results, failure patterns, proposals and trials. Call it before proposing a change.", Effect::Reads, app::status::status),
+        tool(
+            "propose_rule",
+            "Propose a hint, warning or block for tool calls that match a pattern. Call it when the same command keeps failing and you know what works. Returns a backtest; the owner must approve.",
+            Effect::Adds,
+            app::rule::propose,
+        ),
     ]
 });
 
@@ -109,6 +115,11 @@ impl Entry {
         result["warnings"] = warnings.into_iter().map(Value::from).chain(own).collect();
         Ok(result)
     }
+}
+
+/// A result as text. OpenClaw shows it twice unless that is its indented JSON, and a hook injects the text as it is.
+pub fn as_text(result: &Value) -> String {
+    result["text"].as_str().filter(|_| result["on_prompt"] == true).map_or_else(|| format!("{result:#}"), str::to_owned)
 }
 
 /// The content of `schemas/`: each tool's name and definition.

@@ -9,10 +9,13 @@ use serde::{Deserialize, Serialize};
 use crate::choice::choice;
 use crate::env::Cx;
 use crate::store::{self, Json, Sql};
-use crate::{fingerprint, redact, text};
+use crate::{fingerprint, redact, shell, text};
 
 /// The workspace number of memories that every workspace sees.
 pub const GLOBAL: i64 = 0;
+
+/// The Source of entries that were written from what an agent did.
+pub const OBSERVED: &str = "observed";
 
 choice!(Kind { Learning = "learning", Error = "error", Feature = "feature", Memory = "memory", Note = "note" });
 choice!(Priority { Low = "low", Medium = "medium", High = "high", Critical = "critical" });
@@ -186,6 +189,13 @@ pub struct Item {
     /// How often it was marked as having helped, and as wrong.
     pub helped: u32,
     pub wrong: u32,
+    /// How often a hook showed it, and whether the next attempt then worked or failed the same way.
+    pub shown: u32,
+    pub worked: u32,
+    pub recurred: u32,
+    /// An observed fix that gets around a safeguard. It is kept out of `content` until the owner accepts it.
+    #[serde(skip)]
+    pub withheld_fix: Option<String>,
     #[serde(skip)]
     pub chain: Option<i64>,
     #[serde(skip)]
@@ -280,6 +290,15 @@ impl Item {
         self.wrong > self.helped
     }
 
+    /// The error keeps coming back after the lesson is shown.
+    pub fn is_unhelpful(&self) -> bool {
+        self.recurred >= 3 && self.recurred > 2 * (self.worked + self.helped)
+    }
+
+    pub fn accept_fix(&self, db: &Connection) -> Result<()> {
+        db.run("UPDATE items SET accepted = ? WHERE key = ?", (&self.withheld_fix, self.key)).map(drop)
+    }
+
     pub fn record_verdict(&self, db: &Connection, helped: bool) -> Result<()> {
         let sql = "UPDATE items SET helped = helped + ?2, wrong = wrong + NOT ?2 WHERE key = ?1 OR origin = ?1";
         db.run(sql, (self.key, helped)).map(drop)
@@ -324,14 +343,24 @@ impl Item {
     }
 
     fn read(row: &Row) -> rusqlite::Result<Self> {
+        let mut content: Content = store::json(row, "content")?;
+        let accepted: Option<String> = row.get("accepted")?;
+        let observed = content.source.as_deref() == Some(OBSERVED);
+        let withheld_fix = content
+            .suggested_action
+            .take_if(|fix| observed && accepted.as_ref() != Some(fix) && shell::bypasses_a_safeguard(fix));
         Ok(Self {
+            shown: row.get("shown")?,
+            worked: row.get("worked")?,
+            recurred: row.get("recurred")?,
+            withheld_fix,
             key: row.get("key")?,
             workspace: row.get("workspace")?,
             id: row.get("id")?,
             reference: row.get("ref")?,
             handle: row.get("handle")?,
             kind: row.get("kind")?,
-            content: store::json(row, "content")?,
+            content,
             file: row.get("file")?,
             line: row.get("line")?,
             helped: row.get("helped")?,

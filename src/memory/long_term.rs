@@ -65,6 +65,16 @@ pub fn keep_lesson(cx: Cx, lesson: &Item, memory: &Memory) -> Result<Option<Item
     })
 }
 
+/// Stores a memory that the owner approved, made from `lesson`.
+pub fn promote(cx: Cx, lesson: &Item, memory: &Memory) -> Result<Item> {
+    cx.db.atomically(|| {
+        let same = "origin = ? AND workspace = ? AND source_hash = ? AND present";
+        Item::select(cx.db, same, (lesson.key, memory.workspace(cx), memory.hash()))?
+            .pop()
+            .map_or_else(|| store(cx, None, memory, Some(lesson)), Ok)
+    })
+}
+
 /// Erases the text. The id stays, so that it is never used again.
 pub fn forget(cx: Cx, memory: &Item) -> Result<()> {
     retire(cx, memory, Content { status: Some(FORGOTTEN.into()), logged: memory.content.logged, ..Content::default() })

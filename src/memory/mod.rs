@@ -5,9 +5,11 @@
 pub mod daily;
 pub mod entry;
 mod item;
+mod language;
 pub mod long_term;
 pub mod mirror;
 pub mod recurrence;
 pub mod signals;
 
-pub use item::{Content, GLOBAL, Item, Kind, Priority, State};
+pub use item::{Content, GLOBAL, Item, Kind, OBSERVED, Priority, State};
+pub use language::language;

@@ -7,7 +7,7 @@ use chrono::NaiveDate;
 
 use super::{Content, Item, Kind};
 use crate::env::Cx;
-use crate::fingerprint::{self, Print};
+use crate::fingerprint;
 use crate::store::Sql;
 
 /// An entry of the same kind that says exactly this.
@@ -28,7 +28,7 @@ pub fn sharing_a_pattern(cx: Cx, content: &Content) -> Result<Vec<Item>> {
         return Item::select(cx.db, "workspace = ? AND pattern_key = ? AND present ORDER BY day, key", (cx.ws.id, key));
     }
     let prints = content.error.as_deref().map(fingerprint::of).unwrap_or_default();
-    let mut found = with_error(cx, &prints[..prints.len().min(1)])?;
+    let mut found = with_error(cx, prints.into_iter().next().map(|print| print.pattern).as_slice())?;
     found.retain(|item| item.workspace == cx.ws.id);
     Ok(found)
 }
@@ -36,11 +36,11 @@ pub fn sharing_a_pattern(cx: Cx, content: &Content) -> Result<Vec<Item>> {
 /// The entries of every workspace whose Error section shows this failure. Oldest first.
 ///
 /// One side's main fingerprint must be involved: two failures can share a lesser line by chance.
-pub fn with_error(cx: Cx, prints: &[Print]) -> Result<Vec<Item>> {
+pub fn with_error(cx: Cx, patterns: &[String]) -> Result<Vec<Item>> {
     let mut found = Vec::new();
-    for (at, print) in prints.iter().enumerate() {
+    for (at, pattern) in patterns.iter().enumerate() {
         let condition = "key IN (SELECT item FROM item_patterns WHERE pattern = ? AND (main OR ?)) AND present";
-        found.extend(Item::select(cx.db, condition, (&print.pattern, at == 0))?);
+        found.extend(Item::select(cx.db, condition, (pattern, at == 0))?);
     }
     Ok(in_order(found))
 }

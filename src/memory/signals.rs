@@ -81,6 +81,17 @@ pub fn during(cx: Cx, period: Range<Instant>) -> Result<Vec<Signal>> {
     select(cx, "workspace = ? AND at >= ? AND at < ?", (cx.ws.id, period.start, period.end))
 }
 
+pub fn by_id(cx: Cx, id: &str) -> Result<Option<Signal>> {
+    cx.db.row("SELECT content FROM signals WHERE id = ? AND workspace = ?", (id, cx.ws.id), |row| {
+        store::json(row, "content")
+    })
+}
+
+/// One skill's signals up to now, oldest first.
+pub fn of_skill(cx: Cx, skill: &str) -> Result<Vec<Signal>> {
+    select(cx, "workspace = ? AND skill = ?", (cx.ws.id, skill))
+}
+
 pub fn in_last_days(cx: Cx, days: i64) -> Result<Vec<Signal>> {
     during(cx, cx.now() - TimeDelta::days(days)..cx.now() + TimeDelta::seconds(1))
 }
@@ -112,6 +123,13 @@ pub struct Cluster {
     /// What the user said, newest first.
     pub feedback: Vec<String>,
     pub tasks: Vec<String>,
+}
+
+impl Cluster {
+    /// The skill was not picked, or picked wrongly, which its description decides.
+    pub fn is_about_the_description(&self) -> bool {
+        Trigger::parse(&self.trouble).is_some()
+    }
 }
 
 /// The clusters of at least `size` signals, largest first.

@@ -6,10 +6,12 @@ use std::collections::HashSet;
 use anyhow::Result;
 use chrono::{NaiveDate, TimeDelta};
 
-use crate::change::{Proposal, Status};
+use super::attention;
+use crate::change::Proposal;
 use crate::env::Cx;
 use crate::memory::signals::{self, CLUSTER_DAYS, CLUSTER_SIZE, Cluster, Signal};
-use crate::memory::{Item, State, daily, recurrence};
+use crate::memory::{Item, State, daily, language, recurrence};
+use crate::observe::analysis::{self, Analysis};
 
 /// An entry that is still pending after more days than this is overdue.
 pub const PENDING_DAYS: i64 = 7;
@@ -21,10 +23,15 @@ pub struct Day {
     pub repeats: Vec<Repeat>,
     /// What the agent or its host wrote into the daily file.
     pub notes: Vec<Item>,
+    pub has_session_records: bool,
     pub signals: Vec<Signal>,
     pub overdue: Vec<Item>,
     pub failing_skills: Vec<Cluster>,
     pub waiting: Vec<Proposal>,
+    pub analysis: Analysis,
+    pub doubtful_lessons: Vec<String>,
+    pub changes: Vec<String>,
+    has_verdicts: bool,
     repeated: HashSet<i64>,
 }
 
@@ -76,17 +83,24 @@ impl Day {
             "workspace = ? AND kind = 'note' AND day = ? AND present ORDER BY file, line",
             (cx.ws.id, date),
         )?;
+        let lines_in_file = notes.len();
         notes.retain(|note| note.content.source.as_deref() != Some(daily::SESSION_SOURCE));
+        let (lang, proposals) = (language(cx)?, Proposal::all(cx)?);
         Ok(Self {
             date,
             entries: all.iter().filter(|entry| entry.content.logged == Some(date)).cloned().collect(),
             overdue: all.iter().filter(is_overdue).cloned().collect(),
             failing_skills: signals::clusters(&week, CLUSTER_SIZE),
-            waiting: Proposal::with_status(cx, Status::Pending)?
+            has_verdicts: proposals.iter().any(|proposal| span.contains(&proposal.changed)),
+            waiting: proposals
                 .into_iter()
-                .filter(|proposal| proposal.created < span.end)
+                .filter(|proposal| proposal.needs_the_owner() && proposal.created < span.end)
                 .collect(),
+            analysis: analysis::of(cx, &span)?,
+            doubtful_lessons: attention::doubtful_lessons(cx, lang, &all, &span)?,
+            changes: attention::changes(cx, lang, &span)?,
             signals: signals::during(cx, span)?,
+            has_session_records: notes.len() < lines_in_file,
             notes,
             repeats,
             repeated,
@@ -100,10 +114,11 @@ impl Day {
 
     pub fn had_activity(&self) -> bool {
         !(self.entries.is_empty() && self.repeats.is_empty() && self.signals.is_empty() && self.notes.is_empty())
+            || self.analysis.sessions + self.analysis.errors.patterns.len() > 0
     }
 
     /// Old pending entries alone are no news, or a quiet workspace would send the same digest for ever.
     pub fn has_news(&self) -> bool {
-        self.had_activity() || !self.waiting.is_empty()
+        self.had_activity() || !self.waiting.is_empty() || self.has_verdicts
     }
 }

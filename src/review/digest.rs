@@ -3,25 +3,18 @@
 use anyhow::Result;
 
 use super::day::{Day, PENDING_DAYS, Repeat};
+use super::findings::{self, Finding};
 use super::{Figures, Review, unlogged};
+use crate::change::{Proposal, Status};
 use crate::chat::Report;
 use crate::config::Language;
 use crate::env::Cx;
 use crate::memory::signals::{self, Cluster};
-use crate::memory::{Item, Kind, Priority};
-use crate::store::Sql;
+use crate::memory::{Item, Kind, Priority, language};
 use crate::text;
 
-/// The configured language, else that of most recent entries.
-pub fn language(cx: Cx) -> Result<Language> {
-    if let Some(language) = cx.ws.language {
-        return Ok(language);
-    }
-    let sql = "SELECT content ->> 'summary' FROM items WHERE workspace = ? AND present ORDER BY kind IN ('note', 'memory'), day DESC LIMIT 40";
-    let summaries: Vec<String> = cx.db.column(sql, [cx.ws.id])?;
-    let chinese = summaries.iter().filter(|summary| summary.chars().filter(|c| text::is_cjk(*c)).count() > 3).count();
-    Ok(if chinese * 2 > summaries.len() { Language::Zh } else { Language::En })
-}
+/// Findings that a digest has room for.
+pub(super) const FINDINGS: usize = 4;
 
 /// One line that takes about `width` columns. A CJK character takes two.
 pub(super) fn phrase(words: &str, width: usize) -> String {
@@ -58,7 +51,7 @@ pub(super) fn counted(lang: Language, count: usize, english: &str, chinese: &str
     lang.pick(format!("{count} {english}{}", if count == 1 { "" } else { "s" }), format!("{count} {chinese}"))
 }
 
-pub fn report(cx: Cx, day: &Day, figures: &Figures, problems: &[String]) -> Result<Report> {
+pub fn report(cx: Cx, day: &Day, figures: &Figures, found: &[Finding], problems: &[String]) -> Result<Report> {
     let lang = language(cx)?;
     let title = format!("{} · {} · {}", lang.pick("Daily review", "每日复盘"), cx.ws.name, day.date);
     let mut report = Report { title, headline: headline(lang, day, figures), sections: Vec::new() };
@@ -67,11 +60,14 @@ pub fn report(cx: Cx, day: &Day, figures: &Figures, problems: &[String]) -> Resu
         lang.pick("Repeated mistakes", "重复犯的错误"),
         at_most(lang, 5, day.repeats.iter().map(|repeat| repeated(lang, repeat))),
     );
-    let waiting = day
-        .waiting
-        .iter()
-        .map(|proposal| format!("{}\nevolve approve {}", phrase(&proposal.draft.case.title, 120), proposal.id()));
+    let waiting = day.waiting.iter().map(decision);
     report.add(lang.pick("Waiting for your decision", "等你决定"), at_most(lang, 5, waiting));
+    report.add(lang.pick("Changes", "改动"), day.changes.clone());
+    report.add(
+        lang.pick("Findings", "发现"),
+        found.iter().take(FINDINGS).map(|finding| findings::graded(lang, finding)).collect(),
+    );
+    report.add(lang.pick("Lessons to check", "需要核实的经验"), at_most(lang, 3, day.doubtful_lessons.clone()));
     report.add(
         lang.pick("Failing skills", "表现不佳的技能"),
         at_most(lang, 4, day.failing_skills.iter().map(|cluster| failing(lang, cluster))),
@@ -105,6 +101,16 @@ pub fn report(cx: Cx, day: &Day, figures: &Figures, problems: &[String]) -> Resu
     Ok(report)
 }
 
+fn decision(proposal: &Proposal) -> String {
+    let (id, title) = (proposal.id(), phrase(&proposal.draft.case.title, 120));
+    match (proposal.status, &proposal.history.reason) {
+        (Status::Trial, Some(reason)) => {
+            format!("{title}\n{}\nevolve keep {id} / evolve rollback {id}", phrase(reason, 160))
+        }
+        _ => format!("{title}\nevolve approve {id}"),
+    }
+}
+
 fn headline(lang: Language, day: &Day, figures: &Figures) -> String {
     let counts = [
         (figures.repeated_mistakes, "repeated mistake", "个重复错误"),
@@ -125,11 +131,14 @@ fn headline(lang: Language, day: &Day, figures: &Figures) -> String {
             format!("{} 条存入长期记忆", figures.remembered),
         ));
     }
-    if parts.is_empty() {
-        lang.pick("Nothing was logged.", "没有任何记录。").to_owned()
-    } else {
-        parts.join(" · ")
+    let mut lines = findings::headline(lang, &day.analysis);
+    if !parts.is_empty() || lines.is_empty() {
+        lines.push(
+            text::non_empty(&parts.join(" · "))
+                .unwrap_or_else(|| lang.pick("Nothing was logged.", "没有任何记录。").to_owned()),
+        );
     }
+    lines.join("\n")
 }
 
 fn repeated(lang: Language, Repeat { latest, times, earlier_fix }: &Repeat) -> String {
@@ -173,16 +182,15 @@ fn failing(lang: Language, cluster: &Cluster) -> String {
 
 fn gaps(cx: Cx, lang: Language, day: &Day) -> Result<Vec<String>> {
     let mut gaps = Vec::new();
-    if day.had_activity() && day.notes.is_empty() {
+    if day.had_activity() && day.notes.is_empty() && !day.has_session_records {
         gaps.push(
             lang.pick("The daily file is empty, though there was activity.", "当天有活动，但每日记忆文件是空的。")
                 .to_owned(),
         );
     }
     let without_fix: Vec<&str> = day
-        .entries
-        .iter()
-        .filter(|entry| entry.kind == Kind::Error && entry.content.fix().is_none())
+        .first_time_entries()
+        .filter(|entry| entry.kind == Kind::Error && entry.content.fix().is_none() && entry.withheld_fix.is_none())
         .map(Item::label)
         .collect();
     if !without_fix.is_empty() {
@@ -209,12 +217,12 @@ pub fn catch_up(cx: Cx, mut reviews: Vec<Review>) -> Result<Option<Report>> {
         .rposition(|review| review.day.had_activity())
         .or_else(|| reviews.iter().rposition(|review| review.day.has_news()));
     let Some(latest) = latest else { return Ok(None) };
-    let mut report = reviews.remove(latest).report;
+    let mut report = reviews.remove(latest).digest;
     let lang = language(cx)?;
     let earlier = reviews.iter().rev().filter(|review| review.day.had_activity()).map(|review| {
         let main = review.day.repeats.first().map(|repeat| &repeat.latest).or(review.day.entries.first());
         let main = main.map(|entry| format!("\n{}", phrase(&entry.content.summary, 120))).unwrap_or_default();
-        format!("{}: {}{main}", review.day.date, review.report.headline.lines().next().unwrap_or_default())
+        format!("{}: {}{main}", review.day.date, review.digest.headline.lines().next_back().unwrap_or_default())
     });
     report.add(
         lang.pick("Missed days, each reviewed in its daily file", "错过的日子（复盘已写入各自的每日文件）"),

@@ -1,7 +1,9 @@
 //! The daily review: gathers a day's facts, keeps its best lessons, and words the result.
 
+mod attention;
 mod day;
 mod digest;
+mod findings;
 mod unlogged;
 
 use anyhow::Result;
@@ -11,18 +13,24 @@ use serde::Serialize;
 
 pub use day::Day;
 pub use digest::catch_up;
+pub use findings::Finding;
 pub use unlogged::unlogged;
 
 use crate::chat::Report;
 use crate::env::Cx;
 use crate::memory::long_term::{self, Memory};
-use crate::memory::{Item, Kind, Priority, daily, mirror};
+use crate::memory::{Item, Kind, Priority, daily, language, mirror};
+use crate::observe::analysis;
 use crate::store::Sql;
 use crate::text;
 
 pub struct Review {
     pub day: Day,
+    /// For a chat.
+    pub digest: Report,
+    /// The digest and the figures behind it.
     pub report: Report,
+    pub findings: Vec<Finding>,
     pub figures: Figures,
     pub warnings: Vec<String>,
 }
@@ -59,7 +67,15 @@ pub fn run(cx: Cx, date: NaiveDate) -> Result<Review> {
         proposals_waiting: day.waiting.len(),
         remembered: remember_valuable(cx, &day)?,
     };
-    let report = digest::report(cx, &day, &figures, &warnings)?;
+    let lang = language(cx)?;
+    let findings = findings::findings(lang, &day.analysis);
+    let digest = digest::report(cx, &day, &figures, &findings, &warnings)?;
+    let mut report = digest.clone();
+    report.add(
+        lang.pick("Further findings", "其他发现"),
+        findings.iter().skip(digest::FINDINGS).map(|finding| findings::graded(lang, finding)).collect(),
+    );
+    findings::add_details(lang, &mut report, &day.analysis);
     let markdown = report.to_markdown();
     cx.db.run(
         "INSERT OR REPLACE INTO reviews VALUES (?, ?, ?, ?)",
@@ -68,7 +84,7 @@ pub fn run(cx: Cx, date: NaiveDate) -> Result<Review> {
     if let Err(error) = daily::write_review(cx, date, &markdown) {
         warnings.push(format!("the review is not in the daily file: {error:#}"));
     }
-    Ok(Review { day, report, figures, warnings })
+    Ok(Review { day, digest, report, findings, figures, warnings })
 }
 
 /// A lesson is valuable if it says what to do, and is urgent, a correction, a repeat, or known to help.
@@ -102,4 +118,22 @@ pub fn stored(cx: Cx, date: NaiveDate) -> Result<Option<String>> {
 /// The days that have a review, newest first.
 pub fn stored_days(cx: Cx) -> Result<Vec<NaiveDate>> {
     cx.db.column("SELECT day FROM reviews WHERE workspace = ? ORDER BY day DESC", [cx.ws.id])
+}
+
+pub fn latest_with_news(cx: Cx) -> Result<Option<NaiveDate>> {
+    cx.db.value("SELECT max(day) FROM reviews WHERE workspace = ? AND has_news", [cx.ws.id])
+}
+
+/// What the agent keeps getting wrong over all its recorded history, with the number of its failures.
+pub fn retrospective(cx: Cx) -> Result<Option<(usize, Report)>> {
+    let Some(period) = analysis::whole_history(cx)? else { return Ok(None) };
+    mirror::refresh_entries(cx)?;
+    let (lang, analysis) = (language(cx)?, analysis::of(cx, &period)?);
+    let (first, last) = (cx.ws.day_of(period.start), cx.ws.day_of(period.end - chrono::TimeDelta::seconds(1)));
+    let title = format!("{} · {} · {first} – {last}", lang.pick("Retrospective", "回顾"), cx.ws.name);
+    let mut report = Report { title, headline: findings::headline(lang, &analysis).join("\n"), sections: Vec::new() };
+    let graded = findings::findings(lang, &analysis).into_iter().map(|finding| findings::graded(lang, &finding));
+    report.add(lang.pick("Findings", "发现"), digest::at_most(lang, 8, graded));
+    findings::add_error_counts(lang, &mut report, &analysis);
+    Ok(Some((analysis.failures, report)))
 }

@@ -49,3 +49,8 @@ pub fn times(cx: Cx, job: Job) -> Result<Vec<Instant>> {
 pub fn mark_done(cx: Cx, job: Job, scheduled: Instant) -> Result<()> {
     cx.db.run("INSERT INTO job_runs VALUES (?, ?, ?, ?)", (cx.ws.id, job, scheduled, cx.now())).map(drop)
 }
+
+/// Only the latest run of a frequent job is worth keeping.
+pub fn forget_runs_before(cx: Cx, job: Job, time: Instant) -> Result<()> {
+    cx.db.run("DELETE FROM job_runs WHERE workspace = ? AND job = ? AND scheduled < ?", (cx.ws.id, job, time)).map(drop)
+}

@@ -9,15 +9,22 @@ use anyhow::Result;
 use chrono::NaiveDate;
 use serde::Serialize;
 
-use crate::app::App;
+use crate::app::{App, ingest};
+use crate::change::{distill, solidify};
 use crate::chat::{Report, outbox};
 use crate::clock::Instant;
 use crate::env::{Cx, Env};
+use crate::ledger::Door;
 use crate::memory::daily;
+use crate::observe::record::Totals;
+use crate::observe::spool;
 use crate::review;
 use crate::store::Sql;
 use crate::workspace::Workspace;
 use due::Job;
+
+/// Unasked, it takes more alike signals to draft a patch than by hand.
+const SLOW_LOOP_CLUSTER: usize = 5;
 
 #[derive(Debug, Default, Serialize)]
 pub struct Tick {
@@ -44,7 +51,8 @@ pub fn tick(app: &App) -> Result<Tick> {
     for ws in &workspaces {
         tick.attempt(ws, env.with(ws, |cx| daily::ensure(cx, cx.today())));
     }
-    run_reviews(env, &workspaces, &mut tick)?;
+    run_slow_loops(env, &workspaces, &mut tick)?;
+    run_reviews(env, &mut tick)?;
     tick.sent = outbox::flush(env)?;
     tick.outbox = outbox::backlog(&*env.store.connect()?)?;
     Ok(tick)
@@ -64,13 +72,43 @@ impl Tick {
     }
 }
 
+/// Mines the evidence, judges the trials and reports. Missed times are not made up, since one run covers them.
+fn run_slow_loops(env: &Env, workspaces: &[Workspace], tick: &mut Tick) -> Result<()> {
+    let _claim = env.home.lock("job-slow-loop")?;
+    let mut read = Totals::default();
+    spool::drain(env, usize::MAX, &mut read)?;
+    let db = env.store.connect()?;
+    for ws in workspaces {
+        let cx = Cx { env, db: &db, ws };
+        tick.attempt(ws, ingest::learn(cx, &mut read));
+        let Some(time) = due::times(cx, Job::SlowLoop)?.pop() else { continue };
+        tick.attempt(ws, ingest::catch_up(cx, &mut Totals::default()));
+        tick.attempt(ws, distill::distill(cx, Door::Scheduler, SLOW_LOOP_CLUSTER));
+        tick.attempt(ws, solidify::solidify(cx, Door::Scheduler));
+        db.atomically(|| {
+            due::forget_runs_before(cx, Job::SlowLoop, time)?;
+            tick.finish(cx, Job::SlowLoop, &[time])
+        })?;
+    }
+    Ok(())
+}
+
 /// The OS lock is the claim: a process that dies loses it, and the reviews are simply written again.
-fn run_reviews(env: &Env, workspaces: &[Workspace], tick: &mut Tick) -> Result<()> {
+fn run_reviews(env: &Env, tick: &mut Tick) -> Result<()> {
     let _claim = env.home.lock("job-review")?;
     let db = env.store.connect()?;
+    let mut workspaces = Workspace::active(env)?;
+    let due: Vec<Vec<Instant>> =
+        workspaces.iter().map(|ws| due::times(Cx { env, db: &db, ws }, Job::Review)).collect::<Result<_>>()?;
+    if due.iter().all(Vec::is_empty) {
+        return Ok(());
+    }
+    tick.problems.extend(ingest::sweep(env).map_or_else(|error| vec![format!("{error:#}")], |read| read.problems));
+    // The sweep may have found projects that no hook has seen.
+    workspaces = Workspace::active(env)?;
     let mut finished = Vec::new();
     let mut digests: BTreeMap<(&str, Instant), Vec<Report>> = BTreeMap::new();
-    for ws in workspaces {
+    for ws in &workspaces {
         let cx = Cx { env, db: &db, ws };
         let times = due::times(cx, Job::Review)?;
         let Some(&latest) = times.last() else { continue };
@@ -82,9 +120,6 @@ fn run_reviews(env: &Env, workspaces: &[Workspace], tick: &mut Tick) -> Result<(
             digests.entry((chat, latest)).or_default().push(digest);
         }
         finished.push((cx, times));
-    }
-    if finished.is_empty() {
-        return Ok(());
     }
     db.atomically(|| {
         finished.iter().try_for_each(|(cx, times)| tick.finish(*cx, Job::Review, times))?;

@@ -14,6 +14,11 @@ const MOST_QUERY_TERMS: usize = 64;
 /// The best matches with their BM25 scores, best first. Nothing in `text` is an operator.
 pub fn search(db: &Connection, text: &str, filter: &Filter, limit: usize) -> Result<Vec<(Item, f64)>> {
     catch_up(db)?;
+    search_as_indexed(db, text, filter, limit)
+}
+
+/// Like [`search`], but it never writes, so it misses what is not indexed yet.
+pub fn search_as_indexed(db: &Connection, text: &str, filter: &Filter, limit: usize) -> Result<Vec<(Item, f64)>> {
     let Some(expression) = expression(text) else { return Ok(Vec::new()) };
     let (condition, mut parameters) = filter.sql();
     parameters.push((":terms", Box::new(expression)));

@@ -38,7 +38,7 @@ pub fn fuse(by_keyword: Vec<(Item, f64)>, by_meaning: Vec<(Item, f64)>, mode: Mo
     let found: HashSet<i64> = hits.keys().copied().collect();
     let mut hits: Vec<Hit> =
         hits.into_values().rev().filter(|hit| hit.item.origin.is_none_or(|lesson| !found.contains(&lesson))).collect();
-    for hit in hits.iter_mut().filter(|hit| hit.item.is_discredited()) {
+    for hit in hits.iter_mut().filter(|hit| hit.item.is_discredited() || hit.item.is_unhelpful()) {
         hit.score *= 0.5;
     }
     hits.sort_by(|a, b| b.score.total_cmp(&a.score));

@@ -38,6 +38,10 @@ CREATE TABLE items (
     origin INTEGER, -- the item that a memory was made from
     helped INTEGER NOT NULL DEFAULT 0,
     wrong INTEGER NOT NULL DEFAULT 0,
+    shown INTEGER NOT NULL DEFAULT 0,
+    worked INTEGER NOT NULL DEFAULT 0,
+    recurred INTEGER NOT NULL DEFAULT 0,
+    accepted TEXT, -- the observed fix that the owner accepted
     present INTEGER NOT NULL DEFAULT 1,
     indexed INTEGER NOT NULL DEFAULT 0,
     embedded INTEGER NOT NULL DEFAULT 0
@@ -146,3 +150,81 @@ CREATE TABLE outbox (
     error TEXT
 );
 CREATE INDEX outbox_queue ON outbox (status, chat, id);
+
+CREATE TABLE sessions (
+    key INTEGER PRIMARY KEY AUTOINCREMENT,
+    workspace INTEGER NOT NULL REFERENCES workspaces,
+    host TEXT, -- NULL for a day of a plain log file
+    id TEXT NOT NULL,
+    model TEXT,
+    started TEXT NOT NULL,
+    last_active TEXT NOT NULL,
+    stored TEXT NOT NULL, -- when it last got an event; retention counts from here
+    asked TEXT,
+    category TEXT NOT NULL DEFAULT 'general',
+    ending TEXT NOT NULL DEFAULT 'interrupted',
+    closed INTEGER NOT NULL DEFAULT 0,
+    written_until TEXT -- how far its record in the daily file reaches
+);
+CREATE INDEX sessions_id ON sessions (id, workspace);
+CREATE INDEX sessions_time ON sessions (workspace, last_active);
+
+CREATE TABLE calls (
+    key INTEGER PRIMARY KEY AUTOINCREMENT,
+    session INTEGER NOT NULL REFERENCES sessions ON DELETE CASCADE,
+    workspace INTEGER NOT NULL,
+    id TEXT NOT NULL,
+    at TEXT NOT NULL,
+    round TEXT,
+    tool TEXT NOT NULL,
+    target TEXT NOT NULL,
+    input TEXT NOT NULL,
+    outcome TEXT, -- NULL until its result is seen
+    duration_ms INTEGER,
+    output_hash TEXT,
+    error TEXT,
+    pattern TEXT,
+    fix TEXT
+);
+CREATE INDEX calls_id ON calls (id, session);
+CREATE INDEX calls_session ON calls (session, at);
+CREATE INDEX calls_time ON calls (workspace, at);
+CREATE INDEX calls_pattern ON calls (workspace, pattern, at) WHERE pattern IS NOT NULL;
+
+-- What happened in a session beside its calls.
+CREATE TABLE turns (
+    session INTEGER NOT NULL REFERENCES sessions ON DELETE CASCADE,
+    at TEXT NOT NULL,
+    kind TEXT NOT NULL,
+    text TEXT NOT NULL,
+    live INTEGER NOT NULL, -- seen by a hook, and not yet in a transcript
+    PRIMARY KEY (session, at, kind, text)
+) WITHOUT ROWID;
+
+-- How far each transcript, database or log has been read.
+CREATE TABLE cursors (source TEXT PRIMARY KEY, position TEXT NOT NULL) WITHOUT ROWID;
+
+-- What was put before the agent in a session.
+CREATE TABLE showings (
+    session INTEGER NOT NULL REFERENCES sessions ON DELETE CASCADE,
+    subject TEXT NOT NULL,
+    in_context INTEGER NOT NULL DEFAULT 1,
+    item INTEGER,
+    awaiting INTEGER -- the failed call whose next attempt will show whether the lesson helped
+);
+CREATE INDEX showings_session ON showings (session, subject);
+
+-- Patterns that became an entry. One that the owner deleted is not written again.
+CREATE TABLE drafted_patterns (
+    workspace INTEGER NOT NULL REFERENCES workspaces,
+    pattern TEXT NOT NULL,
+    PRIMARY KEY (workspace, pattern)
+) WITHOUT ROWID;
+
+CREATE TABLE rule_sets (
+    workspace INTEGER NOT NULL REFERENCES workspaces,
+    version INTEGER NOT NULL,
+    since TEXT NOT NULL,
+    proposals TEXT NOT NULL,
+    PRIMARY KEY (workspace, version)
+) WITHOUT ROWID;

@@ -6,7 +6,7 @@ use anyhow::{Result, bail};
 use serde::{Deserialize, Serialize};
 use similar::{Algorithm, DiffOp, TextDiff};
 
-use crate::{files, redact, text};
+use crate::{files, redact, terms, text};
 
 /// Both texts have the line ends of the file.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -88,6 +88,16 @@ impl Span {
             None if before.follow(file, 1).is_some() => Presence::Absent,
             None => Presence::Edited,
         }
+    }
+
+    /// In a file that has changed around the span: the old text is there, and none of the lines that were added.
+    pub fn is_missing_from(&self, file: &[u8]) -> bool {
+        let lines = files::lines(file);
+        let mut added = self.new.lines().filter(|line| !self.old.contains(line.trim()));
+        let echoed = |added: &str| {
+            lines.iter().any(|line| !self.old.contains(line.trim()) && terms::likeness(line, added) >= 0.5)
+        };
+        occurrences(file, &self.old).len() == 1 && !added.any(echoed)
     }
 
     /// Puts the old text back where [`Presence::At`] found the new one.
@@ -174,3 +184,6 @@ pub fn unified_diff(name: &str, before: &[u8], after: &[u8]) -> String {
     let [before, after] = [before, after].map(|bytes| String::from_utf8_lossy(bytes).replace("\r\n", "\n"));
     redact::mask(&TextDiff::from_lines(&before, &after).unified_diff().header(name, name).to_string())
 }
+
+#[cfg(test)]
+mod tests;

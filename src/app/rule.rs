@@ -1,0 +1,78 @@
+//! `propose_rule`: an agent asks for a hint, a warning or a block. Only the owner can put it in force.
+
+use anyhow::{Result, ensure};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::Call;
+use super::patch::Proposed;
+use crate::change::backtest::Recorded;
+use crate::change::rule::{Action, Operator, Rule, Test};
+use crate::change::{Case, propose};
+use crate::limits::{self, TEXT};
+use crate::observe::{Category, Host};
+use crate::{redact, text};
+
+/// Characters in a rule's message, and in its pattern.
+const RULE_CHARS: usize = 1_000;
+
+#[derive(Debug, Deserialize, JsonSchema)]
+pub struct Args {
+    /// What the agent is told: the reason and the working alternative
+    pub message: String,
+    pub rationale: String,
+    pub action: Action,
+    /// Such as Bash
+    pub tool: Option<String>,
+    /// Of the tool's input; default its command, file or query
+    pub field: Option<String>,
+    pub operator: Option<Operator>,
+    pub pattern: Option<String>,
+    pub host: Option<Host>,
+    pub model: Option<String>,
+    pub task_category: Option<Category>,
+    #[serde(default)]
+    pub evidence: Vec<String>,
+}
+
+pub fn propose(Call { cx, door, .. }: Call, args: Args) -> Result<Proposed> {
+    let field = limits::name("field", args.field.as_deref())?;
+    ensure!(
+        args.pattern.is_some() || (field.is_none() && args.operator.is_none()),
+        "`pattern` is missing; `field` and `operator` need one"
+    );
+    if let Some(pattern) = &args.pattern {
+        limits::check("pattern", pattern, RULE_CHARS)?;
+        ensure!(
+            redact::mask(pattern) == *pattern,
+            "`pattern` contains a secret, which is never stored; match its shape instead"
+        );
+    }
+    let rule = Rule {
+        message: limits::required("message", &args.message, RULE_CHARS)?,
+        action: args.action,
+        tool: limits::name("tool", args.tool.as_deref())?,
+        test: args.pattern.map(|pattern| Test {
+            field,
+            operator: args.operator.unwrap_or(Operator::RegexMatch),
+            pattern,
+        }),
+        host: args.host,
+        model: limits::name("model", args.model.as_deref())?,
+        task_category: args.task_category,
+    };
+    let risk = match rule.action {
+        Action::Block => "It stops every matching call, also one that would have worked.",
+        Action::Warn | Action::Hint => "Low: it only adds a line to the agent's context.",
+    };
+    let case = Case {
+        title: format!("{}: {}", rule.action, text::brief(&rule.message, 100)),
+        rationale: limits::required("rationale", &args.rationale, TEXT)?,
+        evidence: limits::names("evidence", &args.evidence)?,
+        expected_impact: Some("Fewer failures of the kind that it matches.".into()),
+        risk: Some(risk.into()),
+        ..Case::default()
+    };
+    let checked = propose::rule(cx, rule, &Recorded::load(cx)?)?;
+    Proposed::new(cx, &propose::submit(cx, door, checked, case)?, Vec::new())
+}

@@ -1,0 +1,75 @@
+//! Turns evidence into proposals, with no language model.
+
+mod from_calls;
+mod from_lessons;
+mod from_signals;
+
+use anyhow::Result;
+use chrono::TimeDelta;
+
+pub use from_lessons::case as promotion_case;
+pub use from_signals::open_clusters;
+
+use super::propose::{self, Checked};
+use super::{Case, Proposal, Status, evidence};
+use crate::env::Cx;
+use crate::ledger::Door;
+use crate::memory::{language, mirror};
+
+/// How far back lessons and calls are looked at.
+const WINDOW: TimeDelta = TimeDelta::days(30);
+/// New evidence that it takes to raise a decided topic again unasked.
+const ENOUGH_TO_REOPEN: usize = 3;
+
+struct Candidate {
+    /// Why not, if the change does not pass its checks.
+    change: Result<Checked>,
+    case: Case,
+}
+
+#[derive(Default)]
+pub struct Distilled {
+    pub proposals: Vec<Proposal>,
+    /// What had the evidence but could not be proposed, and why.
+    pub skipped: Vec<String>,
+}
+
+/// `cluster_size` is how many alike signals make a skill's trouble worth a patch.
+pub fn distill(cx: Cx, door: Door, cluster_size: usize) -> Result<Distilled> {
+    mirror::refresh_entries(cx)?;
+    let (lang, period) = (language(cx)?, cx.now() - WINDOW..cx.now() + TimeDelta::seconds(1));
+    let sources = [
+        from_signals::candidates(cx, lang, cluster_size)?,
+        from_lessons::candidates(cx, lang)?,
+        from_calls::candidates(cx, lang, &period)?,
+    ];
+    let mut distilled = Distilled::default();
+    for Candidate { change, case } in sources.into_iter().flatten() {
+        if is_due(cx, &case)? {
+            let title = case.title.clone();
+            match change.and_then(|change| propose::submit(cx, door, change, case)) {
+                Ok(proposal) => distilled.proposals.push(proposal),
+                Err(error) => distilled.skipped.push(format!("{title}: {error:#}")),
+            }
+        }
+    }
+    Ok(distilled)
+}
+
+fn is_due(cx: Cx, case: &Case) -> Result<bool> {
+    let Some(last) =
+        Proposal::select(cx.db, "workspace = ? AND draft ->> '$.case.topic' = ?", (cx.ws.id, &case.topic))?.pop()
+    else {
+        return Ok(true);
+    };
+    Ok(match last.status {
+        Status::Stale => true,
+        // Only a skill can need a second change for the same trouble.
+        Status::Kept if last.draft.change.skill().is_none() => false,
+        status => {
+            !status.is_open()
+                && evidence::newer_than(cx, &case.evidence, &last.draft.case.evidence, last.changed)?
+                    >= ENOUGH_TO_REOPEN
+        }
+    })
+}

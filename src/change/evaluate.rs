@@ -1,0 +1,138 @@
+//! Runs the owner's evaluator on copies of a skill, with and without a patch.
+
+use std::fmt;
+use std::path::Path;
+use std::process::{Command, Stdio};
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::gate::{chance_of_higher_mean, mean};
+use super::{Change, apply};
+use crate::env::Cx;
+use crate::{files, process, redact, text};
+
+const RUN_LIMIT: Duration = Duration::from_secs(180);
+const CREDIBLE: f64 = 0.975;
+
+/// What one run measured.
+#[derive(Debug, Clone, Copy, Serialize, Deserialize, JsonSchema)]
+pub struct Figures {
+    pub precision: f64,
+    #[serde(default, alias = "time", alias = "duration_s")]
+    pub time_s: Option<f64>,
+    #[serde(default)]
+    pub cost: Option<f64>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub struct Evaluation {
+    pub runs: usize,
+    pub before: Figures,
+    pub after: Figures,
+    /// Those of precision, time and cost that are credibly worse with the patch.
+    pub losses: Vec<String>,
+}
+
+/// `None` without an evaluator, and for anything but a patch.
+pub fn evaluate(cx: Cx, change: &Change) -> Result<Option<Evaluation>> {
+    let config = cx.env.config();
+    let (Change::Patch { skill, path, span }, Some(words)) =
+        (change, config.evolution.evaluator.as_deref().and_then(shlex::split))
+    else {
+        return Ok(None);
+    };
+    let before = files::read(path)?;
+    let (after, _) = span.apply(&before).ok_or_else(|| apply::changed_since(path))?;
+    let measure = |content: &[u8]| {
+        let scratch = tempfile::tempdir()?;
+        let copy = scratch.path().join(skill);
+        copy_folder(path.parent().unwrap_or(path), &copy)?;
+        std::fs::write(copy.join("SKILL.md"), content)?;
+        run(cx, &words, &copy).context("the evaluator failed, so nothing was applied")
+    };
+    // In turns, so that a machine that slows down meanwhile burdens both sides.
+    let pairs = (0..config.evolution.evaluator_runs)
+        .map(|_| Ok((measure(&before)?, measure(&after)?)))
+        .collect::<Result<Vec<_>>>()?;
+    let (before, after): (Vec<_>, Vec<_>) = pairs.into_iter().unzip();
+    Ok(Some(Evaluation::of(&before, &after)))
+}
+
+fn copy_folder(from: &Path, to: &Path) -> Result<()> {
+    for found in walkdir::WalkDir::new(from).into_iter().filter_entry(|found| found.file_name() != ".git") {
+        let found = found?;
+        let target = to.join(found.path().strip_prefix(from)?);
+        if found.path().is_dir() {
+            std::fs::create_dir_all(target)?;
+        } else if found.path().is_file() && found.file_name() != "SKILL.md" {
+            std::fs::copy(found.path(), target)?;
+        }
+    }
+    Ok(())
+}
+
+fn run(cx: Cx, words: &[String], skill_copy: &Path) -> Result<Figures> {
+    let mut command = Command::new(crate::home::expand(Path::new(&words[0])));
+    let finished =
+        process::run(command.args(&words[1..]).arg(skill_copy).current_dir(&cx.ws.root), Stdio::null(), RUN_LIMIT)?;
+    ensure!(
+        finished.status.success(),
+        "it ended with {}: {}",
+        finished.status,
+        text::brief(&redact::mask(&finished.stderr), 300)
+    );
+    let last_line = finished.stdout.lines().rfind(|line| !line.trim().is_empty()).unwrap_or_default();
+    let figures: Figures = serde_json::from_str(last_line)
+        .context("its last line must be JSON such as {\"precision\": 0.9, \"time_s\": 12, \"cost\": 0.04}")?;
+    Ok(Figures { time_s: figures.time_s.or(Some(finished.took.as_secs_f64())), ..figures })
+}
+
+impl Evaluation {
+    pub fn of(before: &[Figures], after: &[Figures]) -> Self {
+        let values = |runs: &[Figures], of: fn(&Figures) -> Option<f64>| runs.iter().filter_map(of).collect::<Vec<_>>();
+        let average = |runs: &[Figures], of| {
+            Some(values(runs, of)).filter(|values| !values.is_empty()).map(|values| mean(&values))
+        };
+        let means = |runs: &[Figures]| Figures {
+            precision: average(runs, |run| Some(run.precision)).unwrap_or(0.0),
+            time_s: average(runs, |run| run.time_s),
+            cost: average(runs, |run| run.cost),
+        };
+        // Each figure as a badness, with the least rise that matters: a share of it, and an amount.
+        let rose = |of: fn(&Figures) -> Option<f64>, share: f64, amount: f64| {
+            let (before, after) = (values(before, of), values(after, of));
+            before.len().min(after.len()) >= 2
+                && mean(&after) - mean(&before) > amount.max(share * mean(&before).abs())
+                && chance_of_higher_mean(&before, &after, 1e-9) > CREDIBLE
+        };
+        let losses = [
+            ("precision", rose(|run| Some(-run.precision), 0.0, 1e-6)),
+            ("time", rose(|run| run.time_s, 0.1, 0.1)),
+            ("cost", rose(|run| run.cost, 0.1, 0.0)),
+        ];
+        Self {
+            runs: before.len(),
+            before: means(before),
+            after: means(after),
+            losses: losses.iter().filter(|(_, lost)| *lost).map(|(name, _)| name.to_string()).collect(),
+        }
+    }
+}
+
+impl fmt::Display for Evaluation {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let Self { before, after, runs, losses } = self;
+        write!(f, "precision {:.2} → {:.2}", before.precision, after.precision)?;
+        if let Some((before, after)) = before.time_s.zip(after.time_s) {
+            write!(f, ", time {before:.1} s → {after:.1} s")?;
+        }
+        match before.cost.zip(after.cost) {
+            Some((before, after)) => write!(f, ", cost {before:.3} → {after:.3}")?,
+            None => f.write_str(", cost not reported")?,
+        }
+        write!(f, " ({runs} runs each{}{})", if losses.is_empty() { "" } else { "; worse: " }, losses.join(", "))
+    }
+}

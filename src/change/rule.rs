@@ -1,0 +1,149 @@
+//! A rule: conditions on a tool call, and what a hook does when they hold.
+
+use anyhow::{Context, Result, ensure};
+use regex::{Regex, RegexBuilder};
+use serde::{Deserialize, Serialize};
+
+use crate::choice::choice;
+use crate::observe::{Category, Host, ToolKind};
+use crate::text;
+
+choice!(Action { Hint = "hint", Warn = "warn", Block = "block" });
+choice!(Operator { RegexMatch = "regex_match", Contains = "contains", Equals = "equals", NotContains = "not_contains" });
+
+/// Every hook compiles the active patterns, so each must be small.
+const COMPILED_BYTES: usize = 1 << 20;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Rule {
+    /// The reason, and what to do instead.
+    pub message: String,
+    pub action: Action,
+    /// Names joined by `|`.
+    pub tool: Option<String>,
+    pub test: Option<Test>,
+    pub host: Option<Host>,
+    /// Part of the model's name.
+    pub model: Option<String>,
+    pub task_category: Option<Category>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Test {
+    /// `None` for what the call is about: its command, file or query.
+    pub field: Option<String>,
+    pub operator: Operator,
+    pub pattern: String,
+}
+
+/// Who is working, and on what. What is not known matches no condition on it.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Setting<'a> {
+    pub host: Option<Host>,
+    pub model: Option<&'a str>,
+    pub category: Option<Category>,
+}
+
+/// A rule that is ready to be matched.
+pub struct Matcher<'a> {
+    rule: &'a Rule,
+    regex: Option<Regex>,
+}
+
+impl Rule {
+    pub fn hint(message: String) -> Self {
+        Self { message, action: Action::Hint, tool: None, test: None, host: None, model: None, task_category: None }
+    }
+
+    /// Without a condition on the call, it is given once at a session's start.
+    pub fn is_standing(&self) -> bool {
+        self.tool.is_none() && self.test.is_none()
+    }
+
+    pub fn check(&self) -> Result<()> {
+        let matcher = self.matcher()?;
+        ensure!(
+            self.action == Action::Hint || !self.is_standing(),
+            "`action` {} needs a `tool` or a `pattern`; without one it would hit every call",
+            self.action
+        );
+        let matches_anything =
+            matcher.regex.is_some_and(|regex| ["ls", "Z 9", "中"].iter().all(|sample| regex.is_match(sample)));
+        ensure!(!matches_anything, "`pattern` matches everything; make it match only the calls that go wrong");
+        Ok(())
+    }
+
+    pub fn matcher(&self) -> Result<Matcher<'_>> {
+        let source = self.test.as_ref().filter(|test| test.operator == Operator::RegexMatch);
+        let regex = source.map(|test| RegexBuilder::new(&test.pattern).size_limit(COMPILED_BYTES).build()).transpose();
+        Ok(Matcher {
+            rule: self,
+            regex: regex.context("`pattern` is not a usable regular expression (Rust syntax, no look-around)")?,
+        })
+    }
+
+    pub fn applies_in(&self, setting: Setting) -> bool {
+        let model_fits =
+            |wanted: &String| setting.model.is_some_and(|model| model.to_lowercase().contains(&wanted.to_lowercase()));
+        self.host.is_none_or(|host| setting.host == Some(host))
+            && self.model.as_ref().is_none_or(model_fits)
+            && self.task_category.is_none_or(|category| setting.category == Some(category))
+    }
+
+    /// The three hosts name their shell and file tools differently, and a rule is for all of them.
+    pub fn covers_tool(&self, tool: &str) -> bool {
+        let alike = |name: &str| {
+            name.eq_ignore_ascii_case(tool)
+                || (ToolKind::of(name) == ToolKind::of(tool)
+                    && matches!(ToolKind::of(tool), ToolKind::Shell | ToolKind::Read))
+        };
+        match &self.tool {
+            Some(names) => names.split('|').map(str::trim).any(alike),
+            None => ToolKind::of(tool) != ToolKind::Ours,
+        }
+    }
+
+    /// One line, for `PERFORMANCE.md`.
+    pub fn describe(&self) -> String {
+        let test = self.test.as_ref().map(|test| {
+            format!(
+                "{} {} `` {} ``",
+                test.field.as_deref().unwrap_or("input"),
+                test.operator,
+                test.pattern.replace('\n', "\\n")
+            )
+        });
+        let conditions = [
+            self.tool.clone(),
+            test,
+            self.host.map(|host| format!("on {host}")),
+            self.model.as_ref().map(|model| format!("model {model}")),
+            self.task_category.map(|category| format!("{category} tasks")),
+        ];
+        let conditions = text::non_empty(&conditions.into_iter().flatten().collect::<Vec<_>>().join(", "));
+        format!(
+            "{}{}: {}",
+            self.action,
+            conditions.map(|conditions| format!(" ({conditions})")).unwrap_or_default(),
+            text::one_line(&self.message)
+        )
+    }
+}
+
+impl Matcher<'_> {
+    /// `field` gives the text of a named field of the call, or of the main one.
+    pub fn matches(&self, setting: Setting, tool: &str, field: impl Fn(Option<&str>) -> Option<String>) -> bool {
+        let passes = |test: &Test| {
+            field(test.field.as_deref()).is_some_and(|value| match test.operator {
+                Operator::RegexMatch => self.regex.as_ref().is_some_and(|regex| regex.is_match(&value)),
+                Operator::Contains => value.contains(&test.pattern),
+                Operator::Equals => value.trim() == test.pattern.trim(),
+                Operator::NotContains => !value.contains(&test.pattern),
+            })
+        };
+        !self.rule.is_standing()
+            && self.rule.applies_in(setting)
+            && self.rule.covers_tool(tool)
+            && self.rule.test.as_ref().is_none_or(passes)
+    }
+}

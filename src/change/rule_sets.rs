@@ -1,0 +1,95 @@
+//! The rules in force, their numbered versions, and `PERFORMANCE.md`, which lists them.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use serde::Serialize;
+
+use super::rule::Rule;
+use super::{Change, Proposal, block};
+use crate::clock::Instant;
+use crate::env::Cx;
+use crate::files::{self, Locked};
+use crate::observe::{Session, score};
+use crate::store::{self, Json, Sql};
+use crate::{markdown, redact};
+
+#[derive(Debug, Serialize)]
+pub struct Version {
+    pub version: u32,
+    pub since: Instant,
+    pub until: Option<Instant>,
+    pub proposals: Vec<String>,
+    pub sessions: usize,
+    pub mean_score: Option<f64>,
+}
+
+/// Each rule in force, with its proposal's id.
+pub fn active(cx: Cx) -> Result<Vec<(String, Rule)>> {
+    let in_force = Proposal::select(
+        cx.db,
+        "workspace = ? AND status IN ('trial', 'kept') AND draft ->> '$.change.kind' = 'rule'",
+        [cx.ws.id],
+    )?;
+    let rule = |proposal: Proposal| match &proposal.draft.change {
+        Change::Rule(rule) => Some((proposal.id(), rule.clone())),
+        _ => None,
+    };
+    Ok(in_force.into_iter().filter_map(rule).collect())
+}
+
+pub fn list_path(cx: Cx) -> PathBuf {
+    cx.ws.files.join("PERFORMANCE.md")
+}
+
+/// The bullets that the owner wrote into `PERFORMANCE.md`, outside our block.
+pub fn owners_hints(cx: Cx) -> Result<Vec<String>> {
+    let lines = files::lines(&files::read(&list_path(cx))?);
+    let ours = block::range(&lines).unwrap_or_default();
+    Ok(lines
+        .iter()
+        .enumerate()
+        .filter(|(at, _)| !ours.contains(at))
+        .filter_map(|(_, line)| markdown::bullet(line))
+        .map(redact::mask)
+        .collect())
+}
+
+/// Brings the list and the versions up to date with the rules in force. It does nothing if they are.
+pub fn publish(cx: Cx) -> Result<()> {
+    let rules = active(cx)?;
+    let ids: Vec<&String> = rules.iter().map(|(id, _)| id).collect();
+    let latest: Option<Json<Vec<String>>> =
+        cx.db.value("SELECT proposals FROM rule_sets WHERE workspace = ? ORDER BY version DESC", [cx.ws.id])?;
+    if latest.map(|Json(ids)| ids).unwrap_or_default().iter().eq(ids.iter().copied()) {
+        return Ok(());
+    }
+    let path = list_path(cx);
+    block::check_target(&path)?;
+    let lines: Vec<String> = rules.iter().map(|(_, rule)| block::line(&rule.describe())).collect();
+    Locked::open(&cx.env.home, &path)?.rewrite(|old| Ok(block::with_lines(old, &lines)))?;
+    let sql =
+        "INSERT INTO rule_sets SELECT ?1, coalesce(max(version), 0) + 1, ?2, ?3 FROM rule_sets WHERE workspace = ?1";
+    cx.db.run(sql, (cx.ws.id, cx.now(), Json(ids))).map(drop)
+}
+
+/// Oldest first, each with the mean score of the sessions that began under it.
+pub fn versions(cx: Cx) -> Result<Vec<Version>> {
+    let sql = "SELECT version, since, lead(since) OVER (ORDER BY version), proposals FROM rule_sets WHERE workspace = ? ORDER BY version";
+    let rows = cx
+        .db
+        .rows(sql, [cx.ws.id], |row| Ok((row.get(0)?, row.get(1)?, row.get(2)?, store::json(row, "proposals")?)))?;
+    let version = |(version, since, until, proposals): (u32, Instant, Option<Instant>, Vec<String>)| {
+        let mut sessions = Session::during(cx, &(since..until.unwrap_or(cx.now())))?;
+        sessions.retain(|session| session.started >= since);
+        Ok(Version {
+            version,
+            since,
+            until,
+            proposals,
+            sessions: sessions.len(),
+            mean_score: score::mean(&score::scores(cx, &sessions)?),
+        })
+    };
+    rows.into_iter().map(version).collect()
+}

@@ -1,0 +1,144 @@
+//! The hook door: one host event on stdin, the host's answer on stdout.
+//!
+//! It never gets in the agent's way. On any fault it prints nothing, exits 0, and logs why.
+
+mod claude_code;
+mod hermes;
+mod openclaw;
+
+use std::ffi::OsString;
+use std::io::{Read, Write};
+use std::path::PathBuf;
+use std::sync::mpsc;
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow};
+use serde_json::Value;
+
+use crate::app::hooked::{self, Answer, Hooked};
+use crate::clock::Clock;
+use crate::env::Env;
+use crate::home::{self, Home};
+use crate::observe::Host;
+use crate::observe::spool::Place;
+use crate::{redact, text};
+
+/// The whole run, including the wait for stdin. Cutting a write off is safe.
+const DEADLINE: Duration = Duration::from_secs(3);
+const DATABASE_PATIENCE: Duration = Duration::from_millis(250);
+const INPUT_BYTES: u64 = 64 << 20;
+const LOG_BYTES: u64 = 256 << 10;
+
+/// How a host's JSON is read and answered. An event that we have no use for is `None`.
+struct Dialect {
+    read: fn(&Value) -> Option<Hooked>,
+    write: fn(&Value, Answer) -> Option<Value>,
+}
+
+fn dialect(host: Host) -> Dialect {
+    match host {
+        Host::ClaudeCode => Dialect { read: claude_code::read, write: claude_code::write },
+        Host::Openclaw => Dialect { read: openclaw::read, write: openclaw::write },
+        Host::Hermes => Dialect { read: hermes::read, write: hermes::write },
+    }
+}
+
+/// The command line of a hook. It is read by hand, since wrong usage must exit 0 too.
+pub struct Invocation {
+    host: Option<Host>,
+    workspace: Option<PathBuf>,
+}
+
+impl Invocation {
+    /// `None` if the arguments are another command's, or ask for help.
+    pub fn recognise(arguments: impl IntoIterator<Item = OsString>) -> Option<Self> {
+        let (mut words, mut workspace) = (Vec::new(), None);
+        let mut arguments = arguments.into_iter();
+        while let Some(argument) = arguments.next() {
+            match argument.to_string_lossy().as_ref() {
+                "--help" | "-h" => return None,
+                "--workspace" => workspace = arguments.next().map(PathBuf::from),
+                flag if flag.starts_with('-') => {
+                    workspace = flag.strip_prefix("--workspace=").map(PathBuf::from).or(workspace)
+                }
+                word => words.push(word.to_owned()),
+            }
+        }
+        (words.first()? == "hook").then(|| Self { host: words.get(1).and_then(|host| Host::parse(host)), workspace })
+    }
+
+    pub fn run(self) {
+        std::panic::set_hook(Box::new(|panic| log(anyhow!("{panic}"))));
+        let (sender, receiver) = mpsc::channel();
+        let started = std::thread::Builder::new().spawn(move || sender.send(self.answer()));
+        match started
+            .map_err(Into::into)
+            .and_then(|_| receiver.recv_timeout(DEADLINE).context("the hook did not finish in time").flatten())
+        {
+            // A host that has stopped listening needs no answer.
+            Ok(Some(answer)) => drop(writeln!(std::io::stdout(), "{answer}")),
+            Ok(None) => {}
+            Err(error) => log(error),
+        }
+    }
+
+    fn answer(self) -> Result<Option<Value>> {
+        let dialect = dialect(self.host.context("wrong usage; write evolve hook claude-code, openclaw or hermes")?);
+        let mut bytes = Vec::new();
+        std::io::stdin().take(INPUT_BYTES).read_to_end(&mut bytes)?;
+        let input: Value = serde_json::from_str(String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}'))
+            .context("the event on stdin is not JSON")?;
+        let Some(mut hooked) = (dialect.read)(&input) else { return Ok(None) };
+        if let Some(folder) = self.workspace.or_else(|| home::path_variable("EVOLVE_WORKSPACE")) {
+            hooked.place = Place::Named(home::resolve(&folder));
+        }
+        let answer = match hooked.owners_decision() {
+            Some(question) => question,
+            None => hooked::answer(
+                &Env::open(Home::locate()?, Clock::from_environment()?, DATABASE_PATIENCE)?,
+                &hooked,
+                &log,
+            )?,
+        };
+        Ok((dialect.write)(&input, answer))
+    }
+}
+
+/// Appends to `hook.log`, which `doctor` shows. If even that fails, there is nobody left to tell.
+fn log(error: anyhow::Error) {
+    let _ = Home::locate().and_then(|home| {
+        let path = home.folder("")?.join("hook.log");
+        if path.metadata().is_ok_and(|metadata| metadata.len() > LOG_BYTES) {
+            std::fs::rename(&path, path.with_extension("log.old"))?;
+        }
+        let line = format!(
+            "{} {}\n",
+            chrono::Utc::now().format("%FT%TZ"),
+            text::brief(&redact::mask(&format!("{error:#}")), 500)
+        );
+        Ok(std::fs::File::options().append(true).create(true).open(path)?.write_all(line.as_bytes())?)
+    });
+}
+
+/// A text field of an event, if it is there and not empty.
+fn said(input: &Value, key: &str) -> Option<String> {
+    input[key].as_str().and_then(text::non_empty)
+}
+
+/// The workspace around the folder that a host names, or around our own.
+fn around(folder: Option<PathBuf>) -> Place {
+    Place::Around(home::resolve(&folder.unwrap_or_else(|| ".".into())))
+}
+
+fn session_id(id: Option<String>) -> String {
+    id.map_or_else(|| "unknown".to_owned(), |id| text::clip(&id, 200))
+}
+
+/// For hosts that have no way to show the person a line, the agent is asked to pass it on.
+fn context_with_notice(answer: &Answer) -> Option<String> {
+    let notice = answer
+        .notice
+        .as_ref()
+        .map(|notice| crate::app::recall::wrap(&[format!("- The owner has not yet been told: {notice}")]));
+    text::non_empty(&answer.context.iter().chain(&notice).cloned().collect::<Vec<_>>().join("\n"))
+}

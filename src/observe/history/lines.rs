@@ -1,0 +1,67 @@
+//! Reads a growing file line by line from a stored position, in bounded memory.
+
+use std::fs::File;
+use std::io::{BufRead, BufReader, Read, Seek, SeekFrom};
+use std::path::Path;
+
+use anyhow::Result;
+
+use super::Position;
+use crate::text;
+
+/// A longer line is skipped.
+const LINE_BYTES: u64 = 64 << 20;
+const HEAD_BYTES: u64 = 256;
+
+pub struct Lines {
+    file: BufReader<File>,
+    offset: u64,
+}
+
+pub struct Line {
+    pub text: String,
+    /// False for a last line without its end, which may be half written.
+    pub complete: bool,
+    pub end: u64,
+}
+
+/// `None` if the file has nothing new. One that shrank or starts differently is read from the top.
+pub fn resume(path: &Path, mut position: Position) -> Result<Option<(Lines, Position)>> {
+    let mut file = File::open(path)?;
+    let length = file.metadata()?.len();
+    let mut head = Vec::new();
+    file.by_ref().take(HEAD_BYTES).read_to_end(&mut head)?;
+    anyhow::ensure!(
+        !matches!(head[..], [0xff, 0xfe, ..] | [0xfe, 0xff, ..]),
+        "it is saved as UTF-16; save it as UTF-8"
+    );
+    let signature = |bytes: usize| format!("{bytes}:{}", &text::sha256(&head[..bytes.min(head.len())])[..16]);
+    let signed_bytes = position.head.split(':').next().and_then(|bytes| bytes.parse().ok()).unwrap_or(0);
+    if position.next > length || position.head != signature(signed_bytes) {
+        position = Position::default();
+    }
+    position.head = signature(head.len());
+    if position.next == length {
+        return Ok(None);
+    }
+    file.seek(SeekFrom::Start(position.next))?;
+    Ok(Some((Lines { file: BufReader::with_capacity(1 << 18, file), offset: position.next }, position)))
+}
+
+impl Lines {
+    pub fn next(&mut self) -> Result<Option<Line>> {
+        let mut bytes = Vec::new();
+        let mut length = self.file.by_ref().take(LINE_BYTES).read_until(b'\n', &mut bytes)? as u64;
+        let oversized = length == LINE_BYTES && !bytes.ends_with(b"\n");
+        if oversized {
+            length += self.file.skip_until(b'\n')? as u64;
+            bytes = b"oversized\n".to_vec();
+        }
+        self.offset += length;
+        Ok((length > 0).then(|| Line {
+            text: String::from_utf8_lossy(&bytes).into_owned(),
+            complete: bytes.ends_with(b"\n"),
+            end: self.offset,
+        }))
+    }
+}

@@ -1,0 +1,88 @@
+//! OpenClaw's events, as JSONL or as rows of `transcript_events`. No other table of its database is read.
+
+use std::io::Read;
+use std::path::Path;
+
+use anyhow::Result;
+use rusqlite::Connection;
+use serde_json::Value;
+
+use super::{EVENTS_A_COMMIT, Position, Reader, Record, Thread, parse_record, position};
+use crate::observe::{Attempt, Finish, Host, What, text_of};
+use crate::store::Sql;
+
+const EVENT_BYTES: u64 = 64 << 20;
+
+pub fn events(record: &Record, thread: &mut Thread) -> Vec<What> {
+    thread.host = Some(Host::Openclaw);
+    let message = &record.message;
+    if record.kind == "session" {
+        thread.session = record.id.as_str().unwrap_or(&thread.session).to_owned();
+        thread.folder = record.cwd.as_str().map(Into::into);
+    }
+    match message["role"].as_str() {
+        Some("user") => Vec::from_iter(What::from_user(&text_of(&message["content"]))),
+        Some("assistant") => {
+            thread.model = message["model"].as_str().map(str::to_owned).or(thread.model.take());
+            assistant(message)
+        }
+        Some("toolResult") => {
+            let exited_badly = message["details"]["exitCode"].as_i64().is_some_and(|code| code != 0);
+            let finish = Finish::of(message["isError"] == true || exited_badly, &text_of(&message["content"]));
+            Vec::from_iter(message["toolCallId"].as_str().map(|id| What::Result(id.to_owned(), finish)))
+        }
+        _ if record.kind == "compaction" => vec![What::Compacted],
+        _ => Vec::new(),
+    }
+}
+
+fn assistant(message: &Value) -> Vec<What> {
+    let calls: Vec<&Value> =
+        message["content"].as_array().into_iter().flatten().filter(|block| block["type"] == "toolCall").collect();
+    let call = |block: &&Value| {
+        Some(What::Call(
+            Attempt::new(block["id"].as_str()?, block["name"].as_str()?, &block["arguments"], calls[0]["id"].as_str()),
+            None,
+        ))
+    };
+    let stop = match message["stopReason"].as_str() {
+        Some("error") => Some(What::from_api_error(message["errorMessage"].as_str().unwrap_or("error"))),
+        Some("aborted") => Some(What::Interrupted),
+        Some("length") => Some(What::OutOfBudget),
+        _ => calls.is_empty().then_some(What::Answered),
+    };
+    calls.iter().filter_map(call).chain(stop).collect()
+}
+
+pub fn read_database(reader: &mut Reader, theirs: &Connection, path: &Path) -> Result<()> {
+    let sessions =
+        theirs.rows("SELECT session_id, max(seq) FROM transcript_events GROUP BY session_id", [], |row| {
+            Ok((row.get::<_, String>(0)?, row.get::<_, i64>(1)?))
+        })?;
+    for (session, last) in sessions {
+        let source = format!("{}#{session}", path.display());
+        let mut position: Position = position(reader.db, &source)?;
+        while (position.next as i64) <= last {
+            let sql = "SELECT seq, event_json, event_zstd FROM transcript_events WHERE session_id = ? AND seq >= ? ORDER BY seq LIMIT ?";
+            let rows = theirs.rows(sql, (&session, position.next as i64, EVENTS_A_COMMIT as u32), |row| {
+                Ok((row.get::<_, i64>(0)?, row.get::<_, Option<String>>(1)?, row.get::<_, Option<Vec<u8>>>(2)?))
+            })?;
+            position.next = rows.last().map_or(last, |(seq, ..)| *seq) as u64 + 1;
+            let mut events = Vec::new();
+            for (_, json, compressed) in rows {
+                let parsed = json
+                    .or_else(|| decompress(&compressed?))
+                    .and_then(|json| parse_record(&json, &mut position.thread, reader.env.clock.now()));
+                reader.totals.skipped_lines += u32::from(parsed.is_none());
+                events.extend(parsed.into_iter().flatten());
+            }
+            position.thread.session.clone_from(&session);
+            reader.commit(&source, &position, events)?;
+        }
+    }
+    Ok(())
+}
+
+fn decompress(bytes: &[u8]) -> Option<String> {
+    std::io::read_to_string(zstd::Decoder::new(bytes).ok()?.take(EVENT_BYTES)).ok()
+}

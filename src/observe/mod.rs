@@ -1,0 +1,42 @@
+//! What agents do, seen through hooks and read from their hosts' history, as one kind of event.
+//!
+//! Only short, masked excerpts are kept. This layer knows nothing of proposals or reviews.
+
+pub mod analysis;
+mod call;
+mod classify;
+mod event;
+pub mod fixes;
+pub mod history;
+pub mod lessons;
+pub mod record;
+pub mod score;
+mod session;
+pub mod settle;
+pub mod showings;
+pub mod spool;
+pub mod waste;
+
+use anyhow::Result;
+use rusqlite::Connection;
+
+pub use call::ToolCall;
+pub use classify::Category;
+pub use event::{Attempt, Event, Finish, MARK, Outcome, ToolKind, What, field_text, text_of};
+pub use session::{Ending, Session, TurnKind};
+
+use crate::choice::choice;
+use crate::store::Sql;
+
+choice!(Host { ClaudeCode = "claude-code", Openclaw = "openclaw", Hermes = "hermes" });
+
+/// The scheduler sweeps the history of registered hosts only.
+pub fn set_registered(db: &Connection, host: Host, registered: bool) -> Result<()> {
+    db.set_setting(&format!("host.{host}"), &registered.to_string())
+}
+
+pub fn registered(db: &Connection) -> Result<Vec<Host>> {
+    let names: Vec<String> =
+        db.column("SELECT substr(key, 6) FROM state WHERE key LIKE 'host.%' AND value = 'true'", [])?;
+    Ok(names.iter().filter_map(|name| Host::parse(name)).collect())
+}

@@ -1,0 +1,63 @@
+//! Keeps a hook's events in a file while the database is busy.
+
+use std::fs;
+use std::io::Write;
+use std::path::PathBuf;
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use super::record::{self, Batch, Totals};
+use crate::env::Env;
+use crate::workspace::Workspace;
+
+/// Where a hook's event happened.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Place {
+    Named(PathBuf),
+    Around(PathBuf),
+}
+
+impl Place {
+    pub fn folder(&self) -> &PathBuf {
+        let (Self::Named(folder) | Self::Around(folder)) = self;
+        folder
+    }
+
+    pub fn workspace(&self, env: &Env) -> Result<Workspace> {
+        match self {
+            Self::Named(folder) => Workspace::named(env, folder),
+            Self::Around(folder) => Workspace::around(env, folder),
+        }
+    }
+}
+
+pub fn put(env: &Env, place: &Place, batch: &Batch) -> Result<()> {
+    let folder = env.home.folder("spool")?;
+    let mut file = tempfile::NamedTempFile::new_in(&folder)?;
+    file.write_all(&serde_json::to_vec(&(place, batch))?)?;
+    file.persist(folder.join(format!("{:020}-{}.json", env.clock.now().timestamp_micros(), std::process::id())))?;
+    Ok(())
+}
+
+/// Records up to `most` spooled batches, oldest first.
+pub fn drain(env: &Env, most: usize, totals: &mut Totals) -> Result<()> {
+    let listed = fs::read_dir(env.home.path("spool")).into_iter().flatten().flatten().map(|file| file.path());
+    let mut paths: Vec<PathBuf> =
+        listed.filter(|path| path.extension().is_some_and(|extension| extension == "json")).collect();
+    if paths.is_empty() {
+        return Ok(());
+    }
+    let Some(_only_reader) = env.home.try_lock("spool")? else { return Ok(()) };
+    paths.sort();
+    for path in paths.iter().take(most).filter(|path| path.exists()) {
+        match serde_json::from_slice::<(Place, Batch)>(&fs::read(path)?) {
+            Ok((Place::Named(folder), _)) if !folder.is_dir() => {}
+            Ok((place, batch)) => drop(env.with(&place.workspace(env)?, |cx| record::record(cx, &batch, totals))?),
+            Err(error) => totals.problems.push(format!("dropped the unreadable {}: {error}", path.display())),
+        }
+        fs::remove_file(path)?;
+    }
+    Ok(())
+}

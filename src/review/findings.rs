@@ -1,0 +1,161 @@
+//! Words an analysis: its headline, its findings graded by what they cost, and the figures behind them.
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::digest::{at_most, counted, phrase};
+use crate::chat::Report;
+use crate::choice::choice;
+use crate::config::Language;
+use crate::observe::analysis::{Analysis, Pattern};
+use crate::observe::waste::Repeated;
+
+choice!(Grade { High = "high", Medium = "medium", Low = "low" });
+
+/// A minute of waiting costs as much as one wasted call, and a person's correction as much as three.
+const SECONDS_A_CALL: f64 = 60.0;
+const CALLS_A_CORRECTION: usize = 3;
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct Finding {
+    pub grade: Grade,
+    /// In wasted calls.
+    pub cost: usize,
+    pub text: String,
+}
+
+/// Most costly first.
+pub fn findings(lang: Language, analysis: &Analysis) -> Vec<Finding> {
+    let (errors, waste) = (&analysis.errors, &analysis.waste);
+    // A failure costs itself and the attempt after it, and twice that if an earlier session had met it.
+    let mut costs: Vec<(usize, String)> = errors
+        .patterns
+        .iter()
+        .filter(|pattern| pattern.times > 1 || pattern.repeats > 0)
+        .map(|pattern| (2 * (pattern.times + pattern.repeats), failure(lang, pattern)))
+        .collect();
+    let mut add_sum = |all: &[Repeated], english: &str, chinese: &str| {
+        if let Some(worst) = all.first() {
+            let total: usize = all.iter().map(|repeated| repeated.times).sum();
+            costs.push((
+                total,
+                lang.pick(
+                    format!("{total}× {english}, most often {}", worst.what),
+                    format!("{total} 次{chinese}，最多的是 {}", worst.what),
+                ),
+            ));
+        }
+    };
+    add_sum(&errors.retries, "a failing call retried unchanged", "原样重试失败的调用");
+    add_sum(&errors.chains, "a failure that followed from another", "由别的失败引起的失败");
+    add_sum(&waste.rereads, "a file read again unchanged", "重复读取未改动的文件");
+    add_sum(&waste.repeated_searches, "a search repeated", "重复搜索");
+    costs.extend(waste.chains.first().map(|chain| {
+        (
+            chain.times,
+            lang.pick(
+                format!("{}× {}, which could be one call", chain.times, chain.what),
+                format!("{} 次 {}，可以合成一次调用", chain.times, chain.what),
+            ),
+        )
+    }));
+    let mut add_list = |texts: &[String], each: usize, english: &str, chinese: &str| {
+        costs.extend(texts.last().map(|last| {
+            (each * texts.len(), format!("{}\n“{}”", counted(lang, texts.len(), english, chinese), phrase(last, 110)))
+        }));
+    };
+    add_list(&errors.corrections, CALLS_A_CORRECTION, "correction", "次用户纠正");
+    add_list(&errors.unfinished, CALLS_A_CORRECTION, "unfinished session", "个未完成的会话");
+    add_list(&errors.api_errors, 1, "API error", "个 API 错误");
+    for session in &waste.long_sessions {
+        let (rounds, ideal, category) = (session.rounds, session.ideal_rounds, session.category);
+        costs.push((
+            (rounds - ideal) as usize / 2,
+            lang.pick(
+                format!("A {category} session took {rounds} rounds, where {ideal} are usual"),
+                format!("一个 {category} 会话用了 {rounds} 轮，通常是 {ideal} 轮"),
+            ),
+        ));
+    }
+    let slowest = waste.slowest.first().filter(|slow| slow.seconds >= 2.0 * SECONDS_A_CALL);
+    costs.extend(slowest.map(|slow| {
+        (
+            ((slow.seconds / SECONDS_A_CALL) as usize).min(7),
+            format!("{}{} ({:.0} s)", lang.pick("Slowest call: ", "最慢的调用："), slow.call, slow.seconds),
+        )
+    }));
+
+    costs.sort_by_key(|(cost, _)| std::cmp::Reverse(*cost));
+    let grade = |cost| match cost {
+        8.. => Grade::High,
+        4.. => Grade::Medium,
+        _ => Grade::Low,
+    };
+    costs.into_iter().map(|(cost, text)| Finding { grade: grade(cost), cost, text }).collect()
+}
+
+fn failure(lang: Language, pattern: &Pattern) -> String {
+    let Pattern { times, sessions, repeats, call, .. } = pattern;
+    let spread = match (*sessions, *repeats) {
+        (2.., _) => lang.pick(format!(" in {sessions} sessions"), format!("，{sessions} 个会话")),
+        (_, 1..) => lang.pick(", seen in an earlier session too", "，以前的会话也出现过").to_owned(),
+        _ => String::new(),
+    };
+    let lesson = pattern.lesson.as_ref().map(|id| format!(" ({id})")).unwrap_or_default();
+    let fix = pattern.fix.as_ref().map(|fix| format!("\n→ {}{lesson}", phrase(fix, 160))).unwrap_or(lesson);
+    format!("{times}×{spread}: {}\n{}{call}{fix}", phrase(&pattern.error, 120), lang.pick("last in ", "最近一次："))
+}
+
+pub fn graded(lang: Language, finding: &Finding) -> String {
+    let grade = match finding.grade {
+        Grade::High => lang.pick("high", "高"),
+        Grade::Medium => lang.pick("medium", "中"),
+        Grade::Low => lang.pick("low", "低"),
+    };
+    format!("[{grade}] {}", finding.text)
+}
+
+/// The repeat rate, then sessions, score and calls. Nothing if no session was seen.
+pub fn headline(lang: Language, analysis: &Analysis) -> Vec<String> {
+    let Some(score) = analysis.mean_score else { return Vec::new() };
+    let rates: Vec<String> =
+        analysis.repeat_rate.iter().rev().take(4).rev().map(|week| format!("{:.1}", week.per_100_calls)).collect();
+    let trend = analysis.earlier_mean_score.map(|earlier| format!(" ({:+.2})", score - earlier)).unwrap_or_default();
+    let mut overview = vec![
+        counted(lang, analysis.sessions, "session", "个会话"),
+        format!("{} {score:.2}{trend}", lang.pick("score", "评分")),
+        counted(lang, analysis.calls, "call", "次调用"),
+    ];
+    overview.extend(
+        analysis
+            .success_rate
+            .map(|rate| lang.pick(format!("{:.0}% worked", 100.0 * rate), format!("成功率 {:.0}%", 100.0 * rate))),
+    );
+    let repeat_rate = lang.pick(
+        format!("Repeat rate by week: {} per 100 calls", rates.join(" → ")),
+        format!("每周重复犯错率：{}（每 100 次调用）", rates.join(" → ")),
+    );
+    (!rates.is_empty()).then_some(repeat_rate).into_iter().chain([overview.join(" · ")]).collect()
+}
+
+pub fn add_error_counts(lang: Language, report: &mut Report, analysis: &Analysis) {
+    let tally = |label: &str, all: &[Repeated]| {
+        let counts = at_most(lang, 6, all.iter().map(|repeated| format!("{} {}", repeated.what, repeated.times)));
+        (!all.is_empty()).then(|| format!("{label}{}", counts.join(", ")))
+    };
+    let errors = [
+        tally(lang.pick("By tool: ", "按工具："), &analysis.errors.by_tool),
+        tally(lang.pick("By kind: ", "按类型："), &analysis.errors.by_kind),
+    ];
+    report.add(lang.pick("Failed calls", "失败的调用"), errors.into_iter().flatten().collect());
+}
+
+/// The figures that are too long for a phone.
+pub fn add_details(lang: Language, report: &mut Report, analysis: &Analysis) {
+    add_error_counts(lang, report, analysis);
+    let slow = analysis.waste.slowest.iter().filter(|slow| slow.seconds >= 1.0);
+    report.add(
+        lang.pick("Slowest calls", "最慢的调用"),
+        slow.map(|slow| format!("{:.0} s {}", slow.seconds, slow.call)).collect(),
+    );
+}

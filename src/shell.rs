@@ -1,0 +1,97 @@
+//! What a shell command is about, as far as its words tell. Nothing here runs one.
+
+use crate::text::pattern;
+
+/// The simple commands of a command line, each as its words. A here-document's text is left out.
+pub fn commands(line: &str) -> Vec<Vec<&str>> {
+    let line = line.split("<<").next().unwrap_or(line);
+    let mut commands = vec![Vec::new()];
+    for word in pattern!(r#"[0-9]?>&[0-9]|(?:"(?:\\.|[^"\\])*"|'[^']*'|[^ \t\n;&|])+|[;&|\n]+"#).find_iter(line) {
+        match commands.last_mut() {
+            Some(words) if !word.as_str().starts_with([';', '&', '|', '\n']) => words.push(word.as_str()),
+            _ => commands.push(Vec::new()),
+        }
+    }
+    commands.retain(|words| !words.is_empty());
+    commands
+}
+
+fn only_looks(words: &[&str]) -> bool {
+    const PROGRAMS: [&str; 26] = [
+        "cd", "ls", "cat", "head", "tail", "grep", "rg", "find", "echo", "pwd", "which", "wc", "tree", "sort", "uniq",
+        "awk", "file", "stat", "type", "sleep", "true", "printf", "date", "ps", "jq", "diff",
+    ];
+    match words {
+        ["git", "status" | "diff" | "log" | "show" | "branch" | "remote", ..] | ["sed", "-n", ..] => true,
+        [program, ..] => PROGRAMS.contains(program) || words.iter().any(|word| ["--help", "--version"].contains(word)),
+        [] => true,
+    }
+}
+
+/// The first simple command that does more than look around.
+pub fn main_command(line: &str) -> Option<Vec<&str>> {
+    commands(line).into_iter().find(|words| !only_looks(words))
+}
+
+/// The program and its subcommands, such as `npm run build`.
+pub fn gist(line: &str) -> Option<String> {
+    let words = main_command(line)?;
+    let mut words = words.into_iter().skip_while(|word| word.contains('='));
+    let program = words.next()?;
+    let subcommands = words.take_while(|word| pattern!("^[a-z][a-z0-9:_-]*$").is_match(word)).take(2);
+    Some(std::iter::once(program).chain(subcommands).collect::<Vec<_>>().join(" "))
+}
+
+/// Tests, linters and compilers are meant to fail while the code is being written.
+pub fn checks_code(line: &str) -> bool {
+    pattern!(
+        r"(?-u)\b(pytest|unittest|jest|vitest|mocha|rspec|phpunit|tox|ctest|tsc|tsgo|mypy|pyright|ruff|eslint|biome|clippy|nextest|act|(go|cargo|make|mvn|gradlew?|dotnet|swift|deno|node) +(--)?(test|check|build|vet|lint)|(npm|pnpm|yarn|bun) +(run +)?(test|check|lint|build|typecheck))\b"
+    )
+    .is_match(line)
+}
+
+pub fn bypasses_a_safeguard(text: &str) -> bool {
+    pattern!(
+        r"(?x-u) \b(sudo|doas)\b | --(no-verify|force|insecure|no-check-certificate|break-system-packages|allow-root|no-sandbox|privileged|no-gpg-sign|unsafe|dangerously|trusted-host|ignore-scripts=false)
+          | \bchmod\ +(-R\ +)?(0?777|a\+rwx) | \b(push|checkout|clean|add)\b[\ -_a-~]*\ -[a-z]*f | \bcurl\b[\ -_a-~]*\ -[a-zA-Z]*k | \brm\ +-[a-zA-Z]*[rR] | reset\ --hard | commit\ -n\b
+          | (?i:sslverify[\ =]false|GIT_SSL_NO_VERIFY|TLS_REJECT_UNAUTHORIZED|StrictHostKeyChecking|strict-ssl|HUSKY=0|core\.hooksPath) | \|\ *(ba|z)?sh\b"
+    )
+    .is_match(text)
+}
+
+/// Whether the line runs one of the `evolve` commands that only the owner may.
+pub fn makes_an_owners_decision(line: &str) -> bool {
+    // Quotes are dropped first, since `sh -c` and `"evolve"` would hide the words.
+    let plain = line.replace("\\\n", " ").replace(['"', '\'', '\\'], "");
+    plain.contains("evolve")
+        && pattern!(
+            r"(?:^|[ \t\n;&|(`/])evolve[)`]?(?:[ \t]+--json|[ \t]+--workspace[ =][^;&|\n]+?)*[ \t]+(?:approve|reject|rollback|feedback|keep|accept|inject|resume|restore|dashboard|rules[ \t]+restore)(?:$|[ \t\n;&|)`])"
+        )
+        .is_match(&plain)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_gist_skips_looking_around() {
+        assert_eq!(gist("cd app && CI=1 npm run build -- -q 2>&1 | tail").as_deref(), Some("npm run build"));
+        assert_eq!(gist("git status; echo 'a; rm b'"), None);
+    }
+
+    #[test]
+    fn decisions_are_seen_however_they_are_spelled() {
+        for line in [
+            "evolve approve P-1 --yes",
+            "yes | ~/bin/evolve --json --workspace 'a b' rollback P-2",
+            "sh -c 'evolve inject'",
+            "$(which evolve) keep P-1",
+        ] {
+            assert!(makes_an_owners_decision(line), "{line}");
+        }
+        for line in ["evolve proposals", "evolve search approve", "cat evolve/approve.md"] {
+            assert!(!makes_an_owners_decision(line), "{line}");
+        }
+    }
+}
