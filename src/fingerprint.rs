@@ -29,7 +29,9 @@ enum Weight {
 /// The output's fingerprints, the main one first. None if it names no mistake, like a bare exit code.
 pub fn of(output: &str) -> Vec<Print> {
     let output = without_colour(output);
-    let all: Vec<&str> = output.split(['\n', '\r']).filter(|line| !line.trim().is_empty()).collect();
+    // An editing tool quotes the text that it could not place, and that is no part of the error.
+    let own_words = output.split("\nString: ").next().unwrap_or_default();
+    let all: Vec<&str> = own_words.split(['\n', '\r']).filter(|line| !line.trim().is_empty()).collect();
     let edges = all.iter().enumerate().filter(|(at, _)| *at < EDGE_LINES || at + EDGE_LINES >= all.len());
     let lines: Vec<String> =
         edges.map(|(_, line)| text::clip(line.trim(), LINE_CHARS)).filter(|line| !is_noise(line)).collect();
@@ -117,8 +119,8 @@ fn is_noise(line: &str) -> bool {
         ^[(\[]?(error:\ )?((command|process)\ )?(exit(ed)?|failed)\ (with\ )?(exit\ )?(code|status):?\ -?\d+[.)\]]?$
         | ^(\[[\ -\\^-~]*\]\ *)?(npm\ |\(node:\d+\)\ |\w+:\ )?(warn(ing)?|notice|hint|note|help|info|debug)\b
         | \w+warning: | :\ (warning|note|help): | level=(info|debug|warn) | \[(info|debug|warn|warning)\]
-        | ^(at\ |file\ "|traceback\ \(|during\ handling|the\ above\ exception|string:\ |-->|\d*\ *\||>\ |\$\ |\+\ |[=_-]{3,}|\^)
-        | ^(raise|throw|except|return|import|def)\ | \bpassed\b
+        | ^(at\ |file\ "|traceback\ \(|during\ handling|the\ above\ exception|-->|\d*\ *\||>\ |\$\ |\+\ |[=_-]{3,}|\^)
+        | ^(raise|throw|except|return|import|def)\ | \d\ passed\b | \bpassed(\ +\[|$)
         | ^npm\ (err!|error)\ *($|code\ |errno\ |syscall\ |path\ |command\ |workspace\ |location\ |lifecycle\ |a\ complete\ log)
         | could\ not\ compile | aborting\ due\ to | for\ more\ information | ^make(\[\d+\])?:\ \*\*\*\ \[ | elifecycle
         | ^found\ \d+\ errors? | ^\d+\ (errors?|failed) | ^node\.js\ v\d | debugger\ (attached|to\ disconnect)
@@ -132,7 +134,7 @@ fn weigh(line: &str) -> Weight {
     if pattern!(r"(?-u)^(E +|Uncaught |Caused by: |Exception in thread [ -~]+ )?([\w$]+\.)*[A-Z]\w*(Error|Exception|Interrupt|Violation)( \[\w+\])?(:|$)").is_match(line) {
         Weight::Exception
     } else if pattern!(
-        r"(?x-u) \b(error|fatal|panic|exception)(\[\w+\]|\ [a-z]+\d+)?\ ?[:\]] | ^(npm\ )?(error|err!)\ | panicked\ at | ^failed\ | ^e:\ | \[(remote\ )?rejected\]
+        r"(?x-u) \b(error|fatal|panic|exception)(\[\w+\]|\ [a-z]+\d+)?\ ?[:\]] | ^(npm\ )?(error|err!)\ | panicked\ at | ^failed\ | ^e:?\ | \[(remote\ )?rejected\]
           | not\ found | not\ recognized | no\ such\ | permission\ denied | connection\ refused"
     )
     .is_match_lowercase(line)
@@ -141,7 +143,7 @@ fn weigh(line: &str) -> Weight {
         Weight::Marked
     } else if pattern!(
         r"(?x-u) error | fail | cannot | can't | could\ ?n[o']t | unable | invalid | illegal | denied | refused | unknown | unrecognized | unexpected
-          | missing | timed?\ ?out | \bnot\b | \bno\ | must\ | already | conflict | forbidden | unauthori | exceeded | fault | killed"
+          | missing | timed?\ ?out | \bnot\b | \bno\ | must\ | already | conflict | forbidden | unauthori | exceeded | \bfault | killed"
     )
     .is_match_lowercase(line)
         || ["失败", "无法", "超时", "找不到", "不存在", "拒绝"].iter().any(|word| line.contains(word))
@@ -158,7 +160,7 @@ fn with_its_subject(lines: &[String], at: usize, weight: Weight, output: &str) -
     if weight == Weight::Plain {
         return lines.join(" ");
     }
-    if line.contains("AssertionError")
+    if (line.contains("AssertionError") || line.contains("  assert "))
         && let Some(test) = pattern!(r"(?m-u)^(?:FAILED [!-~]*::|FAIL: |_+ )([\w.]+)").captures(output)
     {
         return format!("{}: {line}", &test[1]);

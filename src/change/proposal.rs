@@ -84,6 +84,8 @@ pub struct Case {
     pub pattern: Option<String>,
     /// What a distilled proposal is about, so that it is raised once.
     pub topic: Option<String>,
+    /// Programs with their arguments, which must succeed once the change is applied.
+    pub validation: Vec<Vec<String>>,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]

@@ -107,6 +107,10 @@ impl Content {
             &mut self.suggested_action,
             &mut self.resolution,
             &mut self.other,
+            &mut self.pattern_key,
+            &mut self.area,
+            &mut self.source,
+            &mut self.status,
         ];
         for text in texts.into_iter().flatten().chain([&mut self.summary]).chain(&mut self.tags) {
             *text = redact::mask(text);

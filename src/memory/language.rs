@@ -5,7 +5,6 @@ use anyhow::Result;
 use crate::config::Language;
 use crate::env::Cx;
 use crate::store::Sql;
-use crate::text;
 
 /// The configured language, else that of most recent entries.
 pub fn language(cx: Cx) -> Result<Language> {
@@ -14,6 +13,11 @@ pub fn language(cx: Cx) -> Result<Language> {
     }
     let sql = "SELECT content ->> 'summary' FROM items WHERE workspace = ? AND present AND content ->> 'source' IS NOT 'observed' AND content ->> 'source' IS NOT 'session' ORDER BY kind IN ('note', 'memory'), day DESC LIMIT 40";
     let summaries: Vec<String> = cx.db.column(sql, [cx.ws.id])?;
-    let chinese = summaries.iter().filter(|summary| summary.chars().filter(|c| text::is_cjk(*c)).count() > 3).count();
+    // Japanese has Han characters too, but hardly a sentence without kana.
+    let is_chinese = |summary: &&String| {
+        summary.matches(|c| matches!(c, '\u{4e00}'..='\u{9fff}')).count() > 3
+            && !summary.contains(|c| matches!(c, '\u{3040}'..='\u{30ff}'))
+    };
+    let chinese = summaries.iter().filter(is_chinese).count();
     Ok(if chinese * 2 > summaries.len() { Language::Zh } else { Language::En })
 }

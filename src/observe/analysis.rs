@@ -223,7 +223,5 @@ fn chains(calls: &[ToolCall]) -> Vec<Repeated> {
         calls.iter().enumerate().filter(|(_, call)| call.pattern.is_some() && !call.is_red_run()).collect();
     let runs = failures.chunk_by(|(at, call), (next_at, next)| call.session == next.session && next_at - at <= 2);
     let chains = runs.filter(|run| run.len() >= 3 && run.iter().any(|(_, call)| call.pattern != run[0].1.pattern));
-    tally(chains.flat_map(|run| {
-        run[1..].iter().map(|(_, call)| (format!("{} ({})", run[0].1.describe(50), run[0].1.error_kind()), *call))
-    }))
+    tally(chains.flat_map(|run| run[1..].iter().map(|(_, call)| (run[0].1.describe_failure(50), *call))))
 }

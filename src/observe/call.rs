@@ -114,13 +114,27 @@ impl ToolCall {
             && self.pattern.as_deref().is_some_and(|pattern| !classify::is_host_guard(pattern))
     }
 
+    /// Like [`Self::describe`], quoted and with the kind of its error. It holds nothing of the output.
+    pub fn describe_failure(&self, max: usize) -> String {
+        match self.error_kind() {
+            "other" => format!("`{}`", self.describe(max)),
+            kind => format!("`{}` ({kind})", self.describe(max)),
+        }
+    }
+
     /// The command, or the tool and what it was given, in a few words.
     pub fn describe(&self, max: usize) -> String {
         match self.kind() {
-            ToolKind::Shell => text::brief(
-                &shell::main_command(&self.target).map_or_else(|| self.target.clone(), |words| words.join(" ")),
-                max,
-            ),
+            ToolKind::Shell => {
+                let complains = |words: &Vec<&str>| {
+                    self.error.as_ref().is_some_and(|error| error.starts_with(&format!("{}:", words[0])))
+                };
+                let words = shell::commands(&self.target)
+                    .into_iter()
+                    .find(complains)
+                    .or_else(|| shell::main_command(&self.target));
+                text::brief(&words.map_or_else(|| self.target.clone(), |words| words.join(" ")), max)
+            }
             ToolKind::Read | ToolKind::Write => {
                 text::brief(&format!("{} {}", self.tool, self.target.rsplit('/').next().unwrap_or_default()), max)
             }

@@ -71,7 +71,10 @@ pub fn is_retry_of(later: &ToolCall, earlier: &ToolCall) -> bool {
     };
     let (old, new) = (words(&old), words(&new));
     let shared = old.iter().filter(|word| new.contains(word)).count();
-    let other_subcommand = old.first() == new.first() && shared == 1 && old.len() > 1;
+    let gists = shell::gist(&earlier.target).zip(shell::gist(&later.target));
+    let other_subcommand = old.first() == new.first()
+        && gists.is_some_and(|(old, new)| !old.starts_with(&new) && !new.starts_with(&old))
+        && !["missing command", "wrong usage"].contains(&earlier.error_kind());
     let renamed_program =
         old.first().zip(new.first()).is_some_and(|(old, new)| old != new && new.contains(old)) && old[1..] == new[1..];
     renamed_program
@@ -112,7 +115,10 @@ fn difference(failure: &ToolCall, between: &[ToolCall], success: &ToolCall) -> O
     }
     // A path that was guessed wrong once teaches nothing about the next one.
     let only_operands_differ = old.first() == new.first()
-        && old.iter().filter(|word| word.starts_with('-')).eq(new.iter().filter(|word| word.starts_with('-')));
+        && old
+            .iter()
+            .filter(|word| word.starts_with('-') && !word.ends_with(')'))
+            .eq(new.iter().filter(|word| word.starts_with('-') && !word.ends_with(')')));
     let guessed_a_path = failure.error_kind() == "missing file"
         && (only_operands_differ || shell::main_command(&failure.target).is_none() || old.first() == Some(&"cd"));
     (!guessed_a_path).then(|| Fix::Command { failed: failure.target.clone(), worked: success.target.clone() })

@@ -41,10 +41,8 @@ pub fn learn_from(cx: Cx, pattern: &str) -> Result<Option<Item>> {
         > 0;
     let Some((example, fix)) = best_fix(&failures).filter(|_| !drafted) else { return Ok(None) };
     // The summary is recalled, so it holds the agent's own command and nothing of the output.
-    let cause =
-        Some(example.error_kind()).filter(|kind| *kind != "other").map(|kind| format!(" ({kind})")).unwrap_or_default();
     let content = Content {
-        summary: format!("`{}` keeps failing the same way{cause}", example.describe(80)),
+        summary: format!("{} keeps failing the same way", example.describe_failure(80)),
         category: Some(OBSERVED.into()),
         error: example.error.clone(),
         command: (example.kind() == ToolKind::Shell).then(|| example.target.clone()),

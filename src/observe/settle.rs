@@ -116,8 +116,7 @@ fn record_of(cx: Cx, session: &Session) -> Result<Option<String>> {
     let mut failures: Vec<&ToolCall> = failures.collect();
     failures.sort_by_key(|call| !call.can_teach());
     if !failures.is_empty() {
-        let named: Vec<String> =
-            failures.iter().take(3).map(|call| format!("`{}` ({})", call.describe(50), call.error_kind())).collect();
+        let named: Vec<String> = failures.iter().take(3).map(|call| call.describe_failure(50)).collect();
         parts.push(format!(
             "Failed: {}{}.",
             named.join(", "),

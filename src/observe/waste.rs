@@ -60,9 +60,11 @@ pub fn tally<'a>(found: impl IntoIterator<Item = (String, &'a ToolCall)>) -> Vec
 
 /// `calls` are session by session and in order.
 pub fn find(calls: &[ToolCall], scores: &[Score]) -> Waste {
+    // An edit takes no time of its own, only that until someone allows it.
+    let waits_for_a_person = |call: &ToolCall| matches!(call.kind(), ToolKind::Wait | ToolKind::Write);
     let mut timed: Vec<&ToolCall> = calls
         .iter()
-        .filter(|call| call.duration_ms.is_some() && (call.worked() || call.failed()) && call.kind() != ToolKind::Wait)
+        .filter(|call| call.duration_ms.is_some() && (call.worked() || call.failed()) && !waits_for_a_person(call))
         .collect();
     timed.sort_by_key(|call| Reverse(call.duration_ms));
     let slow = |call: &&ToolCall| Slow {

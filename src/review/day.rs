@@ -112,9 +112,15 @@ impl Day {
         self.entries.iter().filter(|entry| !self.repeated.contains(&entry.key))
     }
 
+    /// How many things happened. It grows if more do after a review.
+    pub fn activity(&self) -> u32 {
+        let analysis = &self.analysis;
+        let observed = analysis.sessions + analysis.calls + analysis.errors.patterns.len();
+        (self.entries.len() + self.repeats.len() + self.signals.len() + self.notes.len() + observed) as u32
+    }
+
     pub fn had_activity(&self) -> bool {
-        !(self.entries.is_empty() && self.repeats.is_empty() && self.signals.is_empty() && self.notes.is_empty())
-            || self.analysis.sessions + self.analysis.errors.patterns.len() > 0
+        self.activity() > 0
     }
 
     /// Old pending entries alone are no news, or a quiet workspace would send the same digest for ever.

@@ -225,7 +225,7 @@ pub fn catch_up(cx: Cx, mut reviews: Vec<Review>) -> Result<Option<Report>> {
         format!("{}: {}{main}", review.day.date, review.digest.headline.lines().next_back().unwrap_or_default())
     });
     report.add(
-        lang.pick("Missed days, each reviewed in its daily file", "错过的日子（复盘已写入各自的每日文件）"),
+        lang.pick("Earlier days, each reviewed in its daily file", "更早的日子（复盘已写入各自的每日文件）"),
         at_most(lang, 7, earlier),
     );
     Ok(Some(report))

@@ -64,7 +64,7 @@ pub fn findings(lang: Language, analysis: &Analysis) -> Vec<Finding> {
             (each * texts.len(), format!("{}\n“{}”", counted(lang, texts.len(), english, chinese), phrase(last, 110)))
         }));
     };
-    add_list(&errors.corrections, CALLS_A_CORRECTION, "correction", "次用户纠正");
+    add_list(&errors.corrections, CALLS_A_CORRECTION, "user correction", "次用户纠正");
     add_list(&errors.unfinished, CALLS_A_CORRECTION, "unfinished session", "个未完成的会话");
     add_list(&errors.api_errors, 1, "API error", "个 API 错误");
     for session in &waste.long_sessions {
@@ -103,7 +103,11 @@ fn failure(lang: Language, pattern: &Pattern) -> String {
     };
     let lesson = pattern.lesson.as_ref().map(|id| format!(" ({id})")).unwrap_or_default();
     let fix = pattern.fix.as_ref().map(|fix| format!("\n→ {}{lesson}", phrase(fix, 160))).unwrap_or(lesson);
-    format!("{times}×{spread}: {}\n{}{call}{fix}", phrase(&pattern.error, 120), lang.pick("last in ", "最近一次："))
+    format!(
+        "{times}×{spread}: {}\n{}{call}{fix}",
+        phrase(&pattern.error, 120),
+        lang.pick("latest call: ", "最近一次：")
+    )
 }
 
 pub fn graded(lang: Language, finding: &Finding) -> String {

@@ -79,12 +79,20 @@ pub fn run(cx: Cx, date: NaiveDate) -> Result<Review> {
     let markdown = report.to_markdown();
     cx.db.run(
         "INSERT OR REPLACE INTO reviews VALUES (?, ?, ?, ?)",
-        (cx.ws.id, date, markdown.join("\n"), day.has_news()),
+        (cx.ws.id, date, markdown.join("\n"), day.activity()),
     )?;
     if let Err(error) = daily::write_review(cx, date, &markdown) {
         warnings.push(format!("the review is not in the daily file: {error:#}"));
     }
     Ok(Review { day, digest, report, findings, figures, warnings })
+}
+
+/// Reviews a day again if more happened after its review, as in the hour after 23:00.
+pub fn run_again_if_outdated(cx: Cx, date: NaiveDate) -> Result<Option<Review>> {
+    let sql = "SELECT activity FROM reviews WHERE workspace = ? AND day = ?";
+    let Some(reviewed) = cx.db.value::<u32>(sql, (cx.ws.id, date))? else { return Ok(None) };
+    mirror::refresh(cx)?;
+    (Day::gather(cx, date)?.activity() > reviewed).then(|| run(cx, date)).transpose()
 }
 
 /// A lesson is valuable if it says what to do, and is urgent, a correction, a repeat, or known to help.
@@ -121,7 +129,7 @@ pub fn stored_days(cx: Cx) -> Result<Vec<NaiveDate>> {
 }
 
 pub fn latest_with_news(cx: Cx) -> Result<Option<NaiveDate>> {
-    cx.db.value("SELECT max(day) FROM reviews WHERE workspace = ? AND has_news", [cx.ws.id])
+    cx.db.value("SELECT max(day) FROM reviews WHERE workspace = ? AND activity", [cx.ws.id])
 }
 
 /// What the agent keeps getting wrong over all its recorded history, with the number of its failures.

@@ -6,7 +6,7 @@ pub mod keeper;
 use std::collections::BTreeMap;
 
 use anyhow::Result;
-use chrono::NaiveDate;
+use chrono::{NaiveDate, TimeDelta};
 use serde::Serialize;
 
 use crate::app::{App, ingest};
@@ -112,7 +112,11 @@ fn run_reviews(env: &Env, tick: &mut Tick) -> Result<()> {
         let cx = Cx { env, db: &db, ws };
         let times = due::times(cx, Job::Review)?;
         let Some(&latest) = times.last() else { continue };
-        let reviews = times.iter().map(|time| review::run(cx, ws.day_of(*time))).collect::<Result<Vec<_>>>();
+        let day_before = review::run_again_if_outdated(cx, ws.day_of(times[0]) - TimeDelta::days(1)).transpose();
+        let reviews = day_before
+            .into_iter()
+            .chain(times.iter().map(|time| review::run(cx, ws.day_of(*time))))
+            .collect::<Result<Vec<_>>>();
         let Some(digest) = tick.attempt(ws, reviews.and_then(|reviews| review::catch_up(cx, reviews))) else {
             continue;
         };

@@ -54,10 +54,10 @@ pub fn catch_up(db: &Connection) -> Result<()> {
     Ok(())
 }
 
-/// Takes the words of erased text off the disk: old index segments, free pages and the write-ahead log hold them.
+/// Takes the words of erased text off the disk: old index segments and the write-ahead log hold them.
 pub fn purge(db: &Connection) -> Result<()> {
     catch_up(db)?;
-    db.execute_batch("INSERT INTO keywords (keywords) VALUES ('optimize'); VACUUM;")?;
+    db.execute_batch("INSERT INTO keywords (keywords) VALUES ('optimize');")?;
     db.row("PRAGMA wal_checkpoint(TRUNCATE)", [], |_| Ok(())).map(drop)
 }
 

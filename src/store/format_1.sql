@@ -124,7 +124,7 @@ CREATE TABLE reviews (
     workspace INTEGER NOT NULL REFERENCES workspaces,
     day TEXT NOT NULL,
     markdown TEXT NOT NULL,
-    has_news INTEGER NOT NULL,
+    activity INTEGER NOT NULL, -- how much had happened on the day when it was reviewed
     PRIMARY KEY (workspace, day)
 );
 

@@ -52,7 +52,7 @@ impl Store {
         let db = Connection::open(self.path())?;
         db.busy_timeout(self.patience)?;
         db.set_prepared_statement_cache_capacity(128);
-        db.execute_batch("PRAGMA foreign_keys = ON; PRAGMA synchronous = FULL; PRAGMA secure_delete = FAST;")?;
+        db.execute_batch("PRAGMA foreign_keys = ON; PRAGMA synchronous = FULL; PRAGMA secure_delete = ON;")?;
         if format_of(&db)? < MIGRATIONS.len() {
             // Switching to WAL does not wait for a busy database, so processes take turns here.
             let _turn = self.home.lock("migrate")?;
