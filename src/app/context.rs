@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Call;
 use super::recall::{self, Recall, inline, lesson_line};
-use crate::change::rule_sets;
+use crate::change::{modify, rule_sets};
 use crate::env::Cx;
 use crate::limits::{self, TEXT};
 use crate::memory::{Item, Kind, long_term, mirror};
@@ -77,6 +77,7 @@ pub fn context(call: Call, args: Args) -> Result<Context> {
     };
     let sections = [
         ("Rules and hints", rules.collect()),
+        ("The owner asks for a new draft", modify::sent_back(cx)?.iter().map(recall::sent_back_line).collect()),
         ("Lessons", lines(lessons)),
         ("Open work", recall::open_work(cx, None)?),
         ("Memories", lines(long_term::most_important(cx, 6)?)),

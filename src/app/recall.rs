@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 use chrono::TimeDelta;
 
+use crate::change::modify::SentBack;
 use crate::change::rule::Setting;
 use crate::change::rule_sets;
 use crate::env::Cx;
@@ -280,4 +281,8 @@ pub fn open_work(cx: Cx, current: Option<&Session>) -> Result<Vec<String>> {
             .map(|entry| format!("In progress: [{}] {}", entry.reference, inline(&entry.content.summary, 160))),
     );
     Ok(work)
+}
+
+pub fn sent_back_line(SentBack { proposal, note, next, .. }: &SentBack) -> String {
+    format!("[{proposal}] {} ({next}; evolution_status has the old draft)", inline(note, 400))
 }

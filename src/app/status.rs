@@ -7,6 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Call;
+use crate::change::modify::{self, SentBack};
 use crate::change::skill::{self, Reach};
 use crate::change::{Proposal, Status, Summary, distill};
 use crate::chat::outbox;
@@ -38,6 +39,8 @@ pub struct Overview {
     /// Three or more alike signals in seven days that no change has answered.
     pub failure_patterns: Vec<Trouble>,
     pub proposals: Vec<Summary>,
+    /// The owner asks for a new draft of these.
+    pub sent_back: Vec<SentBack>,
     pub trials: Vec<Summary>,
     pub repeat_rate: Vec<Week>,
     pub safety: Safety,
@@ -138,6 +141,7 @@ pub fn status(Call { cx, reach, .. }: Call, args: Args) -> Result<Overview> {
             .filter(|(at, summary)| summary.status.is_open() || *at >= first_recent)
             .map(|(_, summary)| summary.clone())
             .collect(),
+        sent_back: modify::sent_back(cx)?,
         trials: summaries.iter().filter(|summary| summary.status == Status::Trial).cloned().collect(),
         repeat_rate: analysis::repeat_rate(cx, cx.now())?,
         safety: Safety {

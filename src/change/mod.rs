@@ -9,6 +9,7 @@ pub mod distill;
 mod evaluate;
 mod evidence;
 mod gate;
+pub mod modify;
 pub mod pick;
 mod proposal;
 pub mod propose;

@@ -103,6 +103,8 @@ pub struct History {
     pub trial: Option<Trial>,
     /// The proposal that offers this kept change again, since it is gone from its file.
     pub offered_again: Option<i64>,
+    /// What the owner asked the agent to draft instead.
+    pub note: Option<String>,
 }
 
 #[derive(Debug, Clone)]

@@ -99,17 +99,24 @@ pub fn promotion(cx: Cx, item: &Item, fix: Option<&str>, to: Promotion) -> Resul
         .as_deref()
         .and_then(|error| fingerprint::of(error).into_iter().next())
         .map(|print| print.pattern);
-    if to != Promotion::Instructions {
-        let place = if to == Promotion::Global { "global memory" } else { "long-term memory" };
-        let change = Change::Memory { text: text.clone(), global: to == Promotion::Global, lesson: item.key };
-        return Ok(Checked { pattern, ..Checked::new(change, Path::new(place), b"", format!("{text}\n").as_bytes()) });
-    }
-    let path = block::instructions_path(cx)?;
+    let checked = match to {
+        Promotion::Instructions => instruction(cx, block::instructions_path(cx)?, text)?,
+        Promotion::Memory | Promotion::Global => memory(text, to == Promotion::Global, item.key),
+    };
+    Ok(Checked { pattern, ..checked })
+}
+
+pub(super) fn memory(text: String, global: bool, lesson: i64) -> Checked {
+    let (place, line) = (if global { "global memory" } else { "long-term memory" }, format!("{text}\n"));
+    Checked::new(Change::Memory { text, global, lesson }, Path::new(place), b"", line.as_bytes())
+}
+
+pub(super) fn instruction(cx: Cx, path: PathBuf, text: String) -> Result<Checked> {
     block::check_target(&path)?;
     let before = files::read(&path)?;
     let after = block::with_instruction(cx, &before, &text)?;
     ensure!(after != before, "{} already says this", path.display());
-    Ok(Checked { pattern, ..Checked::new(Change::Instruction { path: path.clone(), text }, &path, &before, &after) })
+    Ok(Checked::new(Change::Instruction { path: path.clone(), text }, &path, &before, &after))
 }
 
 /// Refuses a duplicate, and what the owner or a trial turned down unless there is new evidence.
