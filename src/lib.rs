@@ -27,6 +27,7 @@ mod redact;
 mod review;
 mod schedule;
 mod search;
+mod setup;
 mod shell;
 mod store;
 mod terms;

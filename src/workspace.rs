@@ -83,7 +83,7 @@ impl Workspace {
         )?;
         if known == 0 {
             let in_place = named || root.join(".learnings").is_dir() || is_openclaw(root);
-            let shelf = (!in_place).then(|| format!("{}-{}", folder_name(root), &text::key_of(&[root_text])[..8]));
+            let shelf = (!in_place).then(|| shelf_name(root));
             db.run(
                 "INSERT INTO workspaces (root, shelf, named, registered) VALUES (?1, ?2, ?3, ?4)
                  ON CONFLICT DO UPDATE SET named = max(named, ?3), registered = iif(forgotten, ?4, registered), forgotten = 0",
@@ -93,6 +93,12 @@ impl Workspace {
         let found =
             db.row("SELECT * FROM workspaces WHERE root = ?", [root_text], |row| Self::read(env, &config, row))?;
         found.context("the workspace was not registered")
+    }
+
+    /// The workspace at exactly this folder, if it is registered.
+    pub fn registered_at(env: &Env, db: &Connection, folder: &Path) -> Result<Option<Self>> {
+        let sql = "SELECT * FROM workspaces WHERE root = ? AND NOT forgotten";
+        db.row(sql, [home::resolve(folder).to_string_lossy()], |row| Self::read(env, &env.config(), row))
     }
 
     pub fn by_id(env: &Env, db: &Connection, id: i64) -> Result<Self> {
@@ -120,6 +126,17 @@ impl Workspace {
     /// Takes the workspace off the schedule and out of searches. Its files and history stay.
     pub fn forget(&self, db: &Connection) -> Result<()> {
         db.run("UPDATE workspaces SET forgotten = 1, named = 0 WHERE id = ?", [self.id]).map(drop)
+    }
+
+    /// Where its files live, or used to live, in the home.
+    pub fn shelf(&self, home: &home::Home) -> PathBuf {
+        home.path("workspaces").join(shelf_name(&self.root))
+    }
+
+    /// From now on its files are written in its own folder. The caller moves those that exist.
+    pub fn keep_files_in_folder(&self, db: &Connection) -> Result<Self> {
+        db.run("UPDATE workspaces SET shelf = NULL, named = 1 WHERE id = ?", [self.id])?;
+        Ok(Self { files: self.root.clone(), ..self.clone() })
     }
 
     fn read(env: &Env, config: &Config, row: &Row) -> rusqlite::Result<Self> {
@@ -170,6 +187,10 @@ impl Workspace {
 
 fn folder_name(root: &Path) -> String {
     root.file_name().map_or("root".into(), |name| name.to_string_lossy().into_owned())
+}
+
+fn shelf_name(root: &Path) -> String {
+    format!("{}-{}", folder_name(root), &text::key_of(&[&root.to_string_lossy()])[..8])
 }
 
 fn is_openclaw(folder: &Path) -> bool {

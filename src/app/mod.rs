@@ -17,9 +17,10 @@ pub mod signal;
 pub mod status;
 pub mod update;
 
+use std::path::Path;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use chrono::NaiveDate;
 
 use crate::change::skill::Reach;
@@ -70,6 +71,16 @@ impl App {
             door: caller.door,
             reach: caller.reach,
         })
+    }
+}
+
+impl Call<'_> {
+    /// Runs the operation in another of the owner's workspaces. It registers none.
+    pub fn in_workspace_at<T>(self, folder: &Path, operation: impl FnOnce(Call) -> Result<T>) -> Result<T> {
+        ensure!(self.reach == Reach::Everywhere, "a token reaches only its own workspace");
+        let ws = Workspace::registered_at(self.cx.env, self.cx.db, folder)?
+            .with_context(|| format!("{} is not a registered workspace; run `evolve init`", folder.display()))?;
+        operation(Call { cx: Cx { ws: &ws, ..self.cx }, ..self })
     }
 }
 

@@ -37,6 +37,10 @@ pub enum Command {
     },
     /// Run the whole loop on a sample workspace
     Demo,
+    /// Set evolve up for Claude Code, OpenClaw and Hermes, and look back on their history
+    Init(super::setup::Args),
+    /// Try the hooks, the server, the model and the chat, and say how to mend what fails
+    Doctor,
     /// Add an entry
     Log(app::log::Args),
     /// Search entries, notes and memories

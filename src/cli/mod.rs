@@ -8,6 +8,7 @@ mod evolution;
 mod lessons;
 mod output;
 mod serve;
+mod setup;
 
 use std::io::IsTerminal;
 use std::path::PathBuf;
@@ -66,6 +67,8 @@ fn dispatch(Cli { command, workspace, json }: Cli) -> Result<()> {
             unreachable!("handled before the home is opened")
         }
         Command::Serve { http, no_auth } => serve::run(shell, http.as_deref(), no_auth),
+        Command::Init(args) => setup::init(&shell, args),
+        Command::Doctor => setup::doctor(&shell),
         Command::Log(args) => lessons::log(&shell, args),
         Command::Search { args, all } => lessons::search(&shell, args, all),
         Command::Show { id } => lessons::show(&shell, &id),

@@ -4,8 +4,9 @@ use serde_json::{Value, json};
 
 use super::{around, context_with_notice, said, session_id};
 use crate::app::hooked::{Answer, Hooked, Moment, Objection, Tool};
+use crate::observe::history::openclaw::{finish, real_call};
 use crate::observe::spool::Place;
-use crate::observe::{Finish, Host, What, text_of};
+use crate::observe::{Host, What};
 
 pub fn read(input: &Value) -> Option<Hooked> {
     let tool = || {
@@ -19,7 +20,14 @@ pub fn read(input: &Value) -> Option<Hooked> {
         "before_prompt_build" => Moment::Prompt { text: said(input, "prompt").unwrap_or_default(), opens: true },
         "before_tool_call" => Moment::BeforeCall(tool()?),
         "after_tool_call" => {
-            Moment::AfterCall { tool: tool()?, finish: finish(input).taking(input["durationMs"].as_f64()), heard: true }
+            // Before a call, the tool inside a `tool_call` has an event of its own. After it, it has none.
+            let outer = tool()?;
+            let (name, params) = real_call(&outer.name, &outer.input);
+            Moment::AfterCall {
+                tool: Tool { name: name.to_owned(), input: params.clone(), call_id: outer.call_id.clone() },
+                finish: finish(&input["result"], said(input, "error").as_deref()).taking(input["durationMs"].as_f64()),
+                heard: true,
+            }
         }
         "agent_end" if input["success"] == false => {
             Moment::Other(said(input, "error").map_or(What::Interrupted, |error| What::from_api_error(&error)))
@@ -39,14 +47,6 @@ pub fn read(input: &Value) -> Option<Hooked> {
         model: said(input, "model"),
         moment,
     })
-}
-
-fn finish(input: &Value) -> Finish {
-    let (result, error) = (&input["result"], said(input, "error"));
-    let exited_badly = result["details"]["exitCode"].as_i64().is_some_and(|code| code != 0);
-    let flagged = error.is_some() || exited_badly || result["isError"] == true;
-    // `error` may hold only the first line of what the result has whole.
-    Finish::of(flagged, &crate::text::non_empty(&text_of(result)).or(error).unwrap_or_default())
 }
 
 pub fn write(_: &Value, answer: Answer) -> Option<Value> {

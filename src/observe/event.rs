@@ -213,7 +213,9 @@ impl Finish {
         let value: Value =
             serde_json::Deserializer::from_str(result).into_iter().next().and_then(Result::ok).unwrap_or_default();
         let said = |key: &str| value[key].as_str().unwrap_or_default();
-        let exit_code = value["exit_code"].as_i64().filter(|code| *code != 0);
+        // Such as a `grep` that finds nothing.
+        let is_expected = said("exit_code_meaning").contains("not an error");
+        let exit_code = value["exit_code"].as_i64().filter(|code| *code != 0 && !is_expected);
         if exit_code.is_none()
             && said("error").is_empty()
             && value["success"] != false

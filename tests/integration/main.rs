@@ -4,8 +4,10 @@
 
 mod support;
 
+mod doctor;
 mod entries;
 mod forms;
+mod host_results;
 mod http;
 mod input;
 mod memory;
@@ -15,5 +17,6 @@ mod protocol;
 mod review;
 mod schedule;
 mod search;
+mod setup;
 mod vectors;
 mod workspaces;

@@ -58,10 +58,10 @@ fn assistant(record: &Record, thread: &mut Thread) -> Vec<What> {
 
 fn user(record: &Record) -> Vec<What> {
     let result = |block: &Value| {
-        Some(What::Result(
-            block["tool_use_id"].as_str()?.to_owned(),
-            Finish::of(block["is_error"] == true, &text_of(&block["content"])),
-        ))
+        // Claude Code adds the schema to the error of a tool that the model had not loaded.
+        let said = text_of(&block["content"]);
+        let said = said.split("\n\nThis tool's input schema was not in your prompt").next().unwrap_or_default();
+        Some(What::Result(block["tool_use_id"].as_str()?.to_owned(), Finish::of(block["is_error"] == true, said)))
     };
     let mut events: Vec<What> = blocks(record, "tool_result").filter_map(result).collect();
     if [&record.is_meta, &record.is_sidechain, &record.is_compact_summary].iter().all(|flag| **flag != true) {

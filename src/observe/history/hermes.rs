@@ -52,9 +52,9 @@ fn message(row: &Row) -> rusqlite::Result<Message> {
     let id: i64 = row.get("id")?;
     let whats = match text("role")?.as_deref() {
         Some("user") => Vec::from_iter(What::from_user(&content)),
-        Some("tool") => {
-            Vec::from_iter(text("tool_call_id")?.map(|id| What::Result(id, Finish::from_json_result(&content))))
-        }
+        Some("tool") => Vec::from_iter(
+            text("tool_call_id")?.map(|id| What::Result(id, Finish::from_json_result(unwrapped(&content)))),
+        ),
         Some("assistant") => {
             let calls: Vec<Value> =
                 text("tool_calls")?.and_then(|json| serde_json::from_str(&json).ok()).unwrap_or_default();
@@ -75,6 +75,12 @@ fn message(row: &Row) -> rusqlite::Result<Message> {
         model: text("model")?,
     };
     Ok(Message { id, thread, events: whats.into_iter().map(|what| Event { at, what }).collect() })
+}
+
+/// The history has the result of a web or MCP tool inside a warning, which a hook does not get.
+fn unwrapped(result: &str) -> &str {
+    let inner = || Some(result.strip_prefix("<untrusted_tool_result")?.split_once("\n\n")?.1);
+    inner().map_or(result, |inner| inner.trim_end().trim_end_matches("</untrusted_tool_result>"))
 }
 
 fn attempt(call: &Value, message: i64) -> Option<What> {

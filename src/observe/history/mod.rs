@@ -4,7 +4,7 @@ mod claude_code;
 mod hermes;
 mod lines;
 mod log_files;
-mod openclaw;
+pub mod openclaw;
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};

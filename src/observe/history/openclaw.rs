@@ -8,12 +8,13 @@ use rusqlite::Connection;
 use serde_json::Value;
 
 use super::{EVENTS_A_COMMIT, Position, Reader, Record, Thread, parse_record, position};
-use crate::observe::{Attempt, Finish, Host, What, text_of};
+use crate::observe::{Attempt, Finish, Host, MARK, Outcome, What, text_of};
 use crate::store::Sql;
+use crate::text;
 
 const EVENT_BYTES: u64 = 64 << 20;
 
-pub fn events(record: &Record, thread: &mut Thread) -> Vec<What> {
+pub(super) fn events(record: &Record, thread: &mut Thread) -> Vec<What> {
     thread.host = Some(Host::Openclaw);
     let message = &record.message;
     if record.kind == "session" {
@@ -27,23 +28,44 @@ pub fn events(record: &Record, thread: &mut Thread) -> Vec<What> {
             assistant(message)
         }
         Some("toolResult") => {
-            let exited_badly = message["details"]["exitCode"].as_i64().is_some_and(|code| code != 0);
-            let finish = Finish::of(message["isError"] == true || exited_badly, &text_of(&message["content"]));
-            Vec::from_iter(message["toolCallId"].as_str().map(|id| What::Result(id.to_owned(), finish)))
+            Vec::from_iter(message["toolCallId"].as_str().map(|id| What::Result(id.to_owned(), finish(message, None))))
         }
         _ if record.kind == "compaction" => vec![What::Compacted],
         _ => Vec::new(),
     }
 }
 
+/// Tools behind OpenClaw's tool search are all called through `tool_call`.
+pub fn real_call<'a>(tool: &'a str, input: &'a Value) -> (&'a str, &'a Value) {
+    match input["id"].as_str().and_then(|id| id.rsplit(':').next()) {
+        Some(inner) if tool == "tool_call" => (inner, &input["args"]),
+        _ => (tool, input),
+    }
+}
+
+/// How a call ended, from its result as a transcript or a hook has it. `error` may be only its first line.
+pub fn finish(result: &Value, error: Option<&str>) -> Finish {
+    let details = &result["details"];
+    if details["status"] == "blocked" {
+        return Finish { outcome: Outcome::Refused, ..Finish::ok("") };
+    }
+    let exited_badly = details["exitCode"].as_i64().is_some_and(|code| code != 0);
+    let flagged = error.is_some() || exited_badly || result["isError"] == true;
+    // A tool that threw has JSON for its text, and `tool_call` puts a security notice around the real result.
+    let thrown = details["error"].as_str().filter(|_| details["status"] == "error").map(str::to_owned);
+    let said =
+        thrown.or_else(|| [&details["result"], result].into_iter().find_map(|part| text::non_empty(&text_of(part))));
+    let said = said.as_deref().or(error).unwrap_or_default();
+    // In a transcript, the lesson that our plugin added follows.
+    Finish::of(flagged, said.split(&format!("\n{}", MARK.0)).next().unwrap_or_default())
+}
+
 fn assistant(message: &Value) -> Vec<What> {
     let calls: Vec<&Value> =
         message["content"].as_array().into_iter().flatten().filter(|block| block["type"] == "toolCall").collect();
     let call = |block: &&Value| {
-        Some(What::Call(
-            Attempt::new(block["id"].as_str()?, block["name"].as_str()?, &block["arguments"], calls[0]["id"].as_str()),
-            None,
-        ))
+        let (tool, input) = real_call(block["name"].as_str()?, &block["arguments"]);
+        Some(What::Call(Attempt::new(block["id"].as_str()?, tool, input, calls[0]["id"].as_str()), None))
     };
     let stop = match message["stopReason"].as_str() {
         Some("error") => Some(What::from_api_error(message["errorMessage"].as_str().unwrap_or("error"))),
@@ -54,7 +76,7 @@ fn assistant(message: &Value) -> Vec<What> {
     calls.iter().filter_map(call).chain(stop).collect()
 }
 
-pub fn read_database(reader: &mut Reader, theirs: &Connection, path: &Path) -> Result<()> {
+pub(super) fn read_database(reader: &mut Reader, theirs: &Connection, path: &Path) -> Result<()> {
     let sessions =
         theirs.rows("SELECT session_id, max(seq) FROM transcript_events GROUP BY session_id", [], |row| {
             Ok((row.get::<_, String>(0)?, row.get::<_, i64>(1)?))

@@ -1,0 +1,137 @@
+//! `evolve init` and `evolve doctor`.
+
+use std::io::IsTerminal;
+
+use anyhow::{Result, ensure};
+use serde_json::json;
+
+use super::Shell;
+use crate::app::ingest;
+use crate::observe::Host;
+use crate::setup::doctor::{self, Check, Health};
+use crate::setup::{self, Goal, Plan, here};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Only this host; may be repeated [default: each one that is found]
+    #[arg(long, value_name = "H", value_delimiter = ',')]
+    host: Vec<Host>,
+    /// Move this workspace's files into its own folder; hosts are set up only if named
+    #[arg(long, conflicts_with = "undo")]
+    here: bool,
+    /// Show what would change, and change nothing
+    #[arg(long)]
+    dry_run: bool,
+    /// Take back what init did to the hosts; lessons and history stay
+    #[arg(long)]
+    undo: bool,
+    /// Also switch off the parts of an older set-up that overlap
+    #[arg(long, conflicts_with = "undo")]
+    replace_older: bool,
+    /// Do not ask, even on a terminal
+    #[arg(long, short)]
+    yes: bool,
+}
+
+pub fn init(shell: &Shell, args: Args) -> Result<()> {
+    let (out, env) = (shell.out, &shell.app.env);
+    let goal = if args.undo { Goal::Undo } else { Goal::Install { replace_older: args.replace_older } };
+    let mut hosts = if args.host.is_empty() && !args.here { setup::found() } else { args.host.clone() };
+    hosts.sort();
+    hosts.dedup();
+    ensure!(
+        !hosts.is_empty() || args.here || args.undo,
+        "found no folder of Claude Code, OpenClaw or Hermes; start yours once, or name it with --host"
+    );
+    // One host's broken file does not hold up the others.
+    let mut problems = Vec::new();
+    let mut noted = |error: anyhow::Error| problems.push(format!("{error:#}"));
+    let mut plans: Vec<Plan> = hosts.iter().flat_map(|host| Plan::new(env, *host, goal).map_err(&mut noted)).collect();
+    let moves = if args.here { shell.call(|call| here::plan(call.cx))? } else { Vec::new() };
+    if !out.json || asks(&args) {
+        plans.iter().try_for_each(|plan| out.tell(&describe(plan, args.replace_older)))?;
+        for here::Move { from, to, appended } in &moves {
+            let how = if *appended { "to the end of" } else { "to" };
+            out.tell(&format!("Move {} {how} {}", from.display(), to.display()))?;
+        }
+    }
+    let changes = !moves.is_empty() || plans.iter().any(|plan| !plan.files.is_empty());
+    let go_ahead = !args.dry_run && (!changes || !asks(&args) || out.confirm("Go ahead?")?);
+    let (mut history, mut reports) = (None, Vec::new());
+    if go_ahead {
+        plans.retain(|plan| plan.carry_out(env).map_err(&mut noted).is_ok());
+        if args.here {
+            shell.call(|call| here::carry_out(call.cx))?;
+        }
+        if !args.undo && !plans.is_empty() {
+            let totals = ingest::history(&shell.app, &plans.iter().map(|plan| plan.host).collect::<Vec<_>>())?;
+            out.warn(&totals.problems);
+            history = Some(totals);
+            reports = ingest::retrospective(&shell.app)?.iter().map(|report| report.to_text()).collect();
+        }
+    }
+    let result = json!({
+        "changed": changes && go_ahead, "hosts": plans, "moved": moves,
+        "history": history, "retrospective": reports, "problems": problems,
+    });
+    let closing = match () {
+        () if !problems.is_empty() => "Not everything could be done.",
+        () if !go_ahead => "Nothing was changed.",
+        () if args.here && plans.is_empty() => "This workspace's files live in its own folder from now on.",
+        () if !changes => "There was nothing to change.",
+        () if args.undo => "Undone. Restart your agents. Lessons and history stay.",
+        () => "Done. Restart your agents, then try it with `evolve doctor`. `evolve init --undo` takes it back.",
+    };
+    out.print(&result, |_| {
+        let read = history.map(|new| format!("Read {} new sessions with {} tool calls.", new.sessions, new.tool_calls));
+        read.into_iter().chain(reports.clone()).chain([closing.to_owned()]).collect::<Vec<_>>().join("\n\n")
+    })?;
+    ensure!(problems.is_empty(), "{}", problems.join("; "));
+    Ok(())
+}
+
+fn asks(args: &Args) -> bool {
+    !args.yes && !args.dry_run && std::io::stdin().is_terminal()
+}
+
+fn describe(plan: &Plan, replace_older: bool) -> String {
+    let mut lines = vec![format!("{} in {}", setup::row(plan.host).title, plan.folder.display())];
+    for file in &plan.files {
+        let name = file.path.strip_prefix(&plan.folder).unwrap_or(&file.path).display();
+        match &file.changes[..] {
+            [change] => lines.push(format!("  {name}: {change}")),
+            changes => {
+                lines.push(format!("  {name}:"));
+                lines.extend(changes.iter().map(|change| format!("    {change}")));
+            }
+        }
+    }
+    if plan.files.is_empty() {
+        lines.push("  nothing to change".to_owned());
+    }
+    lines.extend(plan.workspaces.iter().map(|folder| format!("  workspace {}", folder.display())));
+    lines.extend(plan.notes.iter().map(|note| format!("  Note: {note}")));
+    for older in &plan.older {
+        let who = match (older.automatic, replace_older) {
+            (true, true) => "This will",
+            (true, false) => "It is left on. `evolve init --replace-older` would",
+            (false, _) => "It is left on. To change that,",
+        };
+        lines.push(format!("  Overlap: {}. {}\n    {who} {}.", older.what, older.overlap, older.remedy));
+    }
+    lines.join("\n") + "\n"
+}
+
+pub fn doctor(shell: &Shell) -> Result<()> {
+    let checks = doctor::examine(&shell.app)?;
+    let failed: Vec<&str> = checks.iter().filter(|c| c.status == Health::Failed).map(|c| c.name.as_str()).collect();
+    let row = |check: &Check| {
+        let fix = check.fix.as_ref().map(|fix| format!("\n{fix}")).unwrap_or_default();
+        format!("{:<8} {}: {}{fix}", check.status, check.name, check.detail).replace('\n', "\n         ")
+    };
+    shell.out.print(&json!({"ok": failed.is_empty(), "checks": checks}), |_| {
+        checks.iter().map(row).collect::<Vec<_>>().join("\n")
+    })?;
+    ensure!(failed.is_empty(), "these checks failed: {}", failed.join(", "));
+    Ok(())
+}

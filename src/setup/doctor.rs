@@ -1,0 +1,196 @@
+//! Tries each part of the set-up for real, and says how to mend what fails.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use anyhow::{Result, ensure};
+use chrono::TimeDelta;
+use serde::Serialize;
+use serde_json::json;
+
+use super::{Goal, Plan, hosts, probe};
+use crate::app::App;
+use crate::chat::outbox;
+use crate::chat::telegram::{Bot, Refusal};
+use crate::choice::choice;
+use crate::config::Provider;
+use crate::env::Env;
+use crate::observe::Host;
+use crate::store::Sql;
+use crate::workspace::Workspace;
+use crate::{clock, files, redact, text};
+
+const RECENT_FAULTS: usize = 5;
+const RECENT: TimeDelta = TimeDelta::days(7);
+
+choice!(Health { Ok = "ok", Off = "off", Warning = "warning", Failed = "failed" });
+
+#[derive(Serialize)]
+pub struct Check {
+    pub name: String,
+    pub status: Health,
+    pub detail: String,
+    pub fix: Option<String>,
+}
+
+impl Check {
+    fn new(name: &str, status: Health, detail: &str, fix: &str) -> Self {
+        let fix = (status != Health::Ok).then(|| fix.to_owned());
+        Self { name: name.to_owned(), status, detail: redact::mask(detail.trim_end()), fix }
+    }
+
+    fn of(name: &str, tried: Result<String>, fix: &str) -> Self {
+        match tried {
+            Ok(detail) => Self::new(name, Health::Ok, &detail, fix),
+            Err(error) => Self::new(name, Health::Failed, &format!("{error:#}"), fix),
+        }
+    }
+}
+
+pub fn examine(app: &App) -> Result<Vec<Check>> {
+    let env = &app.env;
+    let fix = "Make the home writable and check its disk. If evolve.db is damaged, move it away: entries and notes are read again from your files.";
+    let mut checks = vec![Check::of("database", database(env), fix)];
+    let database_works = checks[0].status == Health::Ok;
+    let mut probed = false;
+    for host in hosts::found() {
+        let fix = "Correct what the message names, then run `evolve init`.";
+        let of_host = host_checks(env, host).unwrap_or_else(|error| vec![Check::of(host.as_str(), Err(error), fix)]);
+        probed |= of_host.len() > 1;
+        checks.extend(of_host);
+    }
+    if !probed {
+        let (program, fix) = (std::env::current_exe()?, "Install evolve again.");
+        checks.push(Check::new("hosts", Health::Warning, "no host runs evolve", "Run `evolve init`."));
+        checks.push(Check::of("server", probe::server(&program), fix));
+        checks.push(Check::of("hook", probe::hook(&program, Host::ClaudeCode), fix));
+    }
+    checks.push(hook_log(env)?);
+    if database_works {
+        checks.push(model(app));
+        checks.extend(chat(env)?);
+        checks.push(backlog(env)?);
+    }
+    Ok(checks)
+}
+
+fn database(env: &Env) -> Result<String> {
+    let db = env.store.connect()?;
+    let verdict = db.atomically(|| db.column::<String>("PRAGMA quick_check(3)", []))?.join("; ");
+    ensure!(verdict == "ok", "{} is damaged: {verdict}", env.home.path("evolve.db").display());
+    Ok(format!("{} is sound and takes writes", env.home.path("evolve.db").display()))
+}
+
+/// It runs the programs that the host's settings name, which need not be this one.
+fn host_checks(env: &Env, host: Host) -> Result<Vec<Check>> {
+    let survey = hosts::survey(host)?;
+    let (name, init) = (host.as_str(), format!("Run `evolve init --host {host}`."));
+    let (server, hook, obstacles) =
+        (survey.server_program.clone(), survey.hook_program.clone(), survey.obstacles.join(" "));
+    if server.is_none() && hook.is_none() {
+        let detail = format!("{} is here, without evolve", hosts::row(host).title);
+        return Ok(vec![Check::new(name, Health::Off, &detail, &init)]);
+    }
+    let plan = Plan::from_survey(env, host, Goal::Install { replace_older: false }, survey)?;
+    let behind: Vec<_> = plan.files.iter().map(|file| file.path.to_string_lossy()).collect();
+    let mut checks = vec![if !obstacles.is_empty() {
+        Check::new(name, Health::Failed, "a setting keeps evolve from running", &obstacles)
+    } else if !behind.is_empty() {
+        Check::new(name, Health::Failed, &format!("missing or out of date: {}", behind.join(", ")), &init)
+    } else {
+        Check::new(name, Health::Ok, &format!("set up in {}", plan.folder.display()), "")
+    }];
+    let run = |part: &str, program: &Path, tried: Result<String>| {
+        let fix = format!("{init} If you wrote the command {} yourself, correct it.", program.display());
+        Check::of(&format!("{name} {part}"), tried, &fix)
+    };
+    checks.extend(server.map(|program| run("server", &program, probe::server(&program))));
+    checks.extend(hook.map(|program| run("hook", &program, probe::hook(&program, host))));
+    Ok(checks)
+}
+
+fn hook_log(env: &Env) -> Result<Check> {
+    let path = env.home.path("hook.log");
+    let is_recent = |line: &&String| {
+        let time = line.split_whitespace().next().and_then(|time| clock::parse_instant("time", time).ok());
+        !line.is_empty() && time.is_none_or(|time| env.clock.now() - time < RECENT)
+    };
+    let lines = files::lines(&files::read(&path)?);
+    let recent: Vec<String> = lines.iter().filter(is_recent).map(|line| text::brief(line, 300)).collect();
+    if recent.is_empty() {
+        return Ok(Check::new("hook log", Health::Ok, "no hook has had a fault in the last week", ""));
+    }
+    let last = recent[recent.len().saturating_sub(RECENT_FAULTS)..].join("\n");
+    let fix = format!("The agent was not held up. Mend what the lines name, then delete {}.", path.display());
+    Ok(Check::new(
+        "hook log",
+        Health::Warning,
+        &format!("{} in the last week, ending with:\n{last}", recent.len()),
+        &fix,
+    ))
+}
+
+fn model(app: &App) -> Check {
+    let settings = app.env.config().embedding.clone();
+    let fix = match settings.provider {
+        Provider::None => {
+            let fix = "To search by meaning too, remove `embedding.provider` from config.toml.";
+            return Check::new("model", Health::Off, "search is by keyword only", fix);
+        }
+        Provider::Local => {
+            "Set `proxy` in config.toml or HF_ENDPOINT to a mirror, or point `embedding.model` at a folder with the model."
+        }
+        Provider::Openai => "Start the endpoint, and check `embedding.base_url`, `model` and `api_key` in config.toml.",
+    };
+    let embedded = app.models.check(&app.env).map(|size| format!("{} gave a vector of {size} numbers", settings.model));
+    Check::of("model", embedded, &format!("{fix} Until then search is by keyword."))
+}
+
+/// It sends nothing, and never reads updates, which would take them from the bot's real reader.
+fn chat(env: &Env) -> Result<Vec<Check>> {
+    let config = env.config();
+    let everyones = config.telegram.chat_id.iter().map(|chat| chat.0.clone());
+    let chats: BTreeSet<String> =
+        Workspace::active(env)?.into_iter().filter_map(|ws| ws.chat).chain(everyones).collect();
+    let token_fix = "Put the token from @BotFather into `telegram.token` in config.toml.";
+    let bot = match Bot::configured(&config)? {
+        Some(bot) => bot,
+        None if chats.is_empty() => {
+            let fix = "To get reviews in Telegram, set `token` and `chat_id` under [telegram] in config.toml.";
+            return Ok(vec![Check::new("chat", Health::Off, "no chat is set up", fix)]);
+        }
+        None => return Ok(vec![Check::new("chat", Health::Failed, "there is a chat but no token", token_fix)]),
+    };
+    let me = bot.call("getMe", &json!({})).map(|me| format!("the bot is @{}", me["username"].as_str().unwrap_or("?")));
+    let fix = format!("{token_fix} If Telegram is blocked here, set `proxy`.");
+    let mut checks = vec![Check::of("chat", me.map_err(Into::into), &fix)];
+    if checks[0].status != Health::Ok {
+        return Ok(checks);
+    }
+    if chats.is_empty() {
+        let fix = "Set `telegram.chat_id` in config.toml.";
+        return Ok(vec![Check::new("chat", Health::Failed, "there is a token but no chat", fix)]);
+    }
+    for chat in chats {
+        let name = format!("chat {chat}");
+        checks.push(match bot.call("getChat", &json!({"chat_id": chat})) {
+            Ok(_) => Check::new(&name, Health::Ok, "the bot can reach it", ""),
+            Err(moved @ Refusal::Moved(id)) => {
+                Check::new(&name, Health::Warning, &moved.to_string(), &format!("Set `chat_id` to {id}."))
+            }
+            Err(refusal) => {
+                let fix = "Send the bot /start, or add it to the group, and check `chat_id` in config.toml.";
+                Check::new(&name, Health::Failed, &refusal.to_string(), fix)
+            }
+        });
+    }
+    Ok(checks)
+}
+
+fn backlog(env: &Env) -> Result<Check> {
+    let outbox::Backlog { waiting, given_up, last_error } = outbox::backlog(&*env.store.connect()?)?;
+    let status = if waiting + given_up == 0 { Health::Ok } else { Health::Warning };
+    let why = last_error.map(|error| format!("; last error: {error}")).unwrap_or_default();
+    let fix = "Mend the chat if its check fails, then run `evolve tick` to send what waits.";
+    Ok(Check::new("outbox", status, &format!("{waiting} waiting, {given_up} given up{why}"), fix))
+}
