@@ -6,7 +6,9 @@ use crate::text::pattern;
 pub fn commands(line: &str) -> Vec<Vec<&str>> {
     let line = line.split("<<").next().unwrap_or(line);
     let mut commands = vec![Vec::new()];
-    for word in pattern!(r#"[0-9]?>&[0-9]|(?:"(?:\\.|[^"\\])*"|'[^']*'|[^ \t\n;&|])+|[;&|\n]+"#).find_iter(line) {
+    for word in
+        pattern!(r#"[0-9]?>&[0-9]|(?:"(?:\\(?s:.)|[^"\\])*(?:"|$)|'[^']*'|[^ \t\n;&|])+|[;&|\n]+"#).find_iter(line)
+    {
         match commands.last_mut() {
             Some(words) if !word.as_str().starts_with([';', '&', '|', '\n']) => words.push(word.as_str()),
             _ => commands.push(Vec::new()),
@@ -31,6 +33,11 @@ fn only_looks(words: &[&str]) -> bool {
 /// The first simple command that does more than look around.
 pub fn main_command(line: &str) -> Option<Vec<&str>> {
     commands(line).into_iter().find(|words| !only_looks(words))
+}
+
+/// A search exits with 1 when it finds nothing.
+pub fn only_searches(line: &str) -> bool {
+    main_command(line).is_none() && commands(line).iter().any(|words| ["grep", "rg"].contains(&words[0]))
 }
 
 /// The program and its subcommands, such as `npm run build`.
@@ -65,7 +72,7 @@ pub fn makes_an_owners_decision(line: &str) -> bool {
     let plain = line.replace("\\\n", " ").replace(['"', '\'', '\\'], "");
     plain.contains("evolve")
         && pattern!(
-            r"(?:^|[ \t\n;&|(`/])evolve[)`]?(?:[ \t]+--json|[ \t]+--workspace[ =][^;&|\n]+?)*[ \t]+(?:approve|reject|rollback|feedback|keep|accept|inject|resume|restore|dashboard|rules[ \t]+restore)(?:$|[ \t\n;&|)`])"
+            r"(?:^|[ \t\n;&|(`/])evolve[)`]?(?:[ \t]+--json|[ \t]+--workspace[ =][^;&|\n]+?)*[ \t]+(?:approve|reject|rollback|feedback|keep|accept|inject|resume|restore|dashboard|rules[ \t][^;&|\n]*restore)(?:$|[ \t\n;&|)`])"
         )
         .is_match(&plain)
 }
@@ -78,6 +85,7 @@ mod tests {
     fn the_gist_skips_looking_around() {
         assert_eq!(gist("cd app && CI=1 npm run build -- -q 2>&1 | tail").as_deref(), Some("npm run build"));
         assert_eq!(gist("git status; echo 'a; rm b'"), None);
+        assert_eq!(commands("python -c \"\nimport os; a script that was cut").len(), 1);
     }
 
     #[test]
@@ -87,6 +95,7 @@ mod tests {
             "yes | ~/bin/evolve --json --workspace 'a b' rollback P-2",
             "sh -c 'evolve inject'",
             "$(which evolve) keep P-1",
+            "evolve rules --json restore 2",
         ] {
             assert!(makes_an_owners_decision(line), "{line}");
         }

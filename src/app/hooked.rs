@@ -121,7 +121,11 @@ pub fn answer(env: &Env, hooked: &Hooked, report: &dyn Fn(anyhow::Error)) -> Res
             keep_for_later()?;
             cx.db.busy_timeout(Duration::ZERO)?;
         }
-        let session = Session::find(cx, Some(hooked.host), &hooked.session)?;
+        let mut session = Session::find(cx, Some(hooked.host), &hooked.session)?;
+        if session.is_none() && before_call && !rule_sets::active(cx)?.is_empty() {
+            // Without one, a hint could not be noted as given.
+            session = Session::open(cx, Some(hooked.host), &hooked.session, cx.now()).map_err(report).ok();
+        }
         let setting = Setting {
             host: Some(hooked.host),
             model: hooked.model.as_deref().or(session.as_ref().and_then(|session| session.model.as_deref())),
@@ -185,7 +189,7 @@ impl Responder<'_> {
                 let recall = if *heard { &mut recall } else { &mut unnoted };
                 if !finish.patterns.is_empty() {
                     (self.attempt)(mirror::refresh_entries(cx).map(drop));
-                    recall.for_failure(&finish.patterns, self.latest_failure()?.map(|call| call.key))?;
+                    recall.for_failure(&finish.patterns, self.latest_failure()?.map(|call| call.key), private)?;
                 }
                 if !advises_before {
                     advise(recall, &self.rules_for(tool)?);
@@ -235,7 +239,7 @@ impl Responder<'_> {
     /// A Hermes shell hook cannot answer a failed call, so its lesson comes with the next prompt.
     fn unheard_failure(&self, recall: &mut Recall) -> Result<()> {
         match self.latest_failure()?.filter(|call| self.hooked.host == Host::Hermes && call.fix.is_none()) {
-            Some(call) => recall.for_failure(call.pattern.as_slice(), Some(call.key)),
+            Some(call) => recall.for_failure(call.pattern.as_slice(), Some(call.key), !self.hooked.in_group),
             None => Ok(()),
         }
     }

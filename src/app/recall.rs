@@ -95,8 +95,10 @@ impl<'a> Recall<'a> {
     }
 
     /// The lesson for a failure with these fingerprints: the workspace's own, else another's. `call` is the failed call.
-    pub fn for_failure(&mut self, patterns: &[String], call: Option<i64>) -> Result<()> {
+    pub fn for_failure(&mut self, patterns: &[String], call: Option<i64>, private: bool) -> Result<()> {
         let cx = self.cx;
+        // Neither a group chat nor a token's workspace hears of the owner's other work.
+        let looks_further = private && cx.ws.is_shared(cx.env, cx.db)?;
         let mut sources = Vec::new();
         for entry in recurrence::with_error(cx, patterns)?
             .into_iter()
@@ -105,7 +107,8 @@ impl<'a> Recall<'a> {
             let ws = Workspace::by_id(cx.env, cx.db, entry.workspace)?;
             if ws.id == cx.ws.id {
                 sources.push((entry, None));
-            } else if ws.is_shared(cx.env, cx.db)? && main_pattern(&entry).as_ref() == patterns.first() {
+            } else if looks_further && ws.is_shared(cx.env, cx.db)? && main_pattern(&entry).as_ref() == patterns.first()
+            {
                 sources.push((entry, Some(ws.name)));
             }
         }
@@ -140,7 +143,7 @@ impl<'a> Recall<'a> {
     pub fn for_prompt(&mut self, prompt: &str, private: bool) -> Result<()> {
         let prompt = text::clip(prompt, 4_000);
         let pasted: Vec<String> = fingerprint::of(&prompt).into_iter().map(|print| print.pattern).collect();
-        self.for_failure(&pasted, None)?;
+        self.for_failure(&pasted, None, private)?;
         // A busy database leaves the index as it is.
         let _ = keyword::catch_up(self.cx.db);
         let asked = terms::stems(&prompt);

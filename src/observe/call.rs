@@ -95,7 +95,11 @@ impl ToolCall {
     }
 
     pub fn error_kind(&self) -> &'static str {
-        self.pattern.as_deref().map_or("exit code only", fingerprint::kind_of)
+        match self.pattern.as_deref() {
+            Some(pattern) => fingerprint::kind_of(pattern),
+            None if self.kind() == ToolKind::Shell && shell::only_searches(&self.target) => "search without a match",
+            None => "exit code only",
+        }
     }
 
     /// A test, lint or compile run that found fault with the code, and not with how it was started.
@@ -105,7 +109,9 @@ impl ToolCall {
             || ["no module named", "eresolve", "unrecognized", "unknown option", "unexpected argument"]
                 .iter()
                 .any(|sign| pattern.contains(sign));
-        self.kind() == ToolKind::Shell && shell::checks_code(&self.target) && !about_the_setup
+        // A commit hook or a release script runs the compiler too.
+        let from_a_compiler = text::pattern!("^(ts|e|cs)[0-9]{4} ").is_match(pattern);
+        self.kind() == ToolKind::Shell && (from_a_compiler || shell::checks_code(&self.target)) && !about_the_setup
     }
 
     pub fn can_teach(&self) -> bool {

@@ -49,9 +49,11 @@ pub fn outcome_of(output: &str) -> Outcome {
         return Outcome::Failed;
     }
     let start = text::clip(output, 300).to_lowercase();
+    // A rule's block follows our tag on the same line, and a recalled lesson does not.
+    let blocked_by_us = start.split_once(MARK.0).is_some_and(|(_, said)| !said.starts_with('\n'));
     if CANCELLED.iter().any(|sign| start.contains(sign)) {
         Outcome::Cancelled
-    } else if start.contains(MARK.0) || REFUSED.iter().any(|sign| start.contains(sign)) || is_a_person_talking(output) {
+    } else if blocked_by_us || REFUSED.iter().any(|sign| start.contains(sign)) || is_a_person_talking(output) {
         Outcome::Refused
     } else {
         Outcome::Failed

@@ -138,7 +138,10 @@ impl Attempt {
         let field = |(key, value): (&String, &Value)| {
             let max = if Some(key.as_str()) == target_key { TARGET_CHARS } else { FIELD_CHARS };
             let secret = pattern!("(?i-u)password|secret|token$|api_?key|authorization").is_match(key);
-            (excerpt(key, 60), if secret { "[REDACTED]".to_owned() } else { excerpt(&field_text(value), max) })
+            (
+                excerpt(key, 60),
+                if secret { "[REDACTED]".to_owned() } else { excerpt(&without_our_text(&field_text(value)), max) },
+            )
         };
         let input: BTreeMap<String, String> = input.as_object().into_iter().flatten().take(16).map(field).collect();
         let target = target_key.and_then(|key| input.get(key)).cloned().unwrap_or_default();

@@ -104,15 +104,17 @@ fn record_of(cx: Cx, session: &Session) -> Result<Option<String>> {
     };
 
     let host = session.host.map_or("", |host| host.as_str());
+    let when = if cx.ws.day_of(start) == cx.ws.day_of(session.last_active) { "at %H:%M" } else { "from %F %H:%M" };
     let mut parts = vec![format!(
-        "Session at {} ({host}, {} calls).",
-        start.with_timezone(&cx.ws.zone).format("%H:%M"),
-        calls.len()
+        "Session {} ({host}, {} call{}).",
+        start.with_timezone(&cx.ws.zone).format(when),
+        calls.len(),
+        if calls.len() == 1 { "" } else { "s" }
     )];
     parts.extend(requests.first().map(|request| format!("Asked: “{}”", text::brief(&request.text, 140))));
     // Commands and kinds only: the daily file is read back to the agent, and a tool's output is not to be trusted there.
     let mut seen = std::collections::HashSet::new();
-    let failures = calls.iter().filter(|call| call.pattern.as_ref().is_some_and(|pattern| seen.insert(pattern)));
+    let failures = calls.iter().filter(|call| call.pattern.is_some() && seen.insert(call.describe(50)));
     let mut failures: Vec<&ToolCall> = failures.collect();
     failures.sort_by_key(|call| !call.can_teach());
     if !failures.is_empty() {

@@ -4,19 +4,29 @@
 
 mod support;
 
+mod analysis;
+mod distill;
 mod doctor;
 mod entries;
+mod evaluator;
+mod fingerprints;
 mod forms;
+mod hooks;
 mod host_results;
 mod http;
+mod ingest;
 mod input;
+mod lessons;
 mod memory;
 mod outbox;
 mod patches;
 mod protocol;
 mod review;
+mod rules;
 mod schedule;
 mod search;
 mod setup;
+mod status;
+mod trials;
 mod vectors;
 mod workspaces;

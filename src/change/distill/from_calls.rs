@@ -111,6 +111,10 @@ fn command_patterns(failure: &ToolCall) -> Vec<String> {
             words[..length].iter().map(|word| regex::escape(word)).collect::<Vec<_>>().join(" +")
         )
     };
+    // A program that is not there fails whatever it is given.
+    if words.first().is_some_and(|program| failure.pattern == Some(format!("command not found: {program}"))) {
+        return vec![pattern(1, "( |$)")];
+    }
     let whole = (1..=8).contains(&words.len()).then(|| pattern(words.len(), " *($|[;&|]|2>)"));
     whole.into_iter().chain((1..=words.len().min(4)).rev().map(|length| pattern(length, "( |$)"))).collect()
 }

@@ -1,5 +1,7 @@
 //! A scratch world for the binary, MCP clients, and loopback fakes of the services that it calls.
 
+mod agent;
+pub mod brew;
 mod embeddings;
 mod http;
 mod loopback;
@@ -12,6 +14,7 @@ use std::time::{Duration, Instant};
 
 use serde_json::Value;
 
+pub use agent::Transcript;
 pub use embeddings::Embeddings;
 pub use http::HttpServer;
 pub use mcp::{Client, Generation, Mcp};

@@ -1,8 +1,9 @@
 //! Reduces an error's output to the line that names the mistake, without what varies between runs.
 
-use regex::Captures;
+mod normalise;
 
 use crate::text::{self, pattern};
+use normalise::normalise;
 
 /// Lines read from each end of a long output.
 const EDGE_LINES: usize = 200;
@@ -47,16 +48,25 @@ pub fn of(output: &str) -> Vec<Print> {
     let mut prints: Vec<Print> = Vec::new();
     for (weight, at) in weighed.into_iter().take(4 * MOST_PRINTS) {
         let unmarked_in_long_output = weight == Weight::Plain && lines.len() > 3;
-        if unmarked_in_long_output || prints.len() == MOST_PRINTS || (!prints.is_empty() && weight < Weight::Marked) {
+        if unmarked_in_long_output || prints.len() >= MOST_PRINTS || (!prints.is_empty() && weight < Weight::Marked) {
             break;
         }
         let line = with_its_subject(&lines, if weight == Weight::Plain { 0 } else { at }, weight, &output);
-        let pattern = normalise(&line);
-        if names_a_mistake(&pattern) && prints.iter().all(|print| print.pattern != pattern) {
-            prints.push(Print { pattern, line });
+        for pattern in std::iter::once(normalise(&line)).chain(wrapped_cause(&line).filter(|_| prints.is_empty())) {
+            if names_a_mistake(&pattern) && prints.iter().all(|print| print.pattern != pattern) {
+                prints.push(Print { pattern, line: line.clone() });
+            }
         }
     }
     prints
+}
+
+/// Tools pass a cause on behind words of their own. One that is long enough is a fingerprint by itself.
+fn wrapped_cause(line: &str) -> Option<String> {
+    let whole = normalise(line);
+    let tails = pattern!(r": |\] |：").find_iter(line).take(4).map(|found| normalise(&line[found.end()..]));
+    let is_long = |tail: &String| tail.split(' ').filter(|word| *word != "§").count() >= 6;
+    tails.filter(|tail| *tail != whole && is_long(tail)).last()
 }
 
 /// Whether one line of a log, by itself, reports an error.
@@ -80,6 +90,7 @@ pub fn kind_of(pattern: &str) -> &'static str {
                 "unresolved import",
                 "eresolve",
                 "cannot find package",
+                "missing library",
             ],
         ),
         (
@@ -92,8 +103,14 @@ pub fn kind_of(pattern: &str) -> &'static str {
                 "failed to find expected",
             ],
         ),
-        ("missing file", &["no such file", "does not exist", "directory not found", "enoent", "不存在", "找不到"]),
-        ("permission", &["permission denied", "forbidden", "unauthori", "eacces", "not permitted", " 401", " 403"]),
+        (
+            "missing file",
+            &["no such file", "does not exist", "directory not found", "enoent", "不存在", "找不到", "没有那个文件"],
+        ),
+        (
+            "permission",
+            &["permission denied", "forbidden", "unauthori", "eacces", "not permitted", " 401", " 403", "权限"],
+        ),
         ("timeout", &["timed out", "timeout", "超时"]),
         ("network", &["connection", "econn", "resolve host", "eaddrinuse", "network", " 429", " 502", " 503"]),
         ("failed test", &["assert", "test failed"]),
@@ -124,6 +141,8 @@ fn is_noise(line: &str) -> bool {
         | ^npm\ (err!|error)\ *($|code\ |errno\ |syscall\ |path\ |command\ |workspace\ |location\ |lifecycle\ |a\ complete\ log)
         | could\ not\ compile | aborting\ due\ to | for\ more\ information | ^make(\[\d+\])?:\ \*\*\*\ \[ | elifecycle
         | ^found\ \d+\ errors? | ^\d+\ (errors?|failed) | ^node\.js\ v\d | debugger\ (attached|to\ disconnect)
+        | could\ not\ read\ from\ remote | ld\ returned\ \d | linker\ command\ failed | ^compilation\ terminated | --help'?\.?$
+        | ^(failure:\ )?build\ failed(\ in\ |\ with\ an\ exception|\.?$) | ^\[error\]\ (->|to\ see\ |re-run\ |$)
         | failed\ to\ push\ some\ refs | subprocess-exited-with-error | ^error:?\ command\ failed
         "#
     )
@@ -134,7 +153,7 @@ fn weigh(line: &str) -> Weight {
     if pattern!(r"(?-u)^(E +|Uncaught |Caused by: |Exception in thread [ -~]+ )?([\w$]+\.)*[A-Z]\w*(Error|Exception|Interrupt|Violation)( \[\w+\])?(:|$)").is_match(line) {
         Weight::Exception
     } else if pattern!(
-        r"(?x-u) \b(error|fatal|panic|exception)(\[\w+\]|\ [a-z]+\d+)?\ ?[:\]] | ^(npm\ )?(error|err!)\ | panicked\ at | ^failed\ | ^e:?\ | \[(remote\ )?rejected\]
+        r"(?x-u) \b(error|fatal|panic|exception)(\[\w+\]|\ [a-z]+\d+)?\ ?[:\]] | ^(npm\ )?(error|err!)\ | panicked\ at | ^failed\ | ^e:?\ | \[((remote\ )?rejected|emerg|crit)\]
           | not\ found | not\ recognized | no\ such\ | permission\ denied | connection\ refused"
     )
     .is_match_lowercase(line)
@@ -142,11 +161,11 @@ fn weigh(line: &str) -> Weight {
     {
         Weight::Marked
     } else if pattern!(
-        r"(?x-u) error | fail | cannot | can't | could\ ?n[o']t | unable | invalid | illegal | denied | refused | unknown | unrecognized | unexpected
+        r"(?x-u) error | fail | cannot | n't\b | undefined | unsupported | expired | unable | invalid | illegal | denied | refused | unknown | unrecognized | unexpected
           | missing | timed?\ ?out | \bnot\b | \bno\ | must\ | already | conflict | forbidden | unauthori | exceeded | \bfault | killed"
     )
     .is_match_lowercase(line)
-        || ["失败", "无法", "超时", "找不到", "不存在", "拒绝"].iter().any(|word| line.contains(word))
+        || ["失败", "无法", "超时", "找不到", "未找到", "不存在", "没有", "不是", "不够", "不足", "拒绝"].iter().any(|word| line.contains(word))
     {
         Weight::Hinted
     } else {
@@ -166,106 +185,12 @@ fn with_its_subject(lines: &[String], at: usize, weight: Weight, output: &str) -
         return format!("{}: {line}", &test[1]);
     }
     match lines.get(at + 1) {
-        Some(next) if line.ends_with([':', '：']) => format!("{line} {next}"),
+        // A list of files says only where.
+        Some(next) if line.ends_with([':', '：']) && !(line.contains("following") && line.contains(" files")) => {
+            format!("{line} {next}")
+        }
         _ => line.clone(),
     }
-}
-
-fn normalise(line: &str) -> String {
-    let line = line.replace(['‘', '’', '“', '”', '`', '"'], "'");
-    if let Some(program) = missing_program(&line) {
-        return format!("command not found: {}", program.to_lowercase());
-    }
-    let line = pattern!(
-        r"(?-u)\d{4}[-/]\d\d[-/]\d\d([T ]\d\d:\d\d(:\d\d)?([.,]\d+)?(Z|[+-]\d\d:?\d\d)?)?|\b\d\d:\d\d:\d\d([.,]\d+)?"
-    )
-    .replace_all(&line, "0");
-    let line = without_file_operand(&line);
-    let mut previous = "";
-    let general = pattern!(r"[A-Za-z0-9_@~%$./\\:+=?&#-]+").replace_all(&line, |word: &Captures| {
-        let found = word.get_match();
-        let kept = generalise(found.as_str(), previous, &line[found.end()..]);
-        previous = &line[found.range()];
-        kept
-    });
-    let lower = general.to_lowercase();
-    let mut words: Vec<&str> =
-        lower.split(|c: char| !c.is_alphanumeric() && !"_§".contains(c)).filter(|word| !word.is_empty()).collect();
-    words.dedup();
-    // Time stamps, log levels, the shell's name and the source position come and go around the same message.
-    const LEAD: [&str; 16] = [
-        "§", "e", "error", "err", "fatal", "uncaught", "bash", "zsh", "sh", "eval", "line", "npm", "stderr", "time",
-        "level", "msg",
-    ];
-    words
-        .into_iter()
-        .skip_while(|word| LEAD.contains(word))
-        .collect::<Vec<_>>()
-        .join(" ")
-        .trim_end_matches([' ', '§'])
-        .to_owned()
-}
-
-fn missing_program(line: &str) -> Option<&str> {
-    let found = pattern!(
-        r"(?x-u) command\ not\ found:\ ([\w.+-]+) | ([\w.+-]+):\ command\ not\ found | sh:\ (?:\d+:\ )?([\w.+-]+):\ not\ found
-          | '([\w.+-]+)'\ is\ not\ recognized | Command\ '([\w.+-]+)'\ not\ found | env:\ '?([\w.+-]+)'?:\ No\ such"
-    );
-    Some(found.captures(line)?.iter().skip(1).flatten().next()?.as_str())
-}
-
-/// In a file system error the operand is a path, even if it is a bare word.
-fn without_file_operand(line: &str) -> String {
-    let lower = line.to_ascii_lowercase();
-    if !["no such file", "permission denied", "is a directory", "not a directory", "file exists", "pathspec"]
-        .iter()
-        .any(|cause| lower.contains(cause))
-    {
-        return line.to_owned();
-    }
-    if let Some(found) = pattern!(r"(?-u:\b)cd:.*(no such file|not a directory|permission denied)").captures(&lower) {
-        return format!("cd: {}", &found[1]);
-    }
-    let line = pattern!(r"(^|[ :])'[^']*'").replace_all(line, "$1/");
-    pattern!(r": [^: ]+: (No such|Permission|Is a|Not a|File exists)").replace(&line, ": /: $1").into_owned()
-}
-
-/// `§` for a path, an address, a number or an id; else the word. Error codes and HTTP statuses stay.
-fn generalise(word: &str, previous: &str, rest: &str) -> String {
-    let bare = word.trim_end_matches(['.', ':']);
-    let is_status = pattern!("^[45][0-9][0-9]$").is_match(bare)
-        && (pattern!("error|status|code|http|returned|respon").is_match_lowercase(previous)
-            || pattern!("^:? *(bad|unauth|forbid|not |too |internal|service|gateway|client|server|conflict)")
-                .is_match_lowercase(rest));
-    let is_code = pattern!("^[A-Z]{1,6}-?[0-9]{3,5}$").is_match(bare)
-        || ["errno", "signal", "winerror"].contains(&previous.to_lowercase().as_str());
-    // A package's name may hold a slash or look like a file, and is what tells two missing ones apart.
-    let is_package =
-        ["module", "named", "package"].contains(&previous) && !bare.starts_with(['.', '/']) && !bare.contains('\\');
-    if is_status || is_code || is_package {
-        return word.to_owned();
-    }
-    if previous == "GET" && rest.contains("Not found") {
-        return bare.rsplit('/').next().unwrap_or_default().to_owned();
-    }
-    if bare.contains(['/', '\\'])
-        || pattern!(r"\.(py|[cm]?[jt]sx?|rs|go|java|kt|rb|php|[ch](pp)?|cs|sh|json|ya?ml|toml|md|txt|csv|log|lock|conf|xml|html|css|sql|db)(:|$)|^localhost").is_match(bare)
-    {
-        return "§".to_owned();
-    }
-    let varies = |part: &str| {
-        let digits = part.bytes().filter(u8::is_ascii_digit).count();
-        part.starts_with(|c: char| c.is_ascii_digit())
-            || digits > 3
-            || (digits > 0
-                && part.trim_end_matches(|c: char| c.is_ascii_digit()).contains(|c: char| c.is_ascii_digit())
-                && part.len() > 4)
-            || (digits > 0 && part.len() > 5 && part.bytes().all(|b| b.is_ascii_hexdigit()))
-            || pattern!("^v[0-9]+$").is_match(part)
-    };
-    let general =
-        |field: &str| if field.split(['-', '_', '.', '#']).any(varies) { "§".to_owned() } else { field.to_owned() };
-    bare.split([':', '=']).map(general).collect::<Vec<_>>().join(" ")
 }
 
 fn names_a_mistake(pattern: &str) -> bool {
@@ -273,7 +198,8 @@ fn names_a_mistake(pattern: &str) -> bool {
         "§", "an", "aborted", "build", "code", "command", "error", "errors", "exit", "exited", "fail", "failed",
         "failure", "failures", "non", "occurred", "status", "test", "tests", "unknown", "with", "zero",
     ];
-    pattern.split(' ').any(|word| !VAGUE.contains(&word) && !["失败", "错误"].contains(&word) && word.len() > 2)
+    let chinese = pattern!("命令|脚本|进程|构建|测试|执行|运行|发生|未知|失败|错误|退出|返回|状态|代?码|[已以为]");
+    chinese.replace_all(pattern, " ").split(' ').any(|word| !VAGUE.contains(&word) && word.len() > 2)
 }
 
 trait MatchLowercase {

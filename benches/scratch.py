@@ -1,0 +1,34 @@
+"""Runs the evolve binary in a throwaway home, with no embedding model."""
+
+import json
+import subprocess
+from pathlib import Path
+from typing import Any
+
+
+class Scratch:
+    def __init__(self, binary: Path, home: Path) -> None:
+        self.binary = binary.resolve()
+        self.home = home
+        self.workspace = home / "workspace"
+        self.workspace.mkdir()
+        (home / ".evolve").mkdir()
+        (home / ".evolve/config.toml").write_text('[embedding]\nprovider = "none"\n')
+
+    def run(self, *arguments: str, stdin: str = "") -> str:
+        environment = {
+            "HOME": str(self.home),
+            "EVOLVE_HOME": str(self.home / ".evolve"),
+            "CLAUDE_CONFIG_DIR": str(self.home / ".claude"),
+            "EVOLVE_WORKSPACE": str(self.workspace),
+        }
+        command = [str(self.binary), *arguments]
+        return subprocess.run(command, input=stdin, env=environment, capture_output=True, text=True, check=True).stdout
+
+    def hook(self, event: dict[str, Any]) -> str:
+        """The hook's answer to a Claude Code event. A fault is raised, since it would pass for silence."""
+        answer = self.run("hook", "claude-code", stdin=json.dumps(event))
+        log = self.home / ".evolve/hook.log"
+        if log.exists():
+            raise RuntimeError(log.read_text())
+        return answer
