@@ -1,14 +1,14 @@
 //! One definition of a closed set of words, for JSON, its schema, the command line and SQL.
 
 macro_rules! choice {
-    ($(#[$meta:meta])* $name:ident { $($variant:ident = $word:literal),+ $(,)? }) => {
+    ($(#[$meta:meta])* $name:ident { $($(#[$variant_meta:meta])* $variant:ident = $word:literal),+ $(,)? }) => {
         $(#[$meta])*
         #[derive(
             Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash,
             serde::Serialize, serde::Deserialize, schemars::JsonSchema, clap::ValueEnum,
         )]
         pub enum $name {
-            $(#[serde(rename = $word)] #[value(name = $word)] $variant),+
+            $($(#[$variant_meta])* #[serde(rename = $word)] #[value(name = $word)] $variant),+
         }
 
         impl $name {

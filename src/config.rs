@@ -25,6 +25,7 @@ pub struct Config {
     pub models: Vec<Model>,
     pub evolution: Evolution,
     pub observe: Observe,
+    pub safety: Safety,
     pub http: Http,
     pub workspaces: Vec<WorkspaceSettings>,
 }
@@ -187,6 +188,28 @@ pub struct Observe {
 impl Default for Observe {
     fn default() -> Self {
         Self { retention_days: 90, recall_chars: 1_500 }
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Safety {
+    /// Files and folders, relative to a workspace or absolute.
+    pub protected: Vec<PathBuf>,
+    pub git: bool,
+    pub memory_mb: u32,
+    pub validation_programs: Vec<String>,
+}
+
+impl Default for Safety {
+    fn default() -> Self {
+        let programs = ["node", "npm", "npx", "python3", "pytest", "cargo", "grep", "test"];
+        Self {
+            protected: Vec::new(),
+            git: false,
+            memory_mb: 2_048,
+            validation_programs: programs.map(String::from).into(),
+        }
     }
 }
 

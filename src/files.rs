@@ -2,8 +2,10 @@
 //!
 //! A write appends, or replaces the file atomically. It is durable before it returns.
 
+use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::io::{ErrorKind, Read, Seek, SeekFrom, Write};
+use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
@@ -143,7 +145,7 @@ impl Locked {
         let mut file = File::options().read(true).append(true).create(true).open(&self.path)?;
         let start = file.metadata()?.len();
         let journal = &self.lock.0;
-        journal.write_all_at(&[&start.to_le_bytes(), text::sha256(bytes).as_bytes(), bytes].concat(), 0)?;
+        journal.write_all_at(&journal_of(&self.path, start, bytes), 0)?;
         journal.sync_data()?;
         let written = file.write_all(bytes).and_then(|()| file.sync_data());
         if written.is_err() && bytes.starts_with(&tail(&mut file, start)?) {
@@ -161,12 +163,10 @@ impl Locked {
         if journal.is_empty() {
             return Ok(());
         }
-        if let Some((start, rest)) = journal.split_first_chunk::<8>()
-            && let Some((hash, bytes)) = rest.split_at_checked(64)
-            && hash == text::sha256(bytes).as_bytes()
+        if let Some((_, start, bytes)) = read_journal(&journal)
             && let Ok(mut file) = File::options().read(true).append(true).open(&self.path)
         {
-            let written = tail(&mut file, u64::from_le_bytes(*start))?;
+            let written = tail(&mut file, start)?;
             if let Some(missing) = bytes.strip_prefix(written.as_slice()).filter(|_| !written.is_empty()) {
                 file.write_all(missing)?;
                 file.sync_data()?;
@@ -179,7 +179,10 @@ impl Locked {
     fn swap(&self, old: &[u8], new: &[u8]) -> std::io::Result<bool> {
         let mut replaced = File::open(&self.path)?;
         let metadata = replaced.metadata()?;
-        let mut replacement = tempfile::Builder::new().prefix(".evolve-").tempfile_in(self.folder())?;
+        // One may be left from a process that was killed here.
+        let _ = fs::remove_file(self.folder().join(self.draft_name()));
+        let mut replacement =
+            tempfile::Builder::new().prefix(&self.draft_name()).rand_bytes(0).tempfile_in(self.folder())?;
         replacement.write_all(new)?;
         // Only root may hand a file to another owner, and anyone else's is already right.
         let _ = std::os::unix::fs::fchown(replacement.as_file(), Some(metadata.uid()), Some(metadata.gid()));
@@ -197,6 +200,10 @@ impl Locked {
         Ok(true)
     }
 
+    fn draft_name(&self) -> String {
+        format!(".evolve-{}.tmp", &text::key_of(&[&self.path.to_string_lossy()])[..8])
+    }
+
     fn folder(&self) -> &Path {
         self.path.parent().unwrap_or(&self.path)
     }
@@ -208,6 +215,31 @@ impl Locked {
     fn cannot_write(&self) -> String {
         format!("cannot write {}", self.path.display())
     }
+}
+
+/// A hash of the rest, the offset, the path and a NUL, then the bytes that are being appended.
+fn journal_of(path: &Path, start: u64, bytes: &[u8]) -> Vec<u8> {
+    let body = [&start.to_le_bytes(), path.as_os_str().as_bytes(), b"\0", bytes].concat();
+    [text::sha256(&body).into_bytes(), body].concat()
+}
+
+/// `None` if the journal itself is torn, in which case the file was not touched yet.
+fn read_journal(journal: &[u8]) -> Option<(&Path, u64, &[u8])> {
+    let (_, body) = journal.split_at_checked(64).filter(|(hash, body)| *hash == text::sha256(body).as_bytes())?;
+    let (start, rest) = body.split_first_chunk::<8>()?;
+    let end_of_path = rest.iter().position(|byte| *byte == 0)?;
+    Some((Path::new(OsStr::from_bytes(&rest[..end_of_path])), u64::from_le_bytes(*start), &rest[end_of_path + 1..]))
+}
+
+/// Completes every append that a killed process left unfinished.
+pub fn finish_torn_appends(home: &Home) -> Result<()> {
+    let locks = fs::read_dir(home.path("locks")).into_iter().flatten().flatten();
+    for lock in locks.filter(|lock| lock.metadata().is_ok_and(|metadata| metadata.len() > 0)) {
+        if let Some((path, ..)) = read_journal(&fs::read(lock.path())?) {
+            Locked::open(home, path)?;
+        }
+    }
+    Ok(())
 }
 
 fn tail(file: &mut (impl Read + Seek), start: u64) -> std::io::Result<Vec<u8>> {
@@ -230,11 +262,12 @@ mod tests {
     }
 
     #[test]
-    fn the_next_lock_holder_finishes_a_torn_append() -> Result<()> {
+    fn the_next_start_finishes_a_torn_append() -> Result<()> {
         let (_folder, home, path) = scratch("old\nne")?;
-        let journal = [&4u64.to_le_bytes(), text::sha256("new\n").as_bytes(), b"new\n"].concat();
+        let journal = journal_of(&path, 4, b"new\n");
         Locked::open(&home, &path)?.lock.0.write_all_at(&journal, 0)?;
-        assert_eq!(Locked::open(&home, &path)?.read()?, b"old\nnew\n");
+        finish_torn_appends(&home)?;
+        assert_eq!(read(&path)?, b"old\nnew\n");
         Ok(())
     }
 

@@ -3,6 +3,7 @@
 //! The product is the `evolve` binary; `docs/architecture.md` maps its inside.
 
 mod app;
+mod audit;
 mod change;
 mod chat;
 mod choice;
@@ -25,6 +26,7 @@ mod process;
 mod progress;
 mod redact;
 mod review;
+mod safety;
 mod schedule;
 mod search;
 mod setup;

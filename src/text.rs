@@ -52,13 +52,17 @@ pub fn random_hex(digits: usize) -> String {
     hex::encode(rand::random::<[u8; 32]>())[..digits].to_owned()
 }
 
-/// Control and direction characters spelled out, so that text cannot redraw a terminal.
+/// A character that acts on text or carries some without being seen.
+pub fn is_hidden(c: char) -> bool {
+    (c.is_control() && !matches!(c, '\n' | '\t'))
+        || matches!(c, '\u{ad}' | '\u{200b}'..='\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{2060}'..='\u{2069}' | '\u{feff}' | '\u{e0000}'..='\u{e01ef}')
+}
+
+/// Hidden characters spelled out, so that text cannot redraw a terminal. The joiner of emoji stays.
 pub fn printable(text: &str) -> String {
     let mut shown = String::with_capacity(text.len());
     for c in text.replace("\r\n", "\n").chars() {
-        let hidden = c.is_control() && c != '\n' && c != '\t'
-            || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{e0000}'..='\u{e007f}');
-        if hidden {
+        if is_hidden(c) && c != '\u{200d}' {
             shown.extend(c.escape_unicode());
         } else {
             shown.push(c);

@@ -112,9 +112,12 @@ impl Workspace {
         for settings in config.workspaces.iter().filter(|settings| home::expand(&settings.path).is_dir()) {
             Self::named(env, &settings.path)?;
         }
-        env.store
-            .connect()?
-            .rows("SELECT * FROM workspaces WHERE NOT forgotten ORDER BY id", [], |row| Self::read(env, &config, row))
+        Self::registered(env, &*env.store.connect()?)
+    }
+
+    pub fn registered(env: &Env, db: &Connection) -> Result<Vec<Self>> {
+        let config = env.config();
+        db.rows("SELECT * FROM workspaces WHERE NOT forgotten ORDER BY id", [], |row| Self::read(env, &config, row))
     }
 
     /// The workspaces on the schedule: their folder exists and is not excluded.

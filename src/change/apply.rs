@@ -2,10 +2,10 @@
 
 use std::path::Path;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 
 use super::span::Presence;
-use super::{Change, Proposal, block, rule_sets, skill};
+use super::{Change, Proposal, block, pipeline, rule_sets, skill};
 use crate::env::Cx;
 use crate::files::{self, Locked};
 use crate::memory::Item;
@@ -17,46 +17,58 @@ use crate::terms;
 #[error("{0}")]
 pub struct Stale(pub String);
 
-/// Safe to run again after a crash: a change that is already there is left alone.
+/// Notes in the proposal what it is about to write before it writes, so that a crash can be undone.
 pub fn apply(cx: Cx, proposal: &mut Proposal) -> Result<()> {
-    match proposal.draft.change.clone() {
-        Change::Patch { path, span, .. } => {
-            skill::check_target(&path)?;
-            let interrupted = proposal.history.placement.clone();
-            Locked::open(&cx.env.home, &path)?.rewrite(|before| {
-                if interrupted
-                    .as_ref()
-                    .is_some_and(|placement| matches!(span.presence(before, placement), Presence::At(_)))
-                {
-                    return Ok(before.to_vec());
-                }
+    let change = proposal.draft.change.clone();
+    let Some(path) = pipeline::target(cx, &change) else { return remember(cx, proposal) };
+    Locked::open(&cx.env.home, &path)?.rewrite(|before| {
+        let after = match &change {
+            Change::Patch { span, .. } => {
                 let (after, placement) = span.apply(before).ok_or_else(|| changed_since(&path))?;
                 skill::check_patch(before, &after)?;
                 proposal.history.placement = Some(placement);
-                proposal.save(cx)?;
-                Ok(after)
-            })
-        }
-        Change::Create { path, content, .. } => {
-            skill::check_target(&path)?;
-            Locked::open(&cx.env.home, &path)?.rewrite(|before| match content.as_bytes().starts_with(before) {
-                true => Ok(content.clone().into_bytes()),
-                false => Err(Stale(format!("{} exists by now", path.display())).into()),
-            })
-        }
-        // A rule is in force by its status; `rule_sets::publish` then lists it.
-        Change::Rule(_) => block::check_target(&rule_sets::list_path(cx)),
-        Change::Instruction { path, text } => {
-            block::check_target(&path)?;
-            proposal.history.made_file |= !path.exists();
-            proposal.save(cx)?;
-            Locked::open(&cx.env.home, &path)?.rewrite(|before| block::with_instruction(cx, before, &text))
-        }
-        Change::Memory { text, global, lesson } => {
-            let memory = Memory { text: &text, kind: "procedure", importance: 1.0, global };
-            proposal.history.memory = Some(long_term::promote(cx, &Item::by_key(cx.db, lesson)?, &memory)?.key);
-            Ok(())
-        }
+                after
+            }
+            Change::Create { content, .. } if before.is_empty() => content.clone().into_bytes(),
+            Change::Create { .. } => return Err(Stale(format!("{} exists by now", path.display())).into()),
+            Change::Instruction { text, .. } => block::with_instruction(cx, before, text)?,
+            Change::Rule(rule) => {
+                block::with_lines(before, &[other_rules(cx, proposal)?, vec![block::line(&rule.describe())]].concat())
+            }
+            Change::Memory { .. } => before.to_vec(),
+        };
+        (proposal.history.touched, proposal.history.made_file) = (true, !path.exists());
+        proposal.save(cx)?;
+        Ok(after)
+    })
+}
+
+fn remember(cx: Cx, proposal: &mut Proposal) -> Result<()> {
+    let Change::Memory { text, global, lesson } = proposal.draft.change.clone() else { return Ok(()) };
+    let memory = Memory { text: &text, kind: "procedure", importance: 1.0, global };
+    cx.db.atomically(|| {
+        proposal.history.memory = Some(long_term::promote(cx, &Item::by_key(cx.db, lesson)?, &memory)?.key);
+        proposal.history.touched = true;
+        proposal.save(cx)
+    })
+}
+
+/// The lines of `PERFORMANCE.md` for every other rule in force.
+fn other_rules(cx: Cx, proposal: &Proposal) -> Result<Vec<String>> {
+    Ok(rule_sets::active(cx)?
+        .iter()
+        .filter(|(id, _)| *id != proposal.id())
+        .map(|(_, rule)| block::line(&rule.describe()))
+        .collect())
+}
+
+/// Reads back what was written: it must be there, and still be sound.
+pub fn check_result(cx: Cx, proposal: &Proposal) -> Result<()> {
+    ensure!(matches!(presence(cx, proposal)?, Presence::At(_)), "the change is not where it was written");
+    match &proposal.draft.change {
+        Change::Create { skill, content, .. } => skill::check_new(skill, content),
+        Change::Rule(rule) => rule.check(),
+        Change::Patch { .. } | Change::Instruction { .. } | Change::Memory { .. } => Ok(()),
     }
 }
 
@@ -132,23 +144,26 @@ pub fn undo(cx: Cx, proposal: &Proposal) -> Result<()> {
                 Presence::Edited => bail!(edited(path)),
             }
         }
-        Change::Rule(_) => Ok(()),
-        Change::Instruction { path, text } => {
-            block::check_target(path)?;
-            let file = Locked::open(&cx.env.home, path)?;
-            if presence(cx, proposal)? == Presence::Edited {
-                bail!(edited(path));
-            }
-            file.rewrite(|now| {
-                Ok(block::with_lines(
-                    now,
-                    &block::lines(now).into_iter().filter(|line| *line != block::line(text)).collect::<Vec<_>>(),
-                ))
-            })?;
-            if proposal.history.made_file && path.exists() && file.read()?.is_empty() { file.remove() } else { Ok(()) }
-        }
+        Change::Rule(_) => shrink_block(cx, proposal, &rule_sets::list_path(cx), |_| other_rules(cx, proposal)),
+        Change::Instruction { path, text } => shrink_block(cx, proposal, path, |lines| {
+            ensure!(presence(cx, proposal)? != Presence::Edited, edited(path));
+            Ok(lines.into_iter().filter(|line| *line != block::line(text)).collect())
+        }),
         Change::Memory { .. } => {
             proposal.history.memory.map_or(Ok(()), |key| long_term::forget(cx, &Item::by_key(cx.db, key)?))
         }
     }
+}
+
+/// Leaves the block with the lines that `keep` returns. A file that was made for it goes with its last line.
+fn shrink_block(
+    cx: Cx,
+    proposal: &Proposal,
+    path: &Path,
+    keep: impl Fn(Vec<String>) -> Result<Vec<String>>,
+) -> Result<()> {
+    block::check_target(path)?;
+    let file = Locked::open(&cx.env.home, path)?;
+    file.rewrite(|now| Ok(block::with_lines(now, &keep(block::lines(now))?)))?;
+    if proposal.history.made_file && path.exists() && file.read()?.is_empty() { file.remove() } else { Ok(()) }
 }

@@ -1,15 +1,16 @@
 //! The owner's decisions. No agent's door leads here.
 
 use anyhow::{Context, Result, bail, ensure};
+use rusqlite::Connection;
 
-use super::apply::{self, Stale};
-use super::trial::Trial;
-use super::{Change, Proposal, Status, evaluate, rule_sets, solidify};
+use super::{Change, Proposal, Status, apply, evaluate, pipeline, rule_sets, solidify};
+use crate::audit::{protected, witness};
 use crate::choice::choice;
-use crate::env::Cx;
+use crate::env::{Cx, Env};
 use crate::files;
 use crate::home::Lock;
 use crate::ledger::Door;
+use crate::workspace::Workspace;
 
 pub(super) const LOCK: &str = "changes";
 
@@ -17,7 +18,32 @@ choice!(Vote { Good = "good", Bad = "bad", Neutral = "neutral" });
 
 /// Workspaces can share a skill, so one lock covers every change in the home.
 pub(super) fn lock(cx: Cx) -> Result<Lock> {
-    cx.env.home.lock(LOCK)
+    let lock = cx.env.home.lock(LOCK)?;
+    recover_interrupted(cx.env, cx.db)?;
+    Ok(lock)
+}
+
+/// What a process does at its start: finishes or undoes what a killed one left half done.
+pub fn recover(env: &Env) -> Result<()> {
+    files::finish_torn_appends(&env.home)?;
+    let db = env.store.connect()?;
+    if interrupted(&db)?.is_empty() {
+        return Ok(());
+    }
+    // If the lock is held, the change is not interrupted but under way.
+    env.home.try_lock(LOCK)?.map_or(Ok(()), |_lock| recover_interrupted(env, &db))
+}
+
+fn interrupted(db: &Connection) -> Result<Vec<Proposal>> {
+    Proposal::select(db, "status IN ('approved', 'trial', 'kept') AND history ->> 'in_flight' IS NOT NULL", [])
+}
+
+fn recover_interrupted(env: &Env, db: &Connection) -> Result<()> {
+    for mut proposal in interrupted(db)? {
+        let ws = Workspace::by_id(env, db, proposal.workspace)?;
+        pipeline::recover(Cx { env, db, ws: &ws }, Door::Scheduler, &mut proposal)?;
+    }
+    Ok(())
 }
 
 /// Runs `decision` on the proposal's latest state, and then whatever that makes room for.
@@ -26,8 +52,7 @@ fn deciding(cx: Cx, door: Door, id: &str, decision: impl FnOnce(&mut Proposal) -
     let mut proposal = Proposal::by_id(cx.db, id)?;
     decision(&mut proposal)?;
     start_waiting(cx, door)?;
-    rule_sets::publish(cx)
-        .with_context(|| format!("{id} is {}, but the list of rules is out of date", proposal.status))?;
+    publish_rules(cx).with_context(|| format!("{id} is {}, but the list of rules is out of date", proposal.status))?;
     Ok(proposal)
 }
 
@@ -40,6 +65,7 @@ fn expect(proposal: &Proposal, allowed: &[Status], what: &str) -> Result<()> {
 pub fn prepare(cx: Cx, door: Door, id: &str) -> Result<Proposal> {
     let mut proposal = Proposal::by_id(cx.db, id)?;
     expect(&proposal, &[Status::Pending], "a pending proposal can be approved")?;
+    pipeline::admit(cx)?;
     let fits = match &proposal.draft.change {
         Change::Patch { path, span, .. } => {
             span.apply(&files::read(path)?).map(drop).ok_or_else(|| apply::changed_since(path))
@@ -71,6 +97,7 @@ pub fn approve(cx: Cx, door: Door, id: &str) -> Result<Proposal> {
     prepare(cx, door, id)?;
     deciding(cx, door, id, |proposal| {
         expect(proposal, &[Status::Pending], "a pending proposal can be approved")?;
+        pipeline::admit(cx)?;
         proposal.history.approved_through = Some(door);
         let ahead = on_trial_for_same_skill(cx, proposal)?;
         proposal.advance(
@@ -80,7 +107,7 @@ pub fn approve(cx: Cx, door: Door, id: &str) -> Result<Proposal> {
             ahead.as_ref().map(|ahead| format!("waits until the trial of {} ends", ahead.id())),
         )?;
         if ahead.is_none() {
-            start(cx, door, proposal)?;
+            pipeline::run(cx, door, proposal)?;
             ensure!(
                 proposal.status == Status::Trial,
                 "{id} is {}: {}",
@@ -98,31 +125,14 @@ pub(super) fn on_trial_for_same_skill(cx: Cx, proposal: &Proposal) -> Result<Opt
         .find(|other| other.draft.change.is_to_same_skill_as(&proposal.draft.change)))
 }
 
-/// Applies an approved change and opens its trial, or records why that failed.
-fn start(cx: Cx, door: Door, proposal: &mut Proposal) -> Result<()> {
-    let trial = Trial::open(cx, proposal)?;
-    match apply::apply(cx, proposal) {
-        Ok(()) => {
-            proposal.history.trial = Some(trial);
-            proposal.advance(cx, door, Status::Trial, None)
-        }
-        Err(error) => proposal.advance(
-            cx,
-            door,
-            if error.is::<Stale>() { Status::Stale } else { Status::Failed },
-            Some(format!("{error:#}")),
-        ),
-    }
-}
-
 /// Starts the approved changes whose turn has come, and those that a crash interrupted.
 pub(super) fn start_waiting(cx: Cx, door: Door) -> Result<Vec<Proposal>> {
     let mut waiting = Proposal::with_status(cx, Status::Approved)?;
     waiting.sort_by_key(|proposal| proposal.changed);
     let mut started = Vec::new();
     for mut proposal in waiting {
-        if on_trial_for_same_skill(cx, &proposal)?.is_none() {
-            start(cx, door, &mut proposal)?;
+        if on_trial_for_same_skill(cx, &proposal)?.is_none() && pipeline::admit(cx).is_ok() {
+            pipeline::run(cx, door, &mut proposal)?;
             let lang = crate::memory::language(cx)?;
             let title = if proposal.status == Status::Trial {
                 lang.pick("A waiting change is now on trial", "排队的改动开始试用")
@@ -151,8 +161,7 @@ pub fn reject(cx: Cx, door: Door, id: &str, reason: Option<String>) -> Result<Pr
 pub fn rollback(cx: Cx, door: Door, id: &str, reason: Option<String>) -> Result<Proposal> {
     deciding(cx, door, id, |proposal| {
         expect(proposal, &[Status::Trial, Status::Kept], "an applied change can be rolled back")?;
-        apply::undo(cx, proposal)?;
-        end_trial(cx, door, proposal, Status::Reverted, reason.unwrap_or_else(|| "rolled back by the owner".into()))
+        pipeline::revert(cx, door, proposal, reason.unwrap_or_else(|| "rolled back by the owner".into()))
     })
 }
 
@@ -186,19 +195,32 @@ pub fn restore_rules(cx: Cx, door: Door, version: u32) -> Result<()> {
     let wanted = found
         .or_else(|| (version == 0).then(Vec::new))
         .with_context(|| format!("there is no version {version}; `evolve rules` lists them"))?;
-    for mut proposal in
-        Proposal::all(cx)?.into_iter().filter(|proposal| matches!(proposal.draft.change, Change::Rule(_)))
-    {
-        let keep = wanted.contains(&proposal.id());
-        if keep != proposal.status.is_in_force() {
-            end_trial(
-                cx,
-                door,
-                &mut proposal,
-                if keep { Status::Kept } else { Status::Reverted },
-                format!("the owner restored rule set {version}"),
-            )?;
-        }
+    let mut rules = Proposal::all(cx)?;
+    rules.retain(|proposal| {
+        matches!(proposal.draft.change, Change::Rule(_))
+            && wanted.contains(&proposal.id()) != proposal.status.is_in_force()
+    });
+    // Taking rules out is a rollback, which always works. Putting one back is a change.
+    if rules.iter().any(|rule| !rule.status.is_in_force()) {
+        pipeline::admit(cx)?;
     }
-    rule_sets::publish(cx)
+    for mut rule in rules {
+        let status = if rule.status.is_in_force() { Status::Reverted } else { Status::Kept };
+        end_trial(cx, door, &mut rule, status, format!("the owner restored rule set {version}"))?;
+    }
+    publish_rules(cx)
+}
+
+/// Brings the list of rules and their versions up to date, and takes what that writes as our own doing.
+pub(super) fn publish_rules(cx: Cx) -> Result<()> {
+    let path = rule_sets::list_path(cx);
+    let before = protected::hash(&path);
+    rule_sets::publish(cx)?;
+    if protected::hash(&path) == before { Ok(()) } else { witness::written_by_us(cx, &path) }
+}
+
+/// Records outside edits and a witness of the files, at a moment when no change is under way.
+pub fn witness_files(cx: Cx, door: Door) -> Result<()> {
+    let _lock = lock(cx)?;
+    witness::observe(cx, door).map(drop)
 }

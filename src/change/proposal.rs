@@ -9,6 +9,7 @@ use serde_json::json;
 
 use super::backtest::Backtest;
 use super::evaluate::Evaluation;
+use super::pipeline::InFlight;
 use super::rule::Rule;
 use super::span::{Placement, Span};
 use super::trial::Trial;
@@ -95,6 +96,9 @@ pub struct History {
     pub reason: Option<String>,
     pub approved_through: Option<Door>,
     pub evaluation: Option<Evaluation>,
+    pub in_flight: Option<InFlight>,
+    /// The change has begun to write, so there may be something to undo.
+    pub touched: bool,
     pub placement: Option<Placement>,
     /// The change made its file, so undoing it may remove that.
     pub made_file: bool,
@@ -167,6 +171,8 @@ impl Proposal {
     }
 
     pub(super) fn insert(cx: Cx, door: Door, draft: Draft) -> Result<Self> {
+        super::pipeline::guard_path(cx, &draft.change)?;
+        super::validate::check_allowed(cx, &draft.case.validation)?;
         cx.db.atomically(|| {
             let (status, now) = (Status::Pending, cx.now());
             let sql = "INSERT INTO proposals (workspace, status, created, changed, draft, history) VALUES (?1, ?2, ?3, ?3, ?4, '{}')";

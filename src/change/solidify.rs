@@ -5,7 +5,7 @@ use chrono::TimeDelta;
 
 use super::gate::{Measure, Verdict};
 use super::span::Presence;
-use super::{Case, Change, Proposal, Status, apply, decide, propose, rule_sets, trial};
+use super::{Case, Change, Proposal, Status, apply, decide, pipeline, propose, trial};
 use crate::chat::{Report, outbox};
 use crate::config::Language;
 use crate::env::Cx;
@@ -28,7 +28,7 @@ pub fn solidify(cx: Cx, door: Door) -> Result<Vec<Proposal>> {
         news.extend(changed.then_some(proposal));
     }
     news.extend(decide::start_waiting(cx, door)?);
-    rule_sets::publish(cx)?;
+    decide::publish_rules(cx)?;
     Ok(news)
 }
 
@@ -44,6 +44,9 @@ pub fn watch(cx: Cx, door: Door) -> Result<()> {
 fn watch_files(cx: Cx, door: Door) -> Result<Vec<Proposal>> {
     let mut in_force = Proposal::select(cx.db, "workspace = ? AND status IN ('trial', 'kept')", [cx.ws.id])?;
     for proposal in &mut in_force {
+        if proposal.history.in_flight.is_some() {
+            continue;
+        }
         let present = !apply::is_gone(cx, proposal)?;
         let news = proposal.history.trial.as_mut().is_some_and(|trial| trial.note_presence(present, cx.now()));
         if news || proposal.status == Status::Trial {
@@ -78,9 +81,15 @@ fn judge(cx: Cx, door: Door, proposal: &mut Proposal) -> Result<bool> {
     };
     let reason = format!("{why}: {standing}");
     let question = match keep {
-        Some(true) => return conclude(cx, door, proposal, Status::Kept, reason).map(|()| true),
-        Some(false) => match apply::undo(cx, proposal) {
-            Ok(()) => return conclude(cx, door, proposal, Status::Reverted, reason).map(|()| true),
+        Some(true) => {
+            let kept = cx.db.atomically(|| {
+                decide::end_trial(cx, door, proposal, Status::Kept, reason)?;
+                tell(cx, proposal, lang.pick("Change kept", "改动已保留"), &format!("evolve rollback {id}"))
+            });
+            return kept.map(|()| true);
+        }
+        Some(false) => match pipeline::revert(cx, door, proposal, reason.clone()) {
+            Ok(()) => return tell(cx, proposal, lang.pick("Change reverted", "改动已撤销"), "").map(|()| true),
             Err(error) => format!("{reason}; {error:#}"),
         },
         None => reason,
@@ -109,22 +118,6 @@ fn name(lang: Language, measure: Measure) -> &'static str {
         Measure::Time => lang.pick("time", "耗时"),
         Measure::Cost => lang.pick("cost", "成本"),
     }
-}
-
-fn conclude(cx: Cx, door: Door, proposal: &mut Proposal, status: Status, reason: String) -> Result<()> {
-    let lang = language(cx)?;
-    cx.db.atomically(|| {
-        decide::end_trial(cx, door, proposal, status, reason)?;
-        match status {
-            Status::Kept => tell(
-                cx,
-                proposal,
-                lang.pick("Change kept", "改动已保留"),
-                &format!("evolve rollback {}", proposal.id()),
-            ),
-            _ => tell(cx, proposal, lang.pick("Change reverted", "改动已撤销"), ""),
-        }
-    })
 }
 
 fn offer_again_if_gone(cx: Cx, door: Door, kept: &mut Proposal) -> Result<bool> {

@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::backtest::Backtest;
 use super::evaluate::Evaluation;
 use super::trial::{self, Standing};
-use super::{Proposal, Status, evidence};
+use super::{Proposal, Status, content, evidence};
 use crate::clock::Instant;
 use crate::env::Cx;
 use crate::ledger::Door;
@@ -26,6 +26,10 @@ pub struct Summary {
     pub expected_impact: Option<String>,
     pub risk: Option<String>,
     pub added_tokens: i64,
+    /// What the content checks flagged in the added text.
+    pub findings: Vec<String>,
+    /// Commands that run once it is applied.
+    pub validation: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub diff: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -60,6 +64,12 @@ impl Summary {
             expected_impact: case.expected_impact.clone(),
             risk: case.risk.clone(),
             added_tokens: size('+') - size('-'),
+            findings: content::findings(&draft.diff),
+            validation: case
+                .validation
+                .iter()
+                .map(|words| Ok(shlex::try_join(words.iter().map(String::as_str))?))
+                .collect::<Result<_>>()?,
             diff: Some(draft.diff.clone()),
             backtest: case.backtest.clone(),
             evaluation: history.evaluation.clone(),
@@ -74,11 +84,13 @@ impl Summary {
     /// The case for it and what has become of it, as labelled lines.
     pub fn facts(&self) -> Vec<(&'static str, String)> {
         let facts = [
+            ("Warning, it adds", Some(self.findings.join("; "))),
             ("Why", Some(self.rationale.clone())),
             ("Evidence", Some(self.evidence.join(", "))),
             ("Marked wrong since", Some(self.built_on_wrong.join(", "))),
             ("Backtest", self.backtest.as_ref().map(Backtest::to_string)),
             ("Evaluation", self.evaluation.as_ref().map(Evaluation::to_string)),
+            ("Runs after applying", Some(self.validation.join("\n"))),
             ("Expected effect", self.expected_impact.clone()),
             ("Risk", self.risk.clone()),
             ("Added tokens", Some(self.added_tokens.to_string())),

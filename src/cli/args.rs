@@ -148,6 +148,19 @@ pub enum Command {
     Solidify,
     /// Trace a skill's changed lines to their proposals, lessons and sessions
     Blame { skill: String },
+    /// Stop changes, model calls and background work until `resume`
+    Pause,
+    /// Lift a pause, the kill switch and the circuit breaker
+    Resume,
+    /// Check the ledger, and name files that were changed outside the pipeline
+    Verify {
+        /// A tip from a digest, which the ledger must still hold
+        #[arg(long, value_name = "HASH")]
+        tip: Option<String>,
+        /// Print the proof that a file is under the latest witness's root
+        #[arg(long, value_name = "FILE", conflicts_with = "tip")]
+        prove: Option<PathBuf>,
+    },
     /// Print the ledger
     Events {
         /// Keep printing new events

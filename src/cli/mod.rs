@@ -5,6 +5,7 @@ mod args;
 mod decisions;
 mod demo;
 mod evolution;
+mod guards;
 mod lessons;
 mod output;
 mod serve;
@@ -95,6 +96,10 @@ fn dispatch(Cli { command, workspace, json }: Cli) -> Result<()> {
         Command::Inject { yes, seed } => evolution::inject(&shell, yes, seed),
         Command::Solidify => evolution::solidify(&shell),
         Command::Blame { skill } => evolution::blame(&shell, &skill),
+        Command::Pause => guards::switch(&shell, crate::safety::pause),
+        Command::Resume => guards::switch(&shell, crate::safety::resume),
+        Command::Verify { prove: Some(file), .. } => guards::prove(&shell, &file),
+        Command::Verify { tip, .. } => guards::verify(&shell, tip.as_deref()),
         Command::Events { follow } => admin::events(&shell, follow),
         Command::Tick { .. } => admin::tick(&shell),
         Command::Reindex => admin::reindex(&shell),

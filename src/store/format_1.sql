@@ -109,14 +109,17 @@ CREATE INDEX proposals_status ON proposals (workspace, status);
 
 CREATE TABLE ledger (
     seq INTEGER PRIMARY KEY AUTOINCREMENT,
+    previous TEXT NOT NULL,
     at TEXT NOT NULL,
-    workspace INTEGER NOT NULL REFERENCES workspaces,
+    workspace INTEGER REFERENCES workspaces, -- NULL for the whole home
+    who TEXT NOT NULL,
     door TEXT NOT NULL,
     event TEXT NOT NULL,
     subject TEXT NOT NULL,
     detail TEXT NOT NULL,
     hash TEXT NOT NULL
 );
+CREATE INDEX ledger_hash ON ledger (hash);
 CREATE TRIGGER ledger_no_update BEFORE UPDATE ON ledger BEGIN SELECT RAISE(ABORT, 'the ledger is append-only'); END;
 CREATE TRIGGER ledger_no_delete BEFORE DELETE ON ledger BEGIN SELECT RAISE(ABORT, 'the ledger is append-only'); END;
 
@@ -228,3 +231,29 @@ CREATE TABLE rule_sets (
     proposals TEXT NOT NULL,
     PRIMARY KEY (workspace, version)
 ) WITHOUT ROWID;
+
+CREATE TABLE health (series TEXT NOT NULL, sample TEXT NOT NULL);
+
+-- The protected and the evolved files, with the hash that each had when it was last seen.
+CREATE TABLE watched_files (
+    workspace INTEGER NOT NULL REFERENCES workspaces,
+    path TEXT NOT NULL,
+    hash TEXT NOT NULL,
+    edited_outside TEXT,
+    PRIMARY KEY (workspace, path)
+) WITHOUT ROWID;
+
+CREATE TABLE witnesses (
+    workspace INTEGER NOT NULL REFERENCES workspaces,
+    at TEXT NOT NULL,
+    root TEXT NOT NULL,
+    tip TEXT NOT NULL,
+    files TEXT NOT NULL
+);
+
+-- The entries and notes that we wrote, so that one that a host drops can be put back.
+CREATE TABLE written (
+    item INTEGER PRIMARY KEY REFERENCES items,
+    at TEXT NOT NULL,
+    missed TEXT -- the day on which it was found gone
+);

@@ -1,0 +1,66 @@
+//! The files that no change may ever write.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, ensure};
+
+use crate::env::Cx;
+use crate::{home, text};
+
+const IDENTITY: [&str; 3] = ["SOUL.md", "IDENTITY.md", "USER.md"];
+
+/// The agent's identity files, and those that the owner listed.
+pub fn identity_files(cx: Cx) -> Vec<PathBuf> {
+    let listed = cx.env.config().safety.protected.iter().map(|path| home::expand(path)).collect::<Vec<_>>();
+    let paths = IDENTITY.iter().map(PathBuf::from).chain(listed).map(|path| cx.ws.root.join(path));
+    let inside = |path: PathBuf| match path.is_dir() {
+        true => walkdir::WalkDir::new(&path)
+            .sort_by_file_name()
+            .into_iter()
+            .flatten()
+            .filter(|file| file.path().is_file())
+            .map(walkdir::DirEntry::into_path)
+            .collect(),
+        false => vec![path],
+    };
+    paths.flat_map(inside).collect()
+}
+
+/// The hosts' settings and ours. They hold secrets, so they are hashed and never copied.
+pub fn settings_files(cx: Cx) -> Result<Vec<PathBuf>> {
+    let own = [".claude/settings.json", ".claude/settings.local.json", ".mcp.json"].map(|name| cx.ws.root.join(name));
+    let shared = [
+        home::claude_dir()?.join("settings.json"),
+        home::openclaw_dir()?.join("openclaw.json"),
+        home::hermes_dir()?.join("config.yaml"),
+        cx.env.home.path("config.toml"),
+    ];
+    Ok(own.into_iter().chain(shared).collect())
+}
+
+pub fn all(cx: Cx) -> Result<Vec<PathBuf>> {
+    Ok([identity_files(cx), settings_files(cx)?].concat())
+}
+
+/// Refuses a path that is a protected file, by any name, link or `..`.
+pub fn check_writable(cx: Cx, path: &Path) -> Result<()> {
+    use std::os::unix::fs::MetadataExt;
+    let inode = |path: &Path| path.metadata().ok().map(|metadata| (metadata.dev(), metadata.ino()));
+    let real = home::resolve(path);
+    let listed =
+        cx.env.config().safety.protected.iter().map(|listed| cx.ws.root.join(home::expand(listed))).collect::<Vec<_>>();
+    let is_it = |protected: &PathBuf| {
+        real.starts_with(home::resolve(protected)) || (inode(path).is_some() && inode(path) == inode(protected))
+    };
+    ensure!(
+        !all(cx)?.iter().chain(&listed).any(is_it),
+        "{} is a protected file, which no change may write",
+        path.display()
+    );
+    Ok(())
+}
+
+/// The SHA-256 of a file's bytes. Empty if it is missing or unreadable.
+pub fn hash(path: &Path) -> String {
+    path.is_file().then(|| std::fs::read(path).ok()).flatten().map(text::sha256).unwrap_or_default()
+}

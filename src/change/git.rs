@@ -1,0 +1,52 @@
+//! The opt-in safety tag and commit. Nothing here resets, stashes, or stages any other file.
+
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+
+use super::Proposal;
+use crate::env::Cx;
+use crate::{home, process, text};
+
+/// A file that had no uncommitted work of the user's before the change.
+pub struct Commit {
+    file: PathBuf,
+}
+
+/// Tags the repository's present commit. `None` if the setting is off, or the file cannot be committed by itself.
+pub fn prepare(cx: Cx, proposal: &Proposal, target: Option<&Path>) -> Option<Commit> {
+    let commit = Commit { file: home::resolve(target.filter(|_| cx.env.config().safety.git)?) };
+    let state = commit.git(&["status", "--porcelain", "--ignored", "--"], true).ok()?;
+    let moment = if proposal.status.is_in_force() { "revert" } else { "apply" };
+    // A tag from an interrupted attempt is as good.
+    let _ =
+        commit.git(&["-c", "tag.gpgSign=false", "tag", &format!("evolve/before-{moment}-{}", proposal.id())], false);
+    if !state.is_empty() {
+        tracing::warn!("{} is ignored or has uncommitted work, so the change is not committed", commit.file.display());
+    }
+    state.is_empty().then_some(commit)
+}
+
+impl Commit {
+    /// The change stands whether or not git takes it.
+    pub fn make(&self, message: &str) {
+        let announced =
+            if self.file.exists() { self.git(&["add", "--intent-to-add", "--"], true).map(drop) } else { Ok(()) };
+        if let Err(error) = announced
+            .and_then(|()| self.git(&["commit", "--only", "--message", &text::brief(message, 100), "--"], true))
+        {
+            tracing::warn!("the change is not committed: {error:#}");
+        }
+    }
+
+    fn git(&self, arguments: &[&str], on_the_file: bool) -> Result<String> {
+        let folder = self.file.ancestors().skip(1).find(|folder| folder.is_dir()).unwrap_or(&self.file);
+        let mut git = Command::new("git");
+        git.current_dir(folder).arg("--literal-pathspecs").args(arguments).args(on_the_file.then_some(&self.file));
+        let finished = process::run(&mut git, Stdio::null(), Duration::from_secs(60))?;
+        ensure!(finished.status.success(), "git {}: {}", arguments[0], text::brief(&finished.stderr, 200));
+        Ok(finished.stdout)
+    }
+}

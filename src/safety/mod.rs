@@ -1,0 +1,81 @@
+//! Decides whether work may go on: the kill switch, the circuit breaker, and the process's health.
+//!
+//! The state is in the database, so all processes share it and it survives restarts. Logging, search,
+//! rollback, the digest and alerts never ask here.
+
+mod health;
+mod switch;
+
+use std::fmt;
+
+use anyhow::{Result, bail};
+use rusqlite::Connection;
+use schemars::JsonSchema;
+use serde::Serialize;
+
+pub use health::{Pace, heartbeat};
+pub use switch::{Level, alert, note_change, note_failure, pause, resume};
+
+use crate::clock::Instant;
+use crate::env::Env;
+use switch::State;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Work {
+    Change,
+    ModelCall,
+    Background,
+}
+
+#[derive(Debug, Clone, Serialize, JsonSchema)]
+pub struct Status {
+    pub level: Level,
+    pub paused: bool,
+    /// Why the level is not normal.
+    pub reason: Option<String>,
+    /// The circuit breaker lets no new change through until then.
+    pub breaker_open_until: Option<Instant>,
+    pub fatigue: f64,
+    pub pace: Pace,
+}
+
+pub fn status(env: &Env, db: &Connection) -> Result<Status> {
+    let (state, now) = (State::load(db)?, env.clock.now());
+    let (fatigue, pace) = health::fatigue(db, now)?;
+    Ok(Status {
+        level: if state.paused { Level::Emergency } else { state.level },
+        paused: state.paused,
+        reason: if state.paused { Some("paused by the owner".into()) } else { state.reason },
+        breaker_open_until: state.breaker_open_until.filter(|until| *until > now),
+        fatigue,
+        pace,
+    })
+}
+
+/// Fails, saying why and what to do, if this kind of work is stopped.
+pub fn check(env: &Env, db: &Connection, work: Work) -> Result<()> {
+    let status = status(env, db)?;
+    let stopped_at = if work == Work::Background { Level::Emergency } else { Level::Restricted };
+    if status.level >= stopped_at || (work == Work::Change && status.breaker_open_until.is_some()) {
+        bail!("evolve is {status}; `evolve resume` lifts that");
+    }
+    if work == Work::Background && status.pace == Pace::Resting {
+        bail!("background work rests while the machine is busy");
+    }
+    Ok(())
+}
+
+impl fmt::Display for Status {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match (&self.reason, self.breaker_open_until) {
+            (Some(reason), _) if self.paused => f.write_str(reason),
+            (Some(reason), _) => write!(f, "in its {} state ({reason})", self.level),
+            (None, Some(until)) => write!(
+                f,
+                "holding back new changes until {}, since several in a row failed (circuit breaker)",
+                until.format("%F %H:%M UTC")
+            ),
+            (None, None) => f.write_str("running normally"),
+        }
+    }
+}
