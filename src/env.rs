@@ -66,7 +66,7 @@ impl Cx<'_> {
 
     /// The time as entries show it.
     pub fn local_time(&self) -> String {
-        self.now().with_timezone(&self.ws.zone).format("%Y-%m-%dT%H:%M:%S%:z").to_string()
+        self.ws.local_time(self.now())
     }
 
     pub fn today(&self) -> NaiveDate {

@@ -158,6 +158,10 @@ impl Workspace {
         })
     }
 
+    pub fn local_time(&self, instant: Instant) -> String {
+        instant.with_timezone(&self.zone).format("%Y-%m-%dT%H:%M:%S%:z").to_string()
+    }
+
     pub fn day_of(&self, instant: Instant) -> NaiveDate {
         instant.with_timezone(&self.zone).date_naive()
     }

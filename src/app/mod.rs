@@ -12,6 +12,7 @@ pub mod patch;
 pub mod recall;
 pub mod remember;
 pub mod resources;
+pub mod restore;
 pub mod rule;
 pub mod signal;
 pub mod status;
@@ -71,6 +72,7 @@ impl App {
             door: caller.door,
             reach: caller.reach,
         })
+        .map_err(|error| self.env.store.explain(error))
     }
 }
 

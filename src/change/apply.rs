@@ -10,6 +10,7 @@ use crate::env::Cx;
 use crate::files::{self, Locked};
 use crate::memory::Item;
 use crate::memory::long_term::{self, Memory};
+use crate::store::Sql;
 use crate::terms;
 
 /// The file no longer holds what the owner was shown.

@@ -13,6 +13,7 @@ use crate::audit::{passport, protected, witness};
 use crate::env::Cx;
 use crate::ledger::Door;
 use crate::safety::{self, Work};
+use crate::store::Sql;
 
 /// Stored before a file is touched, so that the next start knows what a crash interrupted.
 #[derive(Debug, Clone, Serialize, Deserialize)]

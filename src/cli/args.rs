@@ -161,6 +161,12 @@ pub enum Command {
         #[arg(long, value_name = "FILE", conflicts_with = "tip")]
         prove: Option<PathBuf>,
     },
+    /// Copy the database [default: into the home's backups folder]
+    Backup { file: Option<PathBuf> },
+    /// Go back to a backup of the database [default: the latest]
+    Restore { file: Option<PathBuf> },
+    /// Put back entries and notes that evolve wrote and that are gone from their files
+    Recover { ids: Vec<String> },
     /// Print the ledger
     Events {
         /// Keep printing new events

@@ -1,15 +1,36 @@
-//! The commands for the kill switch and the audit.
+//! The commands for the kill switch, the audit, and getting lost things back.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 
 use super::Shell;
-use crate::app::Call;
+use super::output::lines_or;
+use crate::app::{self, Call};
 use crate::audit::{self, witness};
+use crate::change::decide;
 use crate::env::Cx;
 use crate::ledger::Door;
-use crate::safety;
+use crate::memory::lost;
+use crate::store::{backup, damage};
+use crate::{home, safety, text};
+use serde_json::json;
+
+/// Repairs what a killed process left. Only a database that cannot be opened stops the command.
+pub fn at_start(shell: &Shell) -> Result<()> {
+    let env = &shell.app.env;
+    if !env.home.path("evolve.db").exists() && damage::notice(&env.home).is_none() {
+        return Ok(());
+    }
+    env.store.connect()?;
+    let unrepaired = decide::recover(env)
+        .err()
+        .map(|error| format!("cannot repair an interrupted write: {:#}", env.store.explain(error)));
+    for warning in unrepaired.into_iter().chain(damage::notice(&env.home)) {
+        eprintln!("evolve: {warning}");
+    }
+    Ok(())
+}
 
 pub fn switch(shell: &Shell, turn: fn(Cx, Door) -> Result<()>) -> Result<()> {
     let status = shell.call(|Call { cx, door, .. }| turn(cx, door).and_then(|()| safety::status(cx.env, cx.db)))?;
@@ -44,4 +65,28 @@ pub fn prove(shell: &Shell, file: &Path) -> Result<()> {
     })?;
     ensure!(proof.included, "{} has changed since that witness", file.display());
     Ok(())
+}
+
+pub fn backup(shell: &Shell, file: Option<PathBuf>) -> Result<()> {
+    let env = &shell.app.env;
+    let usual = backup::usual_path(&env.home, env.clock.now(), "manual")?;
+    let path = match file.as_deref().map(home::resolve) {
+        Some(folder) if folder.is_dir() => folder.join(usual.file_name().unwrap_or_default()),
+        file => file.unwrap_or(usual),
+    };
+    backup::write(&*env.store.connect()?, &path)?;
+    shell.out.print(&json!({"path": path}), |_| format!("Backed up to {}", path.display()))
+}
+
+pub fn restore(shell: &Shell, file: Option<&Path>) -> Result<()> {
+    let restored = app::restore::restore(&shell.app.env, shell.door(), file.map(home::resolve).as_deref())?;
+    shell.out.print(&restored, |done| {
+        format!("Restored {}\nWhat it replaced is in {}", done.restored.display(), done.previous.display())
+    })
+}
+
+pub fn recover(shell: &Shell, ids: &[String]) -> Result<()> {
+    let items = shell.call(|call| lost::recover(call.cx, ids))?;
+    let rows = items.iter().map(|item| format!("Put back {} {}", item.label(), text::brief(&item.content.summary, 80)));
+    shell.out.print(&json!({"recovered": items}), |_| lines_or(rows, "Nothing that evolve wrote is missing."))
 }

@@ -63,6 +63,9 @@ fn dispatch(Cli { command, workspace, json }: Cli) -> Result<()> {
     };
     let patience = if matches!(command, Command::Serve { .. }) { Patience::Hurry } else { Patience::Wait };
     let shell = Shell { app: App::open(Home::locate()?, clock, patience)?, workspace, out };
+    if !matches!(command, Command::Restore { .. }) {
+        guards::at_start(&shell)?;
+    }
     match command {
         Command::Demo | Command::Schemas { .. } | Command::Hook { .. } => {
             unreachable!("handled before the home is opened")
@@ -100,6 +103,9 @@ fn dispatch(Cli { command, workspace, json }: Cli) -> Result<()> {
         Command::Resume => guards::switch(&shell, crate::safety::resume),
         Command::Verify { prove: Some(file), .. } => guards::prove(&shell, &file),
         Command::Verify { tip, .. } => guards::verify(&shell, tip.as_deref()),
+        Command::Backup { file } => guards::backup(&shell, file),
+        Command::Restore { file } => guards::restore(&shell, file.as_deref()),
+        Command::Recover { ids } => guards::recover(&shell, &ids),
         Command::Events { follow } => admin::events(&shell, follow),
         Command::Tick { .. } => admin::tick(&shell),
         Command::Reindex => admin::reindex(&shell),
@@ -120,13 +126,16 @@ impl Shell {
         Workspace::select(&self.app.env, self.workspace.as_deref())
     }
 
+    fn door(&self) -> Door {
+        if std::io::stdin().is_terminal() { Door::Terminal } else { Door::Shell }
+    }
+
     fn call<T>(&self, operation: impl FnOnce(Call) -> Result<T>) -> Result<T> {
         self.call_in(self.workspace()?.id, operation)
     }
 
     fn call_in<T>(&self, workspace: i64, operation: impl FnOnce(Call) -> Result<T>) -> Result<T> {
-        let door = if std::io::stdin().is_terminal() { Door::Terminal } else { Door::Shell };
-        self.app.call(Caller { workspace, door, reach: Reach::Everywhere }, operation)
+        self.app.call(Caller { workspace, door: self.door(), reach: Reach::Everywhere }, operation)
     }
 
     /// Runs the operation in this workspace, or with `all` in each one.

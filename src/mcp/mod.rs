@@ -8,6 +8,7 @@ mod schema;
 mod server;
 mod sse;
 pub mod stdio;
+mod throttle;
 mod tools;
 
 pub use tools::schemas;

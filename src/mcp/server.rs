@@ -34,6 +34,7 @@ impl Server {
         operation: impl FnOnce(Call) -> anyhow::Result<T> + Send + 'static,
     ) -> Result<T, String> {
         let caller = self.caller.or_else(|| context.extensions.get::<Parts>()?.extensions.get().copied());
+        let _turn = super::throttle::admit(caller.map_or(0, |caller: Caller| caller.workspace)).await?;
         let app = self.app.clone();
         let outcome =
             tokio::task::spawn_blocking(move || app.call(caller.context("the request has no workspace")?, operation))

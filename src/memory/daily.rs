@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 use chrono::NaiveDate;
 
 use super::mirror::{self, Found};
-use super::{Content, Item, Kind};
+use super::{Content, Item, Kind, lost};
 use crate::env::Cx;
 use crate::files::{self, Locked};
 use crate::{markdown, text};
@@ -54,7 +54,16 @@ pub fn add_note(cx: Cx, note: &str) -> Result<Item> {
         (cx.ws.id, file.to_string_lossy(), line),
     )?;
     let stored = found.into_iter().find(|item| item.content.summary == text::one_line(note));
-    stored.with_context(|| format!("the note is in {}, but inside an unclosed code fence or comment", file.display()))
+    let stored = stored
+        .with_context(|| format!("the note is in {}, but inside an unclosed code fence or comment", file.display()))?;
+    lost::note_written(cx, &stored).map(|()| stored)
+}
+
+/// Appends a note that is gone from its file to that day's file again.
+pub(super) fn put_back(cx: Cx, note: &Item) -> Result<()> {
+    let content = &note.content;
+    append_bullet(cx, content.logged.unwrap_or(cx.today()), content.details.as_ref().unwrap_or(&content.summary))
+        .map(drop)
 }
 
 pub fn add_session_record(cx: Cx, day: NaiveDate, record: &str) -> Result<()> {

@@ -7,6 +7,7 @@ pub mod entry;
 mod item;
 mod language;
 pub mod long_term;
+pub mod lost;
 pub mod mirror;
 pub mod recurrence;
 pub mod signals;

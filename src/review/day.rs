@@ -10,7 +10,7 @@ use super::attention;
 use crate::change::Proposal;
 use crate::env::Cx;
 use crate::memory::signals::{self, CLUSTER_DAYS, CLUSTER_SIZE, Cluster, Signal};
-use crate::memory::{Item, State, daily, language, recurrence};
+use crate::memory::{Item, State, daily, language, lost, recurrence};
 use crate::observe::analysis::{self, Analysis};
 
 /// An entry that is still pending after more days than this is overdue.
@@ -31,6 +31,8 @@ pub struct Day {
     pub analysis: Analysis,
     pub doubtful_lessons: Vec<String>,
     pub changes: Vec<String>,
+    /// What we wrote and was found gone on the day.
+    pub lost: Vec<Item>,
     has_verdicts: bool,
     repeated: HashSet<i64>,
 }
@@ -96,6 +98,7 @@ impl Day {
                 .into_iter()
                 .filter(|proposal| proposal.needs_the_owner() && proposal.created < span.end)
                 .collect(),
+            lost: lost::for_review(cx, date)?,
             analysis: analysis::of(cx, &span)?,
             doubtful_lessons: attention::doubtful_lessons(cx, lang, &all, &span)?,
             changes: attention::changes(cx, lang, &span)?,
@@ -125,6 +128,6 @@ impl Day {
 
     /// Old pending entries alone are no news, or a quiet workspace would send the same digest for ever.
     pub fn has_news(&self) -> bool {
-        self.had_activity() || !self.waiting.is_empty() || self.has_verdicts
+        self.had_activity() || !self.waiting.is_empty() || self.has_verdicts || !self.lost.is_empty()
     }
 }

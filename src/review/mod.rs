@@ -1,6 +1,7 @@
 //! The daily review: gathers a day's facts, keeps its best lessons, and words the result.
 
 mod attention;
+mod custody;
 mod day;
 mod digest;
 mod findings;
@@ -69,7 +70,8 @@ pub fn run(cx: Cx, date: NaiveDate) -> Result<Review> {
     };
     let lang = language(cx)?;
     let findings = findings::findings(lang, &day.analysis);
-    let digest = digest::report(cx, &day, &figures, &findings, &warnings)?;
+    let mut digest = digest::report(cx, &day, &figures, &findings, &warnings)?;
+    custody::add_to(&mut digest, cx, lang, &day)?;
     let mut report = digest.clone();
     report.add(
         lang.pick("Further findings", "其他发现"),

@@ -119,7 +119,7 @@ fn trouble(beats: &[Beat], changes: &[ChangeRun], memory_limit_mb: f64) -> Optio
         ]);
     }
     // Stopping changes ends their samples, so old ones must not keep the switch tripped.
-    if changes.len() >= FEWEST_CHANGES && changes.last().is_some_and(|last| latest.at - last.at < 2 * INTERVAL) {
+    if changes.len() >= FEWEST_CHANGES && changes.last().is_some_and(|last| latest.at - last.at < INTERVAL * 2) {
         let seconds: Vec<f64> = changes.iter().map(|change| change.seconds).collect();
         scores.extend([
             ("the changes' failure rate", failure_z_score(changes)),
@@ -170,7 +170,7 @@ pub(super) fn fatigue(db: &Connection, now: Instant) -> Result<(f64, Pace)> {
 }
 
 fn pace(beats: &[Beat], now: Instant) -> (f64, Pace) {
-    let Some(last) = beats.last().filter(|last| now - last.at < 3 * INTERVAL) else { return (0.0, Pace::Full) };
+    let Some(last) = beats.last().filter(|last| now - last.at < INTERVAL * 3) else { return (0.0, Pace::Full) };
     // The lower of two beats, so that one burst of work tires nothing.
     let share = |value: fn(&Beat) -> f64, full: f64| {
         (beats.iter().rev().take(2).map(value).fold(value(last), f64::min) / full).clamp(0.0, 1.0)

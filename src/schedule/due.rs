@@ -8,15 +8,16 @@ use crate::choice::choice;
 use crate::clock::Instant;
 use crate::config::{Schedule, When};
 use crate::env::Cx;
-use crate::store::Sql;
+use crate::store::{RESTORED_AT, Sql};
 
-choice!(Job { Review = "review", SlowLoop = "slow_loop" });
+choice!(Job { Review = "review", SlowLoop = "slow_loop", Witness = "witness" });
 
 impl Job {
     fn cron(self, cx: Cx) -> Option<Cron> {
         let (setting, default): (fn(&Schedule) -> Option<When>, _) = match self {
             Self::Review => (|schedule| schedule.review.clone(), "0 23 * * *"),
             Self::SlowLoop => (|schedule| schedule.slow_loop.clone(), "*/30 * * * *"),
+            Self::Witness => (|_| None, "*/30 * * * *"),
         };
         let config = cx.env.config();
         let own = config.for_workspace(&cx.ws.root).and_then(|settings| setting(&settings.schedule));
@@ -31,7 +32,8 @@ pub fn times(cx: Cx, job: Job) -> Result<Vec<Instant>> {
     let sql = "SELECT max(scheduled) FROM job_runs WHERE workspace = ? AND job = ? AND scheduled <= ?";
     let last_run: Option<Instant> = cx.db.value(sql, (ws.id, job, now))?;
     let first_day = ws.start_of(ws.day_of(ws.registered.min(now))) - TimeDelta::seconds(1);
-    let after = last_run.map_or(first_day, |last_run| last_run.max(first_day));
+    let restored = cx.db.setting(RESTORED_AT)?.and_then(|time| time.parse().ok());
+    let after = last_run.into_iter().chain(restored).fold(first_day, Instant::max);
     let (mut times, mut until) = (Vec::new(), now);
     while let Some(time) = cron
         .find_previous_occurrence(&until.with_timezone(&ws.zone), true)

@@ -4,19 +4,24 @@
 
 use std::sync::Arc;
 use std::thread::{Builder, sleep};
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 
 use anyhow::Result;
 
 use crate::app::App;
 use crate::chat::outbox;
 use crate::config::Provider;
+use crate::home::{Home, Lock};
 use crate::memory::mirror;
+use crate::safety::{self, Pace, Work};
 use crate::search;
+use crate::store::NewerFormat;
 use crate::workspace::Workspace;
 
 /// Leaves the first moments to the client's handshake.
 const HEAD_START: Duration = Duration::from_millis(300);
+const LOCK: &str = "keeper";
+const STALLED: Duration = Duration::from_secs(15 * 60);
 const PAUSE: Duration = Duration::from_secs(5);
 const PAUSE_AFTER_FAILURE: Duration = Duration::from_secs(120);
 
@@ -24,26 +29,51 @@ pub fn start(app: &Arc<App>) -> Result<()> {
     let app = app.clone();
     spawn("schedule", move || {
         sleep(HEAD_START);
-        let mut keeper = None;
+        let (mut keeper, mut embedding) = (None, false);
         let mut reported = Vec::new();
         loop {
-            if keeper.is_none() {
-                keeper = app.env.home.try_lock("keeper").ok().flatten().filter(|_| start_embedding(&app).is_ok());
+            // A database from a later evolve is for a later evolve to keep.
+            let outdated = app.env.store.connect().is_err_and(|error| error.is::<NewerFormat>());
+            keeper = keeper
+                .or_else(|| app.env.home.try_lock(LOCK).ok().flatten().filter(|_| !outdated))
+                .filter(|_| !outdated);
+            if let Some(Lock(file)) = &keeper {
+                // Its age tells `doctor` that this loop still turns.
+                let _ = file.set_modified(SystemTime::now());
+                embedding = embedding || start_embedding(&app).is_ok();
             }
             // The keeper may lack the chat token, so every server that has it sends.
             let problems = match keeper {
                 Some(_) => super::tick(&app).map(|tick| tick.problems),
                 None => outbox::flush(&app.env).map(|_| Vec::new()),
             };
-            let problems = problems.unwrap_or_else(|error| vec![format!("{error:#}")]);
+            let problems = problems.unwrap_or_else(|error| vec![format!("{:#}", app.env.store.explain(error))]);
             for problem in problems.iter().filter(|problem| !reported.contains(*problem)) {
                 tracing::warn!("{problem}");
             }
             reported = problems;
             app.models.release_if_idle();
-            sleep(PAUSE);
+            sleep(pause(&app));
         }
     })
+}
+
+/// Longer while the machine is tired, and while nothing happens.
+fn pause(app: &App) -> Duration {
+    match pace(app) {
+        Ok(Pace::Full) | Err(_) => PAUSE,
+        Ok(_) => 6 * PAUSE,
+    }
+}
+
+fn pace(app: &App) -> Result<Pace> {
+    Ok(safety::status(&app.env, &*app.env.store.connect()?)?.pace)
+}
+
+/// How long the keeper has held its lock without finishing a round, if that is too long.
+pub fn stalled_for(home: &Home) -> Result<Option<Duration>> {
+    let held = home.try_lock(LOCK)?.is_none();
+    Ok(home.path("locks").join(LOCK).metadata()?.modified()?.elapsed().ok().filter(|age| held && *age > STALLED))
 }
 
 /// Has its own thread, so that a download or a long backlog never delays a review.
@@ -57,7 +87,7 @@ fn start_embedding(app: &Arc<App>) -> Result<()> {
                 last_scan = Some(Instant::now());
             }
             match embed_new_items(&app, scan) {
-                Ok(()) => sleep(PAUSE),
+                Ok(()) => sleep(pause(&app)),
                 Err(error) => {
                     tracing::warn!("searching by keyword only: {error:#}");
                     sleep(PAUSE_AFTER_FAILURE);
@@ -69,7 +99,9 @@ fn start_embedding(app: &Arc<App>) -> Result<()> {
 
 /// With `scan`, it first looks for what hosts and people wrote into the files.
 fn embed_new_items(app: &App, scan: bool) -> Result<()> {
-    if app.env.config().embedding.provider == Provider::None {
+    let stopped =
+        safety::check(&app.env, &*app.env.store.connect()?, Work::Background).is_err() || pace(app)? == Pace::Draining;
+    if stopped || app.env.config().embedding.provider == Provider::None {
         return Ok(());
     }
     if scan {

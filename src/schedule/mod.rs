@@ -3,14 +3,14 @@
 mod due;
 pub mod keeper;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 use chrono::{NaiveDate, TimeDelta};
 use serde::Serialize;
 
 use crate::app::{App, ingest};
-use crate::change::{distill, solidify};
+use crate::change::{decide, distill, solidify};
 use crate::chat::{Report, outbox};
 use crate::clock::Instant;
 use crate::env::{Cx, Env};
@@ -19,7 +19,8 @@ use crate::memory::daily;
 use crate::observe::record::Totals;
 use crate::observe::spool;
 use crate::review;
-use crate::store::Sql;
+use crate::safety::{self, Work};
+use crate::store::{Sql, backup};
 use crate::workspace::Workspace;
 use due::Job;
 
@@ -33,6 +34,9 @@ pub struct Tick {
     pub sent: u32,
     pub outbox: outbox::Backlog,
     pub problems: Vec<String>,
+    /// The workspaces in which a job failed.
+    #[serde(skip)]
+    troubled: BTreeSet<i64>,
 }
 
 #[derive(Debug, Serialize)]
@@ -47,20 +51,36 @@ pub struct Run {
 pub fn tick(app: &App) -> Result<Tick> {
     let env = &app.env;
     let mut tick = Tick::default();
+    decide::recover(env)?;
+    let db = env.store.connect()?;
+    safety::heartbeat(env, &db)?;
     let workspaces = Workspace::active(env)?;
     for ws in &workspaces {
         tick.attempt(ws, env.with(ws, |cx| daily::ensure(cx, cx.today())));
     }
-    run_slow_loops(env, &workspaces, &mut tick)?;
-    run_reviews(env, &mut tick)?;
+    let may_work = safety::check(env, &db, Work::Background).is_ok();
+    if may_work {
+        run_slow_loops(env, &workspaces, &mut tick)?;
+        run_witnesses(env, &workspaces, &mut tick)?;
+    }
+    run_reviews(env, may_work, &mut tick)?;
+    if may_work && let Err(error) = backup::roll(&env.home, &db, env.clock.now()) {
+        tick.problems.push(format!("{error:#}"));
+    }
+    tick.troubled.iter().try_for_each(|workspace| safety::note_failure(env, &db, &format!("workspace {workspace}")))?;
     tick.sent = outbox::flush(env)?;
-    tick.outbox = outbox::backlog(&*env.store.connect()?)?;
+    tick.outbox = outbox::backlog(&db)?;
     Ok(tick)
 }
 
 impl Tick {
     fn attempt<T>(&mut self, ws: &Workspace, result: Result<T>) -> Option<T> {
+        self.troubled.extend(result.is_err().then_some(ws.id));
         result.map_err(|error| self.problems.push(format!("{}: {error:#}", ws.name))).ok()
+    }
+
+    fn finish_frequent(&mut self, cx: Cx, job: Job, time: Instant) -> Result<()> {
+        cx.db.atomically(|| due::forget_runs_before(cx, job, time).and_then(|()| self.finish(cx, job, &[time])))
     }
 
     fn finish(&mut self, cx: Cx, job: Job, times: &[Instant]) -> Result<()> {
@@ -85,16 +105,26 @@ fn run_slow_loops(env: &Env, workspaces: &[Workspace], tick: &mut Tick) -> Resul
         tick.attempt(ws, ingest::catch_up(cx, &mut Totals::default()));
         tick.attempt(ws, distill::distill(cx, Door::Scheduler, SLOW_LOOP_CLUSTER));
         tick.attempt(ws, solidify::solidify(cx, Door::Scheduler));
-        db.atomically(|| {
-            due::forget_runs_before(cx, Job::SlowLoop, time)?;
-            tick.finish(cx, Job::SlowLoop, &[time])
-        })?;
+        tick.finish_frequent(cx, Job::SlowLoop, time)?;
+    }
+    Ok(())
+}
+
+fn run_witnesses(env: &Env, workspaces: &[Workspace], tick: &mut Tick) -> Result<()> {
+    let _claim = env.home.lock("job-witness")?;
+    let db = env.store.connect()?;
+    for ws in workspaces {
+        let cx = Cx { env, db: &db, ws };
+        if let Some(time) = due::times(cx, Job::Witness)?.pop() {
+            tick.attempt(ws, decide::witness_files(cx, Door::Scheduler));
+            tick.finish_frequent(cx, Job::Witness, time)?;
+        }
     }
     Ok(())
 }
 
 /// The OS lock is the claim: a process that dies loses it, and the reviews are simply written again.
-fn run_reviews(env: &Env, tick: &mut Tick) -> Result<()> {
+fn run_reviews(env: &Env, may_sweep: bool, tick: &mut Tick) -> Result<()> {
     let _claim = env.home.lock("job-review")?;
     let db = env.store.connect()?;
     let mut workspaces = Workspace::active(env)?;
@@ -103,7 +133,9 @@ fn run_reviews(env: &Env, tick: &mut Tick) -> Result<()> {
     if due.iter().all(Vec::is_empty) {
         return Ok(());
     }
-    tick.problems.extend(ingest::sweep(env).map_or_else(|error| vec![format!("{error:#}")], |read| read.problems));
+    if may_sweep {
+        tick.problems.extend(ingest::sweep(env).map_or_else(|error| vec![format!("{error:#}")], |read| read.problems));
+    }
     // The sweep may have found projects that no hook has seen.
     workspaces = Workspace::active(env)?;
     let mut finished = Vec::new();

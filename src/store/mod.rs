@@ -1,11 +1,15 @@
 //! Opens `evolve.db`. Each table's queries live in the module that owns it.
 
+pub mod backup;
+pub mod damage;
+
 use std::ops::Deref;
+use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use rusqlite::types::{Assign, FromSql, FromSqlError, FromSqlResult, ValueRef};
 use rusqlite::{Connection, OptionalExtension, Params, Row, ToSql, Transaction, TransactionBehavior};
 use serde::Serialize;
@@ -16,16 +20,25 @@ use crate::home::Home;
 /// Format `n` is reached by the first `n` of these. A released one is never edited.
 const MIGRATIONS: [&str; 1] = [include_str!("format_1.sql")];
 
+/// The setting that holds when a backup was last restored. Nothing from before is sent again.
+pub const RESTORED_AT: &str = "restored_at";
+
+/// A later evolve has migrated the database, which this one must leave alone.
+#[derive(Debug, thiserror::Error)]
+#[error("it has format {0}, and evolve {version} knows formats up to {known}; upgrade evolve", version = env!("CARGO_PKG_VERSION"), known = MIGRATIONS.len())]
+pub struct NewerFormat(usize);
+
 pub struct Store {
     home: Home,
     patience: Duration,
-    idle: Mutex<Vec<Connection>>,
+    /// Each with the inode of the file that it has open.
+    idle: Mutex<Vec<(Connection, u64)>>,
 }
 
 /// A connection that returns to its store when dropped.
 pub struct Db<'a> {
     store: &'a Store,
-    connection: Option<Connection>,
+    connection: Option<(Connection, u64)>,
 }
 
 impl Store {
@@ -34,13 +47,35 @@ impl Store {
         Self { home, patience, idle: Mutex::default() }
     }
 
+    /// Checks the file and its format each time, since another process may have replaced or migrated it.
     pub fn connect(&self) -> Result<Db<'_>> {
-        let reused = self.idle.lock().unwrap_or_else(PoisonError::into_inner).pop();
+        let reused = self
+            .idle
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .pop()
+            .filter(|(_, inode)| self.inode().ok() == Some(*inode));
         let connection = match reused {
-            Some(connection) => connection,
-            None => self.open().with_context(|| format!("cannot open {}", self.path().display()))?,
+            Some(reused) => format_of(&reused.0).map(|_| reused),
+            None => self.open().and_then(|db| Ok((db, self.inode()?))),
         };
+        let connection = connection
+            .with_context(|| format!("cannot open {}", self.path().display()))
+            .map_err(|error| self.explain(error))?;
         Ok(Db { store: self, connection: Some(connection) })
+    }
+
+    /// If the error comes from a corrupt database, sets that aside and says what to do.
+    pub fn explain(&self, error: anyhow::Error) -> anyhow::Error {
+        if damage::is_corruption(&error) {
+            damage::set_aside_if_corrupt(&self.home).err().unwrap_or(error)
+        } else {
+            error
+        }
+    }
+
+    fn inode(&self) -> std::io::Result<u64> {
+        Ok(self.path().metadata()?.ino())
     }
 
     fn path(&self) -> PathBuf {
@@ -57,32 +92,33 @@ impl Store {
             // Switching to WAL does not wait for a busy database, so processes take turns here.
             let _turn = self.home.lock("migrate")?;
             db.pragma_update(None, "journal_mode", "WAL")?;
-            db.atomically(|| {
-                for migration in &MIGRATIONS[format_of(&db)?..] {
-                    db.execute_batch(migration)?;
-                }
-                Ok(db.pragma_update(None, "user_version", MIGRATIONS.len() as u32)?)
-            })?;
+            migrate(&db)?;
         }
         Ok(db)
     }
 }
 
+fn migrate(db: &Connection) -> Result<()> {
+    db.atomically(|| {
+        for migration in &MIGRATIONS[format_of(db)?..] {
+            db.execute_batch(migration)?;
+        }
+        Ok(db.pragma_update(None, "user_version", MIGRATIONS.len() as u32)?)
+    })
+}
+
 fn format_of(db: &Connection) -> Result<usize> {
-    let format = db.pragma_query_value(None, "user_version", |row| row.get::<_, u32>(0))? as usize;
-    ensure!(
-        format <= MIGRATIONS.len(),
-        "it has format {format}, and this evolve knows up to {}; upgrade evolve",
-        MIGRATIONS.len()
-    );
-    Ok(format)
+    match db.count("PRAGMA user_version", [])? as usize {
+        format if format > MIGRATIONS.len() => Err(NewerFormat(format).into()),
+        format => Ok(format),
+    }
 }
 
 impl Deref for Db<'_> {
     type Target = Connection;
 
     fn deref(&self) -> &Connection {
-        self.connection.as_ref().expect("present until dropped")
+        &self.connection.as_ref().expect("present until dropped").0
     }
 }
 

@@ -16,7 +16,8 @@ pub use labels::without_marks;
 pub use parse::parse;
 use render::render;
 
-use super::{Content, Item, Kind, mirror};
+use super::{Content, Item, Kind, lost, mirror};
+use crate::clock::Instant;
 use crate::env::Cx;
 use crate::files::{self, Locked};
 use crate::home::Lock;
@@ -47,13 +48,36 @@ impl<'a> Writer<'a> {
 
     /// Appends an entry under a new id. `content` has passed the limits and is masked.
     pub fn add(&self, kind: Kind, content: &Content) -> Result<Item> {
+        let id = self.append(kind, content, self.cx.now(), || self.next_id(layout(kind).0))?;
+        let item = Item::only(self.cx, "id", &id)?;
+        lost::note_written(self.cx, &item)?;
+        Ok(item)
+    }
+
+    /// Appends an entry that is gone from its file, as it last stood there.
+    pub(super) fn put_back(&self, item: &Item, logged: Instant) -> Result<()> {
+        let suggested_action = item.content.suggested_action.clone().or_else(|| item.withheld_fix.clone());
+        self.append(item.kind, &Content { suggested_action, ..item.content.clone() }, logged, || {
+            Ok(item.label().to_owned())
+        })
+        .map(drop)
+    }
+
+    /// Asks for the id only once the file is known to be readable, and returns it.
+    fn append(
+        &self,
+        kind: Kind,
+        content: &Content,
+        logged: Instant,
+        id: impl FnOnce() -> Result<String>,
+    ) -> Result<String> {
         let cx = self.cx;
-        let (prefix, name, title) = layout(kind);
+        let (_, name, title) = layout(kind);
         let path = self.path_of(name);
         let file = Locked::open(&cx.env.home, &path)?;
         let existing = file.read()?;
-        let id = self.next_id(prefix)?;
-        let entry = render(&id, kind, content, &cx.local_time());
+        let id = id()?;
+        let entry = render(&id, kind, content, &cx.ws.local_time(logged));
         let block = if existing.is_empty() { format!("# {title}\n\n{entry}") } else { entry };
         let addition = files::as_next_block(&existing, &block);
         let last_read = parse(&path, &files::lines(&[&existing[..], &addition].concat())).pop();
@@ -64,7 +88,7 @@ impl<'a> Writer<'a> {
         );
         file.append(&addition)?;
         mirror::refresh_entries(cx)?;
-        Item::only(cx, "id", &id)
+        Ok(id)
     }
 
     /// Changes only the lines that the amendment concerns.

@@ -35,6 +35,11 @@ pub fn render(id: &str, kind: Kind, content: &Content, logged: &str) -> String {
         (details, command.into_iter().chain(content.details.as_deref().map(escape)).collect::<Vec<_>>().join("\n\n")),
         (action, content.suggested_action.as_deref().map(escape).unwrap_or_default()),
         ("Metadata", field_lines(&metadata, |label| format!("- {label}"))),
+        ("Resolution", content.resolution.as_deref().map(escape).unwrap_or_default()),
+        (
+            "Notes",
+            content.other.as_deref().map(|other| escape(other.trim_start_matches("### Notes\n"))).unwrap_or_default(),
+        ),
     ];
 
     let mut blocks = vec![

@@ -1,0 +1,88 @@
+//! Goes back to a backup without reusing an id, sending an old message, or reviving what was revoked or forgotten.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use rusqlite::Connection;
+use serde::Serialize;
+use serde_json::json;
+
+use crate::env::Env;
+use crate::ledger::{self, Door};
+use crate::memory::Item;
+use crate::store::{Sql, backup};
+use crate::{audit, search};
+
+#[derive(Debug, Serialize)]
+pub struct Restored {
+    pub restored: PathBuf,
+    /// What the database held until now.
+    pub previous: PathBuf,
+}
+
+/// `live` is the database that is being replaced. It is another home's if the old one was lost.
+const RECONCILE: &str = "
+    INSERT INTO counters SELECT * FROM live.counters WHERE true ON CONFLICT DO UPDATE SET last = max(last, excluded.last);
+    INSERT INTO sqlite_sequence SELECT name, 0 FROM live.sqlite_sequence WHERE name NOT IN (SELECT name FROM main.sqlite_sequence);
+    UPDATE main.sqlite_sequence AS own SET seq = max(seq, coalesce((SELECT seq FROM live.sqlite_sequence WHERE name = own.name), 0))
+        WHERE name != 'ledger';
+    DELETE FROM outbox;
+    DELETE FROM mirrored_files;
+    DELETE FROM watched_files;
+    DROP TABLE IF EXISTS main.keywords;
+    INSERT OR REPLACE INTO state SELECT * FROM live.state WHERE key LIKE 'telegram.%' OR key LIKE 'host.%' OR key = 'safety';";
+
+/// Running servers and tokens know workspaces by number, so those stay as they are.
+const RECONCILE_SAME_HOME: &str = "
+    INSERT INTO workspaces SELECT * FROM live.workspaces WHERE true
+        ON CONFLICT (id) DO UPDATE SET shelf = excluded.shelf, named = excluded.named, forgotten = excluded.forgotten;
+    DELETE FROM tokens;
+    INSERT INTO tokens SELECT * FROM live.tokens;
+    UPDATE items SET present = 0, source_hash = '', content = '{\"status\":\"forgotten\"}'
+        WHERE kind = 'memory' AND ref IN (SELECT ref FROM live.items WHERE kind = 'memory' AND content ->> 'status' = 'forgotten');";
+
+/// Without `from`, the latest backup in the home.
+pub fn restore(env: &Env, door: Door, from: Option<&Path>) -> Result<Restored> {
+    let from = from
+        .map(Path::to_owned)
+        .or_else(|| backup::latest(&env.home))
+        .context("there is no backup in the home; name a file")?;
+    // The first attempt may be the one that finds the database corrupt and sets it aside.
+    env.store.connect().or_else(|_| env.store.connect())?;
+    let _quiet =
+        ["changes", "job-review", "outbox"].into_iter().map(|name| env.home.lock(name)).collect::<Result<Vec<_>>>()?;
+    let previous = backup::restore(&env.home, &from, env.clock.now(), |staged| reconcile(env, door, staged))?;
+    search::discard_vectors(env)?;
+    Ok(Restored { restored: from, previous })
+}
+
+fn reconcile(env: &Env, door: Door, staged: &Connection) -> Result<()> {
+    staged.execute_batch(RECONCILE)?;
+    if staged.count("SELECT count(*) FROM main.state JOIN live.state USING (key, value) WHERE key = 'home.id'", [])? > 0
+    {
+        staged.execute_batch(RECONCILE_SAME_HOME)?;
+    } else {
+        // What was numbered between the backup and the loss is unknown, so a wide gap is left.
+        staged.execute_batch("UPDATE counters SET last = last + 500 WHERE name LIKE 'MEM-%';
+            INSERT INTO sqlite_sequence SELECT 'proposals', 0 WHERE NOT EXISTS (SELECT 1 FROM main.sqlite_sequence WHERE name = 'proposals');
+            UPDATE main.sqlite_sequence SET seq = seq + 1000 WHERE name = 'proposals';")?;
+        staged.next_number(
+            &format!("MEM-{}-", env.clock.now().with_timezone(&env.config().zone()).format("%Y%m%d")),
+            500,
+        )?;
+    }
+    staged.set_setting(crate::store::RESTORED_AT, &env.clock.now().to_rfc3339())?;
+    let replaced_tip: Option<String> = staged.value("SELECT hash FROM live.ledger ORDER BY seq DESC LIMIT 1", [])?;
+    ledger::record_for_home(env, staged, door, "restored", "", json!({"replaced_tip": replaced_tip}))?;
+    audit::passport::start_afresh(staged)
+}
+
+/// The home's backups that still hold a forgotten memory's text.
+pub fn backups_holding(env: &Env, memory: &Item) -> Vec<PathBuf> {
+    let holds = |path: &PathBuf| {
+        let sql = "SELECT count(*) FROM items WHERE kind = 'memory' AND ref = ? AND content ->> 'summary' != ''";
+        // One that cannot be read may hold it.
+        backup::open_read_only(path).and_then(|db| db.count(sql, [&memory.reference])).map_or(true, |count| count > 0)
+    };
+    backup::all(&env.home).into_iter().filter(holds).collect()
+}

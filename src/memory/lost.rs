@@ -1,0 +1,78 @@
+//! Entries and notes that we wrote and that are gone from their files, as when a host overwrites one.
+//!
+//! A deletion may be deliberate, so nothing is put back unasked.
+
+use anyhow::Result;
+use chrono::NaiveDate;
+
+use super::entry::Writer;
+use super::{Item, daily, mirror};
+use crate::clock::Instant;
+use crate::env::Cx;
+use crate::store::Sql;
+use crate::terms;
+
+/// `recover` without ids leaves alone what has been gone for longer.
+const RECENT_DAYS: i64 = 14;
+
+pub(super) fn note_written(cx: Cx, item: &Item) -> Result<()> {
+    cx.db.run("INSERT OR IGNORE INTO written (item, at) VALUES (?, ?)", (item.key, cx.now())).map(drop)
+}
+
+/// Notes the day on which each loss was first seen, and returns those first seen within `days`.
+fn find(cx: Cx, today: NaiveDate, days: std::ops::RangeInclusive<NaiveDate>) -> Result<Vec<Item>> {
+    cx.db.run(
+        "UPDATE written SET missed = NULL WHERE missed IS NOT NULL AND (SELECT present FROM items WHERE key = item)",
+        [],
+    )?;
+    let gone = "workspace = ? AND NOT present AND key IN (SELECT item FROM written WHERE missed IS NULL OR missed BETWEEN ? AND ?) ORDER BY key";
+    let mut lost = Vec::new();
+    for item in Item::select(cx.db, gone, (cx.ws.id, days.start(), days.end()))? {
+        // A note has no id in its file, so a reworded one looks like a loss and a new note.
+        let others = if item.kind.is_entry() {
+            Vec::new()
+        } else {
+            Item::select(
+                cx.db,
+                "workspace = ? AND file = ? AND present AND key NOT IN (SELECT item FROM written)",
+                (cx.ws.id, &item.file),
+            )?
+        };
+        if others.iter().any(|other| terms::likeness(&other.content.summary, &item.content.summary) >= 0.6) {
+            cx.db.run("DELETE FROM written WHERE item = ?", [item.key])?;
+        } else {
+            cx.db.run("UPDATE written SET missed = coalesce(missed, ?) WHERE item = ?", (today, item.key))?;
+            lost.push(item);
+        }
+    }
+    Ok(lost)
+}
+
+/// The losses that the review of `day` tells of. Each is told on one day only.
+pub fn for_review(cx: Cx, day: NaiveDate) -> Result<Vec<Item>> {
+    find(cx, day, day..=day)
+}
+
+/// Puts back what was lost recently, or else the items with these ids, and returns them.
+pub fn recover(cx: Cx, ids: &[String]) -> Result<Vec<Item>> {
+    let writer = Writer::open(cx)?;
+    mirror::refresh(cx)?;
+    let since = if ids.is_empty() { cx.today() - chrono::TimeDelta::days(RECENT_DAYS) } else { NaiveDate::default() };
+    let mut lost = find(cx, cx.today(), since..=cx.today())?;
+    let is_named =
+        |item: &Item, id: &String| [item.label(), &item.reference].iter().any(|name| name.eq_ignore_ascii_case(id));
+    if let Some(unknown) = ids.iter().find(|id| !lost.iter().any(|item| is_named(item, id))) {
+        anyhow::bail!("{unknown} is not something that evolve wrote and that is gone");
+    }
+    lost.retain(|item| ids.is_empty() || ids.iter().any(|id| is_named(item, id)));
+    for item in &lost {
+        if item.kind.is_entry() {
+            let written: Option<Instant> = cx.db.value("SELECT at FROM written WHERE item = ?", [item.key])?;
+            writer.put_back(item, written.unwrap_or(cx.now()))?;
+        } else {
+            daily::put_back(cx, item)?;
+        }
+    }
+    mirror::refresh(cx)?;
+    Ok(lost)
+}

@@ -1,0 +1,132 @@
+//! Copies of the database through SQLite's backup API, which is safe while other processes work.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail, ensure};
+use chrono::TimeDelta;
+use rusqlite::backup::{Backup, StepResult};
+use rusqlite::{Connection, OpenFlags};
+
+use super::{Sql, damage};
+use crate::clock::Instant;
+use crate::home::Home;
+
+const ROLLING: &str = "daily";
+const ROLLING_KEPT: usize = 5;
+const BEFORE_RESTORE: &str = "before-restore";
+const TIME_FORMAT: &str = "%Y%m%dT%H%M%S%3f";
+
+/// The backups in the home, oldest first.
+pub fn all(home: &Home) -> Vec<PathBuf> {
+    let found = std::fs::read_dir(home.path("backups")).into_iter().flatten().flatten().map(|file| file.path());
+    let mut paths: Vec<PathBuf> =
+        found.filter(|path| path.extension().is_some_and(|extension| extension == "db")).collect();
+    paths.sort();
+    paths
+}
+
+fn has_label(path: &Path, label: &str) -> bool {
+    path.to_string_lossy().ends_with(&format!("-{label}.db"))
+}
+
+pub fn latest(home: &Home) -> Option<PathBuf> {
+    all(home).into_iter().rfind(|path| !has_label(path, BEFORE_RESTORE))
+}
+
+pub fn usual_path(home: &Home, now: Instant, label: &str) -> Result<PathBuf> {
+    Ok(home.folder("backups")?.join(format!("{}-{label}.db", now.format(TIME_FORMAT))))
+}
+
+/// The file gets its name only when it is whole, and never replaces another.
+pub fn write(db: &Connection, path: &Path) -> Result<()> {
+    ensure!(!path.exists(), "{} exists already", path.display());
+    let write = || {
+        let draft = tempfile::Builder::new().prefix(".evolve-").tempfile_in(path.parent().unwrap_or(path))?;
+        let mut copy = Connection::open(draft.path())?;
+        finish(&Backup::new(db, &mut copy)?, -1)?;
+        // One file, which can be read from a read-only place too.
+        copy.pragma_update(None, "journal_mode", "DELETE")?;
+        drop(copy);
+        anyhow::Ok(draft.persist_noclobber(path)?.sync_all()?)
+    };
+    write().with_context(|| format!("cannot write the backup {}", path.display()))
+}
+
+/// Copies `pages`, or all with -1, waiting while the database is busy.
+fn finish(backup: &Backup, pages: i32) -> Result<()> {
+    for _ in 0..300 {
+        match backup.step(pages)? {
+            StepResult::Busy | StepResult::Locked => std::thread::sleep(Duration::from_millis(100)),
+            _ => return Ok(()),
+        }
+    }
+    bail!("the database stayed busy")
+}
+
+/// Makes a backup once a day and keeps the last few. A corrupt database is found here at the latest.
+pub fn roll(home: &Home, db: &Connection, now: Instant) -> Result<()> {
+    let rolling = || all(home).into_iter().filter(|path| has_label(path, ROLLING)).collect::<Vec<_>>();
+    let time_of = |path: &PathBuf| {
+        Some(chrono::NaiveDateTime::parse_and_remainder(path.file_name()?.to_str()?, TIME_FORMAT).ok()?.0.and_utc())
+    };
+    // Backups of a stand-in database must not push out those of the real one.
+    let is_due = || {
+        damage::notice(home).is_none()
+            && rolling().iter().filter_map(time_of).all(|time| (now - time).abs() >= TimeDelta::hours(23))
+    };
+    if !is_due() {
+        return Ok(());
+    }
+    let Some(_only_one) = home.try_lock("backup")?.filter(|_| is_due()) else { return Ok(()) };
+    if !damage::is_sound(db)? {
+        damage::set_aside_if_corrupt(home)?;
+    }
+    write(db, &usual_path(home, now, ROLLING)?)?;
+    Ok(rolling().iter().rev().skip(ROLLING_KEPT).try_for_each(std::fs::remove_file)?)
+}
+
+pub fn open_read_only(path: &Path) -> Result<Connection> {
+    Ok(Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_ONLY)?)
+}
+
+/// Replaces the live database's content by a backup's, and returns where the replaced content was saved.
+///
+/// `reconcile` gets a copy of the backup with the live database attached as `live`, while no one can write to that.
+pub fn restore(
+    home: &Home,
+    from: &Path,
+    now: Instant,
+    reconcile: impl FnOnce(&Connection) -> Result<()>,
+) -> Result<PathBuf> {
+    let scratch = tempfile::tempdir_in(home.folder("")?)?;
+    let staged = stage(from, &scratch.path().join("staged.db"))
+        .with_context(|| format!("{} is not a usable backup", from.display()))?;
+    let (live_path, saved) = (home.path("evolve.db"), usual_path(home, now, BEFORE_RESTORE)?);
+    let mut live = Connection::open(&live_path)?;
+    let copy = Backup::new(&staged, &mut live)?;
+    // Copying no pages takes the write lock, so that nothing is handed out between the two steps.
+    finish(&copy, 0)?;
+    write(&Connection::open(&live_path)?, &saved)?;
+    staged.run("ATTACH ? AS live", [saved.to_string_lossy()])?;
+    staged.atomically(|| reconcile(&staged))?;
+    staged.run("DETACH live", [])?;
+    finish(&copy, -1)?;
+    damage::mark_restored(home)?;
+    Ok(saved)
+}
+
+/// A checked and migrated copy, so that the backup itself stays as it is.
+fn stage(from: &Path, to: &Path) -> Result<Connection> {
+    let backup = open_read_only(from)?;
+    ensure!(damage::is_sound(&backup)?, "it is corrupt, or no SQLite database");
+    ensure!(
+        super::format_of(&backup)? > 0 && backup.table_exists(None::<&str>, "ledger")?,
+        "it is not evolve's database"
+    );
+    write(&backup, to)?;
+    let staged = Connection::open(to)?;
+    staged.pragma_update(None, "secure_delete", "ON")?;
+    super::migrate(&staged)?;
+    Ok(staged)
+}

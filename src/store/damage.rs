@@ -1,0 +1,74 @@
+//! A corrupt database is set aside and never overwritten. Work goes on with a new one until it is restored.
+
+use std::path::PathBuf;
+
+use anyhow::{Result, anyhow};
+use rusqlite::{Connection, ErrorCode};
+
+use super::{Sql, backup};
+use crate::home::Home;
+
+const SET_ASIDE: &str = "evolve.db.corrupt-";
+
+pub fn is_corruption(error: &anyhow::Error) -> bool {
+    let mut codes = error.chain().filter_map(|cause| cause.downcast_ref::<rusqlite::Error>()?.sqlite_error_code());
+    codes.any(|code| matches!(code, ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase))
+}
+
+/// False only if SQLite finds damage. A database that is merely busy or unreadable is an error.
+pub fn is_sound(db: &Connection) -> Result<bool> {
+    match db.value::<String>("PRAGMA quick_check(1)", []) {
+        Err(error) if is_corruption(&error) => Ok(false),
+        verdict => Ok(verdict?.as_deref() == Some("ok")),
+    }
+}
+
+/// Checks the database, and fails with what to do if it had to be set aside.
+pub fn set_aside_if_corrupt(home: &Home) -> Result<()> {
+    let _turn = home.lock("migrate")?;
+    let path = home.path("evolve.db");
+    if !path.exists() {
+        return Ok(());
+    }
+    let db = Connection::open(&path)?;
+    // The keyword index is rebuilt unasked, so damage there is no reason to give up the rest.
+    if is_sound(&db)? || (db.execute_batch("DROP TABLE IF EXISTS keywords").is_ok() && is_sound(&db)?) {
+        return Ok(());
+    }
+    let name = format!("{SET_ASIDE}{}", chrono::Utc::now().format("%Y%m%dT%H%M%S%3f"));
+    // The log goes first, or a new database would adopt it.
+    for suffix in ["-wal", "-shm", ""] {
+        let from = home.path(&format!("evolve.db{suffix}"));
+        if from.exists() {
+            std::fs::rename(from, home.path(&format!("{name}{suffix}")))?;
+        }
+    }
+    Err(anyhow!(notice(home).unwrap_or_default()))
+}
+
+fn set_aside(home: &Home) -> Vec<PathBuf> {
+    let is_it = |name: &str| name.strip_prefix(SET_ASIDE).is_some_and(|rest| !rest.contains(['-', '.']));
+    let found = std::fs::read_dir(home.path("")).into_iter().flatten().flatten();
+    found.filter(|file| is_it(&file.file_name().to_string_lossy())).map(|file| file.path()).collect()
+}
+
+/// Stands until the owner restores a backup or removes the corrupt file.
+pub fn notice(home: &Home) -> Option<String> {
+    let corrupt = set_aside(home).into_iter().max()?;
+    let advice = match backup::latest(home) {
+        Some(latest) => format!("`evolve restore` brings back the latest backup, {}", latest.display()),
+        None => "There is no backup; remove that file to end this notice".to_owned(),
+    };
+    Some(format!(
+        "evolve.db was corrupt and is set aside as {}. Your Markdown files are not affected. {advice}",
+        corrupt.display()
+    ))
+}
+
+/// Ends the notice, and keeps the files.
+pub(super) fn mark_restored(home: &Home) -> Result<()> {
+    for path in set_aside(home) {
+        std::fs::rename(&path, format!("{}.restored", path.display()))?;
+    }
+    Ok(())
+}
