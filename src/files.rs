@@ -102,7 +102,7 @@ impl Locked {
     }
 
     pub fn append(&self, bytes: &[u8]) -> Result<()> {
-        self.check_writable()?;
+        self.check_writable(&self.path)?;
         self.journalled_append(bytes).with_context(|| self.cannot_write())
     }
 
@@ -117,7 +117,8 @@ impl Locked {
             if let Some(added) = new.strip_prefix(old.as_slice()) {
                 return self.append(added);
             }
-            self.check_writable()?;
+            self.check_writable(&self.path)?;
+            self.check_writable(self.folder())?;
             if self.swap(&old, &new).with_context(|| self.cannot_write())? {
                 return Ok(());
             }
@@ -130,8 +131,8 @@ impl Locked {
     }
 
     /// A rename would get around a read-only mode, so the mode is checked and not just tried.
-    fn check_writable(&self) -> Result<()> {
-        let nearest = self.path.ancestors().find_map(|path| Some((path, fs::metadata(path).ok()?)));
+    fn check_writable(&self, place: &Path) -> Result<()> {
+        let nearest = place.ancestors().find_map(|path| Some((path, fs::metadata(path).ok()?)));
         match nearest {
             Some((path, metadata)) if metadata.permissions().readonly() => {
                 bail!("cannot write {}: {} is read-only", self.path.display(), path.display())

@@ -13,6 +13,8 @@ mod config;
 mod env;
 mod files;
 mod fingerprint;
+#[cfg(test)]
+mod fuzz;
 mod home;
 mod hook;
 mod ledger;

@@ -83,7 +83,7 @@ impl Hooked {
         decides.then(|| Answer { objection: Some(Objection::Ask(question.into())), ..Answer::default() })
     }
 
-    fn batch(&self, env: &Env) -> Batch {
+    pub fn batch(&self, at: crate::clock::Instant) -> Batch {
         let what = match &self.moment {
             Moment::Start { after_compaction } => after_compaction.then_some(What::Compacted),
             Moment::Prompt { text, .. } => What::from_user(text),
@@ -94,7 +94,7 @@ impl Hooked {
             }
             Moment::Other(what) => Some(what.clone()),
         };
-        let events = what.map(|what| Event { at: env.clock.now(), what }).into_iter().collect();
+        let events = what.map(|what| Event { at, what }).into_iter().collect();
         Batch { host: Some(self.host), session: self.session.clone(), model: self.model.clone(), live: true, events }
     }
 }
@@ -104,7 +104,7 @@ pub fn answer(env: &Env, hooked: &Hooked, report: &dyn Fn(anyhow::Error)) -> Res
     if env.config().excludes(hooked.place.folder()) {
         return Ok(Answer::default());
     }
-    let (batch, mut totals) = (hooked.batch(env), Totals::default());
+    let (batch, mut totals) = (hooked.batch(env.clock.now()), Totals::default());
     let keep_for_later = || if batch.events.is_empty() { Ok(()) } else { spool::put(env, &hooked.place, &batch) };
     let ws = hooked.place.workspace(env).or_else(|error| keep_for_later().and(Err(error)))?;
     if env.config().excludes(&ws.root) {

@@ -5,6 +5,7 @@
 pub mod context;
 pub mod daily_review;
 pub mod find;
+mod forget;
 pub mod hooked;
 pub mod ingest;
 pub mod log;

@@ -75,6 +75,8 @@ pub struct Trouble {
 
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct Safety {
+    #[serde(flatten)]
+    pub switch: crate::safety::Status,
     /// Changes in force that were approved without a terminal, perhaps by an agent's shell.
     pub approved_without_terminal: Vec<String>,
     /// Open or kept changes whose evidence has been marked wrong.
@@ -145,6 +147,7 @@ pub fn status(Call { cx, reach, .. }: Call, args: Args) -> Result<Overview> {
         trials: summaries.iter().filter(|summary| summary.status == Status::Trial).cloned().collect(),
         repeat_rate: analysis::repeat_rate(cx, cx.now())?,
         safety: Safety {
+            switch: crate::safety::status(cx.env, cx.db)?,
             approved_without_terminal: ids(|summary| summary.status.is_in_force() && summary.approved_without_terminal),
             built_on_wrong_lessons: ids(|summary| {
                 (summary.status.is_open() || summary.status == Status::Kept) && !summary.built_on_wrong.is_empty()

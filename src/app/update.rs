@@ -2,8 +2,7 @@
 
 use anyhow::{Context, Result, ensure};
 use schemars::JsonSchema;
-use serde::Deserialize;
-use serde_json::json;
+use serde::{Deserialize, Serialize};
 
 use super::Call;
 use super::log::earlier_entry;
@@ -11,8 +10,7 @@ use crate::choice::choice;
 use crate::env::Cx;
 use crate::limits::{self, LINE, NAME};
 use crate::memory::entry::{Amendment, Writer};
-use crate::memory::{Item, Kind, State, long_term, mirror, recurrence};
-use crate::{ledger, search};
+use crate::memory::{Item, Kind, State, mirror, recurrence};
 
 choice!(Verdict { Helped = "helped", Wrong = "wrong" });
 
@@ -37,7 +35,14 @@ pub struct Args {
     pub forget: bool,
 }
 
-pub fn update(Call { cx, door, .. }: Call, args: Args) -> Result<Item> {
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct Updated {
+    #[serde(flatten)]
+    pub item: Item,
+    pub warnings: Vec<String>,
+}
+
+pub fn update(Call { cx, door, .. }: Call, args: Args) -> Result<Updated> {
     let status = limits::name("status", args.status.as_deref())?.map(|status| status.to_lowercase());
     let state = status
         .as_deref()
@@ -81,15 +86,8 @@ pub fn update(Call { cx, door, .. }: Call, args: Args) -> Result<Item> {
     if let Some(verdict) = args.verdict {
         item.record_verdict(cx.db, verdict == Verdict::Helped)?;
     }
-    if args.forget {
-        long_term::forget(cx, &item)?;
-        ledger::record(cx, door, "forgotten", item.label(), json!({}))?;
-        search::keyword::purge(cx.db)?;
-        if let Err(error) = search::tidy_vectors(cx.env) {
-            tracing::warn!("the forgotten memory's vector stays until the index is rebuilt: {error:#}");
-        }
-    }
-    Item::by_key(cx.db, item.key)
+    let warnings = if args.forget { super::forget::forget(cx, door, &item)? } else { Vec::new() };
+    Ok(Updated { item: Item::by_key(cx.db, item.key)?, warnings })
 }
 
 fn link_as_repeat(cx: Cx, writer: &Writer, item: &Item, earlier: &Item, mut amendment: Amendment) -> Result<()> {

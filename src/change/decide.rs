@@ -10,6 +10,7 @@ use crate::env::{Cx, Env};
 use crate::files;
 use crate::home::Lock;
 use crate::ledger::Door;
+use crate::memory::Item;
 use crate::workspace::Workspace;
 
 pub(super) const LOCK: &str = "changes";
@@ -223,4 +224,28 @@ pub(super) fn publish_rules(cx: Cx) -> Result<()> {
 pub fn witness_files(cx: Cx, door: Door) -> Result<()> {
     let _lock = lock(cx)?;
     witness::observe(cx, door).map(drop)
+}
+
+/// Blanks the proposals that quote a memory which is being forgotten. Returns a warning for each copy that is in force.
+pub fn erase_promotions_of(cx: Cx, door: Door, memory: &Item) -> Result<Vec<String>> {
+    let _lock = lock(cx)?;
+    let mut warnings = Vec::new();
+    for mut proposal in Proposal::select(cx.db, "draft ->> '$.change.kind' IN ('instruction', 'memory')", [])? {
+        let made_it = proposal.history.memory == Some(memory.key);
+        if !made_it && !proposal.draft.case.evidence.contains(&memory.reference) {
+            continue;
+        }
+        if proposal.status.is_in_force() && !made_it {
+            warnings.push(format!(
+                "the applied {0} still holds its text; run `evolve rollback {0}` and forget it again",
+                proposal.id()
+            ));
+            continue;
+        }
+        proposal.erase_text(cx)?;
+        if proposal.status.is_open() || proposal.status == Status::Kept {
+            proposal.advance(cx, door, Status::Stale, Some("its memory was forgotten".into()))?;
+        }
+    }
+    Ok(warnings)
 }

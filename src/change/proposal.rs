@@ -197,6 +197,16 @@ impl Proposal {
         cx.db.run(sql, (self.status, self.changed, Json(&self.history), self.number)).map(drop)
     }
 
+    /// The one exception to a draft never changing.
+    pub(super) fn erase_text(&mut self, cx: Cx) -> Result<()> {
+        let Draft { change, case, diff } = &mut self.draft;
+        if let Change::Instruction { text, .. } | Change::Memory { text, .. } = change {
+            text.clear();
+        }
+        (*case, *diff) = (Case { title: "(forgotten)".into(), ..Case::default() }, String::new());
+        cx.db.run("UPDATE proposals SET draft = ? WHERE number = ?", (Json(&self.draft), self.number)).map(drop)
+    }
+
     pub(super) fn record(&self, cx: Cx, door: Door, event: &str) -> Result<()> {
         ledger::record(
             cx,

@@ -189,6 +189,7 @@ fn describe_status(overview: &Overview) -> String {
     let flagged = |label: &str, ids: &[String]| (!ids.is_empty()).then(|| format!("{label}: {}", ids.join(", ")));
     let undelivered = overview.outbox.as_ref().filter(|outbox| outbox.waiting + outbox.given_up > 0);
     let warnings = [
+        overview.safety.switch.stops_something().then(|| format!("evolve is {}", overview.safety.switch)),
         flagged("Approved without a terminal", &overview.safety.approved_without_terminal),
         flagged("Built on a lesson that was marked wrong", &overview.safety.built_on_wrong_lessons),
         undelivered.map(|outbox| {

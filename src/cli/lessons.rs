@@ -77,8 +77,9 @@ pub fn remember(shell: &Shell, args: app::remember::Args) -> Result<()> {
 }
 
 pub fn update(shell: &Shell, args: app::update::Args) -> Result<()> {
-    let item = shell.call(|call| app::update::update(call, args))?;
-    shell.out.print(&item, |item| {
+    let updated = shell.call(|call| app::update::update(call, args))?;
+    shell.out.warn(&updated.warnings);
+    shell.out.print(&updated, |app::update::Updated { item, .. }| {
         format!("Updated {} ({})", item.label(), item.content.status.as_deref().unwrap_or(item.kind.as_str()))
     })
 }

@@ -142,3 +142,11 @@ fn context_with_notice(answer: &Answer) -> Option<String> {
         .map(|notice| crate::app::recall::wrap(&[format!("- The owner has not yet been told: {notice}")]));
     text::non_empty(&answer.context.iter().chain(&notice).cloned().collect::<Vec<_>>().join("\n"))
 }
+
+/// Takes the bytes through every host's reader, as far as that goes without a home.
+#[cfg(test)]
+pub fn is_understood(bytes: &[u8]) -> bool {
+    let input: Value = serde_json::from_slice(bytes).unwrap_or_default();
+    let read = <Host as clap::ValueEnum>::value_variants().iter().filter_map(|host| (dialect(*host).read)(&input));
+    read.map(|hooked| (hooked.owners_decision(), hooked.batch(Default::default()))).count() > 0
+}

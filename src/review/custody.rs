@@ -9,13 +9,12 @@ use crate::chat::Report;
 use crate::config::Language;
 use crate::env::Cx;
 use crate::ledger;
-use crate::safety::{self, Level};
+use crate::safety;
 use crate::store::damage;
 
 pub fn add_to(report: &mut Report, cx: Cx, lang: Language, day: &Day) -> Result<()> {
     let status = safety::status(cx.env, cx.db)?;
-    let stopped = (status.level != Level::Normal || status.breaker_open_until.is_some())
-        .then(|| format!("evolve is {status}\nevolve resume"));
+    let stopped = status.stops_something().then(|| format!("evolve is {status}\nevolve resume"));
     let mut urgent: Vec<String> = stopped.into_iter().chain(damage::notice(&cx.env.home)).collect();
     if !day.lost.is_empty() {
         let names = at_most(

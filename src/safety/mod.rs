@@ -65,6 +65,12 @@ pub fn check(env: &Env, db: &Connection, work: Work) -> Result<()> {
     Ok(())
 }
 
+impl Status {
+    pub fn stops_something(&self) -> bool {
+        self.level != Level::Normal || self.breaker_open_until.is_some()
+    }
+}
+
 impl fmt::Display for Status {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match (&self.reason, self.breaker_open_until) {

@@ -28,7 +28,7 @@ struct Draft {
 }
 
 impl Amendment {
-    pub(super) fn apply(&self, bytes: &[u8], entry: Range<usize>) -> Vec<u8> {
+    pub fn apply(&self, bytes: &[u8], entry: Range<usize>) -> Vec<u8> {
         let mut draft = Draft { bytes: bytes.to_vec(), entry };
         if let Some(status) = &self.status {
             draft.set(Field::Status, |_| escape_value(status));

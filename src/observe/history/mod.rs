@@ -240,3 +240,8 @@ fn parse_record(line: &str, thread: &mut Thread, fallback_time: crate::clock::In
     };
     Some(whats.into_iter().map(|what| Event { at, what }).collect())
 }
+
+#[cfg(test)]
+pub fn has_events(line: &str) -> bool {
+    parse_record(line, &mut Thread::default(), Default::default()).is_some_and(|events| !events.is_empty())
+}
