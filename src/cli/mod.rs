@@ -63,7 +63,7 @@ fn dispatch(Cli { command, workspace, json }: Cli) -> Result<()> {
     };
     let patience = if matches!(command, Command::Serve { .. }) { Patience::Hurry } else { Patience::Wait };
     let shell = Shell { app: App::open(Home::locate()?, clock, patience)?, workspace, out };
-    if !matches!(command, Command::Restore { .. }) {
+    if !matches!(command, Command::Restore { .. } | Command::Doctor) {
         guards::at_start(&shell)?;
     }
     match command {

@@ -16,9 +16,10 @@ use crate::choice::choice;
 use crate::config::Provider;
 use crate::env::Env;
 use crate::observe::Host;
-use crate::store::Sql;
+use crate::schedule::keeper;
+use crate::store::{Sql, damage};
 use crate::workspace::Workspace;
-use crate::{clock, files, redact, text};
+use crate::{audit, clock, files, redact, safety, text};
 
 const RECENT_FAULTS: usize = 5;
 const RECENT: TimeDelta = TimeDelta::days(7);
@@ -49,7 +50,7 @@ impl Check {
 
 pub fn examine(app: &App) -> Result<Vec<Check>> {
     let env = &app.env;
-    let fix = "Make the home writable and check its disk. If evolve.db is damaged, move it away: entries and notes are read again from your files.";
+    let fix = "Make the home writable and check its disk. If evolve.db is damaged, run `evolve restore`.";
     let mut checks = vec![Check::of("database", database(env), fix)];
     let database_works = checks[0].status == Health::Ok;
     let mut probed = false;
@@ -70,15 +71,38 @@ pub fn examine(app: &App) -> Result<Vec<Check>> {
         checks.push(model(app));
         checks.extend(chat(env)?);
         checks.push(backlog(env)?);
+        checks.extend(guards(env)?);
     }
     Ok(checks)
 }
 
 fn database(env: &Env) -> Result<String> {
     let db = env.store.connect()?;
-    let verdict = db.atomically(|| db.column::<String>("PRAGMA quick_check(3)", []))?.join("; ");
-    ensure!(verdict == "ok", "{} is damaged: {verdict}", env.home.path("evolve.db").display());
+    damage::set_aside_if_corrupt(&env.home)?;
+    if let Some(notice) = damage::notice(&env.home) {
+        anyhow::bail!(notice);
+    }
+    db.atomically(|| Ok(()))?;
     Ok(format!("{} is sound and takes writes", env.home.path("evolve.db").display()))
+}
+
+fn guards(env: &Env) -> Result<[Check; 3]> {
+    let db = env.store.connect()?;
+    let keeper = keeper::stalled_for(&env.home)?.map_or(Ok("no keeper is stalled".to_owned()), |age| {
+        Err(anyhow::anyhow!("the keeper has stalled: it has not finished a round for {} minutes", age.as_secs() / 60))
+    });
+    let (status, verified) = (safety::status(env, &db)?, audit::verify(env, &db, None)?);
+    let health = if status.stops_something() { Health::Warning } else { Health::Ok };
+    let ledger = if verified.ok {
+        Ok(format!("{} records are intact", verified.records))
+    } else {
+        Err(anyhow::anyhow!(verified.problems.join("; ")))
+    };
+    Ok([
+        Check::of("keeper", keeper, "Restart the `evolve serve` processes; `evolve tick` runs what is due meanwhile."),
+        Check::new("safety", health, &format!("evolve is {status}"), "Run `evolve resume` once the cause is gone."),
+        Check::of("ledger", ledger, "Run `evolve restore` with a backup from before the damage."),
+    ])
 }
 
 /// It runs the programs that the host's settings name, which need not be this one.

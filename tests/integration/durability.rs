@@ -33,10 +33,10 @@ fn a_restore_under_a_running_server_reuses_no_id_and_revives_nothing() {
         text(&world.json(&["log", "--summary", "Later"])["id"]).to_owned(),
     ];
     let forgotten = world.json(&["update", &secret, "--forget"]);
-    assert_has(text(&forgotten["warnings"][0]), &[text(&backup["path"]), "still holds"]);
+    assert_has(&forgotten["warnings"].to_string(), &[text(&backup["path"]), "still holds"]);
     world.json(&["token", "revoke", text(&token["id"])]);
     world.write(".learnings/LEARNINGS.md", "");
-    world.json(&["restore"]);
+    world.json(&["restore", text(&backup["path"])]);
 
     assert_eq!(
         column(&server.call("search_learnings", json!({"query": "office"}))["results"], "summary"),
@@ -116,6 +116,17 @@ fn a_newer_database_is_refused_also_by_a_running_server_which_gives_up_the_keepe
     assert_has(&server.refusal("remember", json!({"text": "x"})), &["evolve.db", "format 99", "upgrade"]);
     assert_has(&world.run(&["list"]).failure(), &["format 99"]);
     eventually("the server gives up the lock", || !is_kept());
+}
+
+#[test]
+fn doctor_reports_a_keeper_that_holds_its_lock_and_does_nothing() {
+    let world = World::new();
+    world.json(&["tick"]);
+    let lock = File::create(world.evolve_home.join("locks/keeper")).unwrap();
+    lock.set_modified(std::time::SystemTime::now() - std::time::Duration::from_secs(3_600)).unwrap();
+    assert_lacks(&world.run(&["doctor"]).stdout, &["has stalled"]);
+    lock.lock().unwrap();
+    assert_has(&world.run(&["doctor"]).stdout, &["has stalled", "60 minutes"]);
 }
 
 #[test]
@@ -282,13 +293,15 @@ fn oversized_input_is_refused_under_a_memory_cap() {
         request(3)
     );
     let answers = capped(&["serve"], &input).success();
-    let answers: Vec<serde_json::Value> = answers.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+    let mut answers: Vec<serde_json::Value> = answers.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+    answers.sort_by_key(|answer| answer["id"].as_u64().unwrap());
     assert_eq!(
         answers.iter().map(|answer| answer.get("error").is_some()).collect::<Vec<_>>(),
         [false, true, true, false],
         "{answers:?}"
     );
-    assert_has(text(&answers[1]["error"]["message"]), &["4194304"]);
+    assert_has(text(&answers[1]["error"]["message"]), &["4 MiB"]);
+    assert_has(text(&answers[2]["error"]["message"]), &["deeper than 128"]);
 
     assert_eq!(capped(&["hook", "claude-code"], flood).success(), "");
     fs::create_dir_all(world.path(".learnings")).unwrap();
