@@ -101,7 +101,7 @@ impl Locked {
         read(&self.path)
     }
 
-    pub fn append(&self, bytes: &[u8]) -> Result<()> {
+    fn append(&self, bytes: &[u8]) -> Result<()> {
         self.check_writable(&self.path)?;
         self.journalled_append(bytes).with_context(|| self.cannot_write())
     }
@@ -124,6 +124,30 @@ impl Locked {
             }
         }
         bail!("another program keeps changing {}; try again", self.path.display())
+    }
+
+    /// Like [`Self::rewrite`], but the old content comes back if `confirm` fails, as it does on a full disk.
+    pub fn rewrite_and<T>(
+        &self,
+        mut change: impl FnMut(&[u8]) -> Result<Vec<u8>>,
+        confirm: impl FnOnce() -> Result<T>,
+    ) -> Result<T> {
+        let (mut old, mut new) = (Vec::new(), Vec::new());
+        self.rewrite(|now| {
+            (old, new) = (now.to_vec(), change(now)?);
+            Ok(new.clone())
+        })?;
+        confirm().or_else(|error| {
+            let put_back = || match self.read()? {
+                // Cutting an append off needs no room.
+                now if now == new && new.starts_with(&old) => {
+                    Ok(File::options().write(true).open(&self.path)?.set_len(old.len() as u64)?)
+                }
+                _ => self.rewrite(|now| Ok(if now == new { &old } else { now }.to_vec())),
+            };
+            put_back().with_context(|| format!("{error:#}; {} keeps the change", self.path.display()))?;
+            Err(error)
+        })
     }
 
     pub fn remove(&self) -> Result<()> {

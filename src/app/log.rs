@@ -96,6 +96,9 @@ pub fn log(Call { cx, .. }: Call, args: Args) -> Result<Logged> {
     let writer = Writer::open(cx)?;
     let named = repeat_of.map(|name| earlier_entry(cx, &name)).transpose()?;
 
+    // Once the entry is in its file, a later failure must not read as "not logged".
+    let mut warnings = writer.problems.clone();
+    let mut warn = |error: anyhow::Error| warnings.push(format!("{error:#}"));
     let (item, created, earlier) = if let Some(same) = recurrence::exact_repeat(cx, kind, &content)? {
         let item = if recurrence::seen_in_session(cx, &same, session.as_deref())? {
             reopen(&writer, same)?
@@ -118,21 +121,21 @@ pub fn log(Call { cx, .. }: Call, args: Args) -> Result<Logged> {
             }
         }
         let item = writer.add(kind, &content)?;
-        previous.iter().try_for_each(|previous| recurrence::link(cx, &item, previous))?;
+        previous.iter().try_for_each(|previous| recurrence::link(cx, &item, previous)).unwrap_or_else(&mut warn);
         (item, true, family)
     };
-    recurrence::record_occurrence(cx, &item, session.as_deref(), cx.today())?;
-    let mut warnings = writer.problems.clone();
+    recurrence::record_occurrence(cx, &item, session.as_deref(), cx.today()).unwrap_or_else(&mut warn);
+    drop(writer);
+    let similar = similar(cx, &item, &earlier).map_err(warn).unwrap_or_default();
     let is_linked = |name: &&String| item.content.see_also.iter().any(|id| id.eq_ignore_ascii_case(name));
     let unlinked = content.see_also.iter().filter(|name| created && !is_linked(name));
     warnings.extend(unlinked.map(|name| format!("`see_also`: {name:?} is not an id, and was kept as plain text")));
-    drop(writer);
     Ok(Logged {
         id: item.label().to_owned(),
         created,
         recurrence_count: item.content.count(),
         earlier_action: recurrence::latest_fix(&earlier).map(|(_, fix)| text::clip(fix, LINE)),
-        similar: similar(cx, &item, &earlier)?,
+        similar,
         see_also: item.content.see_also,
         reference: item.reference,
         file: item.file,

@@ -45,49 +45,49 @@ fn titled(old: &[u8], day: NaiveDate) -> Vec<u8> {
 pub fn add_note(cx: Cx, note: &str) -> Result<Item> {
     // A space after the mark keeps the agent's note from passing for a session's record.
     let guard = if note.ends_with(SESSION_MARK) { " " } else { "" };
-    let line = append_bullet(cx, cx.today(), &format!("{note}{guard}"))?;
-    mirror::refresh(cx)?;
     let file = path(cx, cx.today());
-    let found = Item::select(
-        cx.db,
-        "workspace = ? AND file = ? AND line >= ? AND present ORDER BY line",
-        (cx.ws.id, file.to_string_lossy(), line),
-    )?;
-    let stored = found.into_iter().find(|item| item.content.summary == text::one_line(note));
-    let stored = stored
-        .with_context(|| format!("the note is in {}, but inside an unclosed code fence or comment", file.display()))?;
-    lost::note_written(cx, &stored).map(|()| stored)
+    let mirrored = || {
+        mirror::refresh(cx)?;
+        let condition =
+            "workspace = ? AND kind = 'note' AND content ->> 'summary' = ? AND file = ? AND present ORDER BY line";
+        let stored = Item::select(cx.db, condition, (cx.ws.id, text::one_line(note), file.to_string_lossy()))?.pop();
+        let stored = stored.with_context(|| {
+            format!("an unclosed code fence or comment in {} would hide the note; close it first", file.display())
+        })?;
+        lost::note_written(cx, &stored).map(|()| stored)
+    };
+    Locked::open(&cx.env.home, &file)?
+        .rewrite_and(|old| Ok(with_bullet(old, cx.today(), &format!("{note}{guard}"))), mirrored)
 }
 
 /// Appends a note that is gone from its file to that day's file again.
 pub(super) fn put_back(cx: Cx, note: &Item) -> Result<()> {
-    let content = &note.content;
-    append_bullet(cx, content.logged.unwrap_or(cx.today()), content.details.as_ref().unwrap_or(&content.summary))
-        .map(drop)
+    let (content, day) = (&note.content, note.content.logged.unwrap_or(cx.today()));
+    match content.source.as_deref() {
+        Some(SESSION_SOURCE) => add_session_record(cx, day, &content.summary),
+        _ => append_bullet(cx, day, content.details.as_ref().unwrap_or(&content.summary)),
+    }
 }
 
 pub fn add_session_record(cx: Cx, day: NaiveDate, record: &str) -> Result<()> {
-    append_bullet(cx, day, &format!("{}{SESSION_MARK}", text::one_line(record).replace('<', r"\<"))).map(drop)
+    append_bullet(cx, day, &format!("{}{SESSION_MARK}", text::one_line(record).replace('<', r"\<")))
 }
 
-/// Returns the number of lines that the file had before.
-fn append_bullet(cx: Cx, day: NaiveDate, note: &str) -> Result<u32> {
+fn append_bullet(cx: Cx, day: NaiveDate, note: &str) -> Result<()> {
+    Locked::open(&cx.env.home, &path(cx, day))?.rewrite(|old| Ok(with_bullet(old, day, note)))
+}
+
+fn with_bullet(old: &[u8], day: NaiveDate, note: &str) -> Vec<u8> {
     // Four spaces keep a line that looks like a heading or a fence inside its bullet, as text.
     let bullet = format!("- {}\n", note.trim_start().replace('\n', "\n    "));
-    let mut lines_before = 0;
-    Locked::open(&cx.env.home, &path(cx, day))?.rewrite(|old| {
-        let old = titled(old, day);
-        let lines = files::lines(&old);
-        lines_before = lines.len() as u32;
-        let continues_a_list = old.ends_with(b"\n") && lines.last().is_some_and(|last| last.starts_with("- "));
-        let addition = if continues_a_list {
-            bullet.replace('\n', files::line_end(&old)).into_bytes()
-        } else {
-            files::as_next_block(&old, &bullet)
-        };
-        Ok([old, addition].concat())
-    })?;
-    Ok(lines_before)
+    let old = titled(old, day);
+    let continues_a_list = old.ends_with(b"\n") && files::lines(&old).last().is_some_and(|last| last.starts_with("- "));
+    let addition = if continues_a_list {
+        bullet.replace('\n', files::line_end(&old)).into_bytes()
+    } else {
+        files::as_next_block(&old, &bullet)
+    };
+    [old, addition].concat()
 }
 
 /// Writes the day's review, in place of the previous one if there is one.

@@ -25,6 +25,8 @@ fn find(cx: Cx, today: NaiveDate, days: std::ops::RangeInclusive<NaiveDate>) -> 
         "UPDATE written SET missed = NULL WHERE missed IS NOT NULL AND (SELECT present FROM items WHERE key = item)",
         [],
     )?;
+    let session_records = "INSERT OR IGNORE INTO written (item, at) SELECT key, ? FROM items WHERE workspace = ? AND kind = 'note' AND NOT present AND content ->> 'source' = ?";
+    cx.db.run(session_records, (cx.now(), cx.ws.id, daily::SESSION_SOURCE))?;
     let gone = "workspace = ? AND NOT present AND key IN (SELECT item FROM written WHERE missed IS NULL OR missed BETWEEN ? AND ?) ORDER BY key";
     let mut lost = Vec::new();
     for item in Item::select(cx.db, gone, (cx.ws.id, days.start(), days.end()))? {

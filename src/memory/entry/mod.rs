@@ -48,10 +48,7 @@ impl<'a> Writer<'a> {
 
     /// Appends an entry under a new id. `content` has passed the limits and is masked.
     pub fn add(&self, kind: Kind, content: &Content) -> Result<Item> {
-        let id = self.append(kind, content, self.cx.now(), || self.next_id(layout(kind).0))?;
-        let item = Item::only(self.cx, "id", &id)?;
-        lost::note_written(self.cx, &item)?;
-        Ok(item)
+        self.append(kind, content, self.cx.now(), || self.next_id(layout(kind).0))
     }
 
     /// Appends an entry that is gone from its file, as it last stood there.
@@ -63,14 +60,14 @@ impl<'a> Writer<'a> {
         .map(drop)
     }
 
-    /// Asks for the id only once the file is known to be readable, and returns it.
+    /// Asks for the id only once the file is known to be readable.
     fn append(
         &self,
         kind: Kind,
         content: &Content,
         logged: Instant,
         id: impl FnOnce() -> Result<String>,
-    ) -> Result<String> {
+    ) -> Result<Item> {
         let cx = self.cx;
         let (_, name, title) = layout(kind);
         let path = self.path_of(name);
@@ -86,22 +83,25 @@ impl<'a> Writer<'a> {
             "{} ends inside a code fence or an HTML comment, which would hide the entry; close it first",
             path.display()
         );
-        file.append(&addition)?;
-        mirror::refresh_entries(cx)?;
-        Ok(id)
+        let mirrored = || {
+            mirror::refresh_entries(cx)?;
+            let item = Item::named(cx, &id)?.pop().context("the entry was removed just now")?;
+            lost::note_written(cx, &item).map(|()| item)
+        };
+        file.rewrite_and(|now| Ok([now, &addition].concat()), mirrored)
     }
 
     /// Changes only the lines that the amendment concerns.
     pub fn amend(&self, item: &Item, amendment: &Amendment) -> Result<Item> {
         let cx = self.cx;
         let path = Path::new(item.file.as_deref().context("only entries can be changed this way")?);
-        Locked::open(&cx.env.home, path)?.rewrite(|bytes| {
+        let amended = |bytes: &[u8]| {
             let all_found = parse(path, &files::lines(bytes));
             let found = mirror::locate(cx, item, &all_found)?;
             let found = found.with_context(|| format!("{} was edited just now; try again", item.label()))?;
             Ok(amendment.apply(bytes, found.lines.clone()))
-        })?;
-        mirror::refresh_entries(cx)?;
+        };
+        Locked::open(&cx.env.home, path)?.rewrite_and(amended, || mirror::refresh_entries(cx))?;
         Item::by_key(cx.db, item.key)
     }
 
