@@ -133,11 +133,14 @@ impl Locked {
         confirm: impl FnOnce() -> Result<T>,
     ) -> Result<T> {
         let (mut old, mut new) = (Vec::new(), Vec::new());
+        // While the replaced file is open its blocks stay taken, which keeps room for going back.
+        let reserve = self.path.is_file().then(|| File::open(&self.path));
         self.rewrite(|now| {
             (old, new) = (now.to_vec(), change(now)?);
             Ok(new.clone())
         })?;
         confirm().or_else(|error| {
+            drop(reserve);
             let put_back = || match self.read()? {
                 // Cutting an append off needs no room.
                 now if now == new && new.starts_with(&old) => {
