@@ -5,16 +5,16 @@
 mod support;
 
 mod analysis;
-mod distill;
 mod audit;
+mod distill;
 mod doctor;
 mod durability;
 mod entries;
 mod evaluator;
 mod fingerprints;
 mod forms;
-mod hooks;
 mod guards;
+mod hooks;
 mod host_results;
 mod http;
 mod ingest;
@@ -30,7 +30,7 @@ mod schedule;
 mod search;
 mod setup;
 mod status;
-mod trials;
 mod stress;
+mod trials;
 mod vectors;
 mod workspaces;
