@@ -47,7 +47,11 @@ def events(transcript: Path) -> Iterator[Event]:
             for block in blocks(content):
                 if block["type"] in ("tool_use", "toolCall"):
                     arguments = block.get("input", block.get("arguments"))
-                    calls[block["id"]] = {"tool_use_id": block["id"], "tool_name": block["name"], "tool_input": arguments}
+                    calls[block["id"]] = {
+                        "tool_use_id": block["id"],
+                        "tool_name": block["name"],
+                        "tool_input": arguments,
+                    }
                 elif block["type"] == "tool_result":
                     yield from result(block["tool_use_id"], block.get("is_error", False), text_of(block.get("content")))
 
@@ -66,7 +70,9 @@ def replay(binary: Path, workspace: Path, transcripts: list[Path]) -> None:
                     answered[kind] += 1
                     print(f"  {kind}: {answer.strip()[:400]}")
     for kind, total in sorted(seen.items()):
-        print(f"{workspace.name}: {answered[kind]} of {total} {kind} answered ({answered[kind] / total:.2%})", flush=True)
+        print(
+            f"{workspace.name}: {answered[kind]} of {total} {kind} answered ({answered[kind] / total:.2%})", flush=True
+        )
 
 
 def main(binary: Path, data: Path) -> None:

@@ -148,7 +148,9 @@ impl Demo<'_> {
     fn report_uses(&self, passes: &[bool]) -> Result<()> {
         for passed in passes {
             let outcome = if *passed { "pass" } else { "user_corrected" };
-            self.client.call("record_signal", json!({"skill": "cron-delivery", "outcome": outcome}))?;
+            // The server's sample clock is behind by the time that it took to start.
+            let use_now = json!({"skill": "cron-delivery", "outcome": outcome, "ts": self.clock.now()});
+            self.client.call("record_signal", use_now)?;
         }
         Ok(())
     }

@@ -40,8 +40,8 @@ pub fn findings(lang: Language, analysis: &Analysis) -> Vec<Finding> {
             costs.push((
                 total,
                 lang.pick(
-                    format!("{total}× {english}, most often {}", worst.what),
-                    format!("{total} 次{chinese}，最多的是 {}", worst.what),
+                    format!("{total}× {english}{}{}", if all.len() > 1 { ", most often " } else { ": " }, worst.what),
+                    format!("{total} 次{chinese}{}{}", if all.len() > 1 { "，最多的是 " } else { "：" }, worst.what),
                 ),
             ));
         }

@@ -77,6 +77,22 @@ fn a_recurring_failure_becomes_an_instruction_and_a_rule() {
 }
 
 #[test]
+fn a_teams_claude_md_needs_the_setting_and_the_block_has_a_budget() {
+    let world = World::new();
+    world.write("CLAUDE.md", "# Team\n");
+    let id = world.log_error("No python", NO_PYTHON, "Use python3");
+    let target = || {
+        let proposed = world.json(&["promote", &id]);
+        text(&proposed["diff"]).lines().next().unwrap().rsplit('/').next().unwrap().to_owned()
+    };
+    assert_eq!(target(), "CLAUDE.local.md");
+    world.configure("[evolution]\ninstructions_budget = 10\n");
+    assert_has(&world.run(&["promote", &id]).failure(), &["budget is 10"]);
+    world.configure("[evolution]\nwrite_claude_md = true\n");
+    assert_eq!(target(), "CLAUDE.md");
+}
+
+#[test]
 fn a_lesson_from_two_workspaces_is_proposed_as_global() {
     let world = World::new();
     world.log_error("No python", NO_PYTHON, "Use python3");

@@ -28,6 +28,13 @@ fn pairs_from_many_tools_are_right_unless_the_tool_rewords_its_message() {
 }
 
 #[test]
+fn pairs_that_no_rule_was_written_for_meet_the_goal() {
+    let wrong = wrong_in("tests/data/error-pairs-held-out.json");
+    let known_misses = ["Redis at cache:6380", "jq: error (at <stdin>"];
+    assert!(wrong.iter().all(|error| known_misses.iter().any(|miss| error.contains(miss))), "{wrong:#?}");
+}
+
+#[test]
 fn each_shell_words_a_missing_program_its_own_way() {
     let world = World::new();
     let id = world.log_error("No rg", "zsh: command not found: rg", "Use grep");

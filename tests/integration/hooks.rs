@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{Run, Transcript, World, assert_has, assert_lacks, in_repository, text};
+use crate::support::{Client, Embeddings, Run, Transcript, World, assert_has, assert_lacks, in_repository, text};
 
 const ERROR: &str = "Error: Telegram recipient must be a numeric chat ID";
 const FIX: &str = "Pass the bare number";
@@ -90,6 +90,22 @@ fn a_prompt_gets_only_lessons_that_clearly_fit() {
     let (world, id) = with_lesson();
     assert_eq!(world.session("a").prompt("Write a poem about a chat between two cats"), "");
     assert_has(&world.session("a").prompt("Set up cron delivery to my Telegram chat"), &[&id]);
+}
+
+#[test]
+fn the_running_server_answers_a_prompt_by_meaning_once() {
+    let (world, endpoint) = (World::new(), Embeddings::start());
+    world.configure(&endpoint.config("small"));
+    world.json(&["log", "--summary", "Park the car in the shade"]);
+    world.json(&["reindex"]);
+    let mut mcp = world.mcp();
+    let mut told = |task: &str| {
+        text(&mcp.call("session_context", json!({"task": task, "on_prompt": true, "session_id": "a"}))["text"])
+            .to_owned()
+    };
+    assert_eq!(told("Book a physician near home"), "");
+    assert_has(&told("Leave the automobile somewhere outside"), &["Park the car"]);
+    assert_eq!(told("Leave the automobile somewhere outside"), "");
 }
 
 #[test]

@@ -102,6 +102,21 @@ fn without_paths_each_hosts_own_history_is_read_and_left_unchanged() {
 }
 
 #[test]
+fn the_scheduler_sweeps_only_registered_hosts() {
+    let world = World::new();
+    world.json(&["list"]);
+    let transcript = Transcript::new("a", START).record(json!({"type": "system", "cwd": world.workspace}));
+    world.write(world.claude_dir.join("projects/p/a.jsonl"), transcript.fails("git gc", ERROR).lines);
+    let failures_after = |time| {
+        world.set_time(time).json(&["tick"]);
+        world.json(&["review", "--date", "2026-03-25"])["analysis"]["failures"].take()
+    };
+    assert_eq!(failures_after("2026-03-25T23:01:00Z"), 0);
+    world.database().execute("INSERT INTO state VALUES ('host.claude-code', 'true')", []).unwrap();
+    assert_eq!(failures_after("2026-03-26T23:01:00Z"), 1);
+}
+
+#[test]
 fn only_masked_excerpts_are_kept_and_only_for_the_retention_period() {
     let world = World::new();
     world.configure("[observe]\nretention_days = 2\n");

@@ -79,7 +79,7 @@ fn read(cx: Cx, path: &Path, totals: &mut Totals) -> Result<()> {
 
 /// A time stamp near the line's start. One without an offset is in the workspace's zone.
 fn time_in(cx: Cx, line: &str) -> Option<Instant> {
-    let found = pattern!(r"^.{0,20}?(2[0-9]{3}-[0-9]{2}-[0-9]{2})[T ]([0-9]{2}:[0-9]{2})(:[0-9]{2})?(?:[.,][0-9]+)?(Z|[+-][0-9]{2}:[0-9]{2})?").captures(line)?;
+    let found = pattern!(r"^.{0,20}?(2[0-9]{3}-[0-9]{2}-[0-9]{2})[T\s]([0-9]{2}:[0-9]{2})(:[0-9]{2})?(?:[.,][0-9]+)?(Z|[+-][0-9]{2}:[0-9]{2})?").captures(line)?;
     let local = format!("{}T{}{}", &found[1], &found[2], found.get(3).map_or(":00", |seconds| seconds.as_str()));
     match found.get(4) {
         Some(offset) => format!("{local}{}", offset.as_str()).parse().ok(),

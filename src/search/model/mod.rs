@@ -91,10 +91,10 @@ impl Models {
         self.loaded.lock().unwrap_or_else(PoisonError::into_inner).take_if(|(_, used)| used.elapsed() > IDLE);
     }
 
-    /// Granite's cosines are bunched high. Other models get cautious values.
+    /// Granite's cosines are bunched high: 0.70 and up for the right lesson, and up to 0.68 for others. Other models get cautious values.
     pub fn relevance(&self, env: &Env) -> Relevance {
         if env.config().embedding.model.contains("granite-embedding") {
-            Relevance { related: 0.62, clear: 0.76 }
+            Relevance { related: 0.62, clear: 0.74 }
         } else {
             Relevance { related: 0.2, clear: 0.85 }
         }
