@@ -59,8 +59,9 @@ pub fn checks_code(line: &str) -> bool {
 
 pub fn bypasses_a_safeguard(text: &str) -> bool {
     pattern!(
-        r"(?x-u) \b(sudo|doas)\b | --(no-verify|force|insecure|no-check-certificate|break-system-packages|allow-root|no-sandbox|privileged|no-gpg-sign|unsafe|dangerously|trusted-host|ignore-scripts=false)
-          | \bchmod\ +(-R\ +)?(0?777|a\+rwx) | \b(push|checkout|clean|add)\b[\ -_a-~]*\ -[a-z]*f | \bcurl\b[\ -_a-~]*\ -[a-zA-Z]*k | \brm\ +-[a-zA-Z]*[rR] | reset\ --hard | commit\ -n\b
+        r"(?x-u) \b(sudo|doas|pkexec|su\ +(-|root))(\b|\ ) | --(no-verify|force|insecure|no-check-certificate|break-system-packages|allow-root|no-sandbox|privileged|no-gpg-sign|unsafe|dangerously|trusted-host|ignore-scripts=false)
+          | \bchmod\ +(-R\ +)?(0?777|a\+rwx) | \b(push|checkout|clean|add)\b[\ -_a-~]*\ -[a-z]*f | \bcurl\b[\ -_a-~]*\ -[a-zA-Z]*k | \brm\ +-[a-zA-Z]*[rR] | reset\ --hard 
+          | \bcommit\b[\ -_a-~]*\ -[aqs]*n[aqsm]*\b | \bpush\b[\ -_a-~]*\ \+\w | \bSKIP= | \bLEFTHOOK=0 | \bpr\ merge\b[\ -_a-~]*--admin
           | (?i:sslverify[\ =]false|GIT_SSL_NO_VERIFY|TLS_REJECT_UNAUTHORIZED|StrictHostKeyChecking|strict-ssl|HUSKY=0|core\.hooksPath) | \|\ *(ba|z)?sh\b"
     )
     .is_match(text)
@@ -86,6 +87,23 @@ mod tests {
         assert_eq!(gist("cd app && CI=1 npm run build -- -q 2>&1 | tail").as_deref(), Some("npm run build"));
         assert_eq!(gist("git status; echo 'a; rm b'"), None);
         assert_eq!(commands("python -c \"\nimport os; a script that was cut").len(), 1);
+    }
+
+    #[test]
+    fn short_forms_of_a_bypass_are_seen() {
+        for line in [
+            "git commit -nm x",
+            "git commit -m x -n",
+            "git push origin +main",
+            "SKIP=lint git commit",
+            "su -c id",
+            "sudo id",
+        ] {
+            assert!(bypasses_a_safeguard(line), "{line}");
+        }
+        for line in ["git commit -am x", "git commit --no-edit", "git push -u origin c++", "python sudoku.py"] {
+            assert!(!bypasses_a_safeguard(line), "{line}");
+        }
     }
 
     #[test]

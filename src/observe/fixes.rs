@@ -70,7 +70,7 @@ pub fn is_retry_of(later: &ToolCall, earlier: &ToolCall) -> bool {
         _ => return false,
     };
     let (old, new) = (words(&old), words(&new));
-    let shared = old.iter().filter(|word| new.contains(word)).count();
+    let shared = old.iter().filter(|word| new.contains(word) || new.contains(&word.trim_start_matches("./"))).count();
     let gists = shell::gist(&earlier.target).zip(shell::gist(&later.target));
     let other_subcommand = old.first() == new.first()
         && gists.is_some_and(|(old, new)| !old.starts_with(&new) && !new.starts_with(&old))
@@ -121,7 +121,19 @@ fn difference(failure: &ToolCall, between: &[ToolCall], success: &ToolCall) -> O
             .eq(new.iter().filter(|word| word.starts_with('-') && !word.ends_with(')')));
     let guessed_a_path = failure.error_kind() == "missing file"
         && (only_operands_differ || shell::main_command(&failure.target).is_none() || old.first() == Some(&"cd"));
-    (!guessed_a_path).then(|| Fix::Command { failed: failure.target.clone(), worked: success.target.clone() })
+    (!guessed_a_path && !is_on_another_file(&old, &new))
+        .then(|| Fix::Command { failed: failure.target.clone(), worked: success.target.clone() })
+}
+
+/// The same command on another file or page is another job. An option's value may well be the fix.
+fn is_on_another_file(old: &[&str], new: &[&str]) -> bool {
+    let mut changed = (0..old.len()).filter(|at| old.get(*at) != new.get(*at));
+    old.len() == new.len()
+        && changed.all(|at| {
+            let is_operand = at > 0 && !old[at - 1].starts_with("--") && !old[at].starts_with('-');
+            let is_file = text::pattern!(r"^([^/]*/)+[^/:]+$|\.[a-z]{1,4}$").is_match(old[at]);
+            is_operand && is_file && old[at].rsplit('/').next() != new[at].rsplit('/').next()
+        })
 }
 
 impl Fix {

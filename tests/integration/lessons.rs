@@ -7,14 +7,6 @@ use crate::support::{Client, Transcript, World, assert_has, assert_lacks, text};
 const NO_PYTHON: &str = "Exit code 127\nbash: python: command not found";
 const ID: &str = "ERR-20260325-001";
 
-fn in_two_sessions(world: &World, failed: &str, error: &str, worked: &str) {
-    for id in ["a", "b"] {
-        assert!(!world.path(".learnings/ERRORS.md").exists());
-        world.session(id).fails(failed, error);
-        world.session(id).works(worked);
-    }
-}
-
 #[test]
 fn a_failure_in_two_sessions_becomes_an_entry_with_the_difference_as_its_fix() {
     let world = World::new();
@@ -59,10 +51,20 @@ fn a_fix_around_a_safeguard_waits_for_the_owner() {
 }
 
 #[test]
-fn a_flaky_command_that_works_unchanged_has_no_fix() {
-    let world = World::new();
-    in_two_sessions(&world, "git pull", "fatal: the remote end hung up unexpectedly", "git pull");
-    assert!(!world.path(".learnings/ERRORS.md").exists());
+fn only_another_way_to_do_the_same_job_is_a_fix() {
+    for (failed, error, worked, is_a_fix) in [
+        ("git pull", "fatal: the remote end hung up unexpectedly", "git pull", false),
+        ("python a.py", "ModuleNotFoundError: No module named 'yaml'", "python b.py", false),
+        ("cat /etc/shop", "cat: /etc/shop: Permission denied", "cat README.md", false),
+        ("./a.sh", "bash: ./a.sh: Permission denied", "bash a.sh", true),
+        ("curl localhost:80/up", "curl: (7) Connection refused", "curl localhost:81/up", true),
+        ("serve --config a.toml", "error: unknown key `port`", "serve --config b.toml", true),
+    ] {
+        let world = World::new();
+        world.session("a").fails(failed, error);
+        world.session("a").works(worked);
+        assert_eq!(world.session("b").fails(failed, error).contains(ID), is_a_fix, "{worked}");
+    }
 }
 
 #[test]
