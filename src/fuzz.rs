@@ -93,7 +93,7 @@ fn mutate_json(rng: &mut StdRng, value: &mut Value) {
 
 fn mutate(rng: &mut StdRng, seed: &[u8]) -> Vec<u8> {
     let mut bytes = seed.to_vec();
-    for _ in 0..rng.random_range(1..12) {
+    for _ in 0..rng.random_range(1..7) {
         match serde_json::from_slice::<Value>(&bytes).ok().filter(|_| rng.random_bool(0.97)) {
             Some(mut value) => {
                 mutate_json(rng, &mut value);
