@@ -151,7 +151,7 @@ fn entries_and_notes() {
     fuzz("entries", files_in("tests/data/forms"), |bytes| {
         let lines = files::lines(bytes);
         daily::parse(Path::new("2026-01-01.md"), &lines);
-        let found = entry::parse(Path::new("ERRORS.md"), &lines);
+        let found = entry::parse(Path::new("ERRORS.md"), &lines, |_| true);
         let word = || Some("resolved".to_owned());
         let amendment = Amendment {
             status: word(),

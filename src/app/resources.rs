@@ -61,7 +61,7 @@ pub fn read(cx: Cx, uri: &str) -> Result<Option<String>> {
 pub fn as_written(cx: Cx, item: &Item) -> Result<String> {
     if let Some(path) = item.file.as_deref().map(Path::new).filter(|_| item.kind.is_entry()) {
         let lines = files::lines(&files::read(path)?);
-        if let Some(found) = mirror::locate(cx, item, &entry::parse(path, &lines))? {
+        if let Some(found) = mirror::locate(cx, item, &entry::places(path, &lines))? {
             return Ok(redact::mask(&lines[found.lines.clone()].join("\n")));
         }
     }

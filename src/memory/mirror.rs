@@ -112,22 +112,33 @@ fn read_if_changed(cx: Cx, shelf: Shelf, path: &Path) -> Result<Option<Vec<Found
     } else {
         cx.db.run("DELETE FROM mirrored_files WHERE workspace = ? AND path = ?", (cx.ws.id, &name))?;
     }
-    Ok((before != Some(hash)).then(|| match shelf {
-        Shelf::Learnings => entry::parse(path, &files::lines(&bytes)),
-        Shelf::Daily => daily::parse(path, &files::lines(&bytes)),
-    }))
+    if before == Some(hash) {
+        return Ok(None);
+    }
+    if shelf == Shelf::Daily {
+        return Ok(Some(daily::parse(path, &files::lines(&bytes))));
+    }
+    // `store` pairs entries with these rows in the same order, and needs only the content of the others.
+    let mut unpaired = rows_of(cx, &name)?;
+    Ok(Some(entry::parse(path, &files::lines(&bytes), |hash| unpaired.get_mut(hash).and_then(Vec::pop).is_none())))
+}
+
+/// The key and line of each item of a file, under its hash, the first one last.
+fn rows_of(cx: Cx, file: &str) -> Result<HashMap<String, Vec<(i64, u32)>>> {
+    let sql =
+        "SELECT source_hash, key, line FROM items WHERE workspace = ? AND file = ? AND present ORDER BY line DESC";
+    let mut rows: HashMap<String, Vec<_>> = HashMap::new();
+    for (hash, row) in cx.db.rows(sql, (cx.ws.id, file), |row| Ok((row.get(0)?, (row.get(1)?, row.get(2)?))))? {
+        rows.entry(hash).or_default().push(row);
+    }
+    Ok(rows)
 }
 
 /// Pairs what the files hold now with the rows from before, so that each item keeps its ref.
 fn store(cx: Cx, shelf: Shelf, read: &[(String, Vec<Found>)]) -> Result<()> {
     let mut unmatched = Vec::new();
     for (file, all_found) in read {
-        let sql =
-            "SELECT source_hash, key, line FROM items WHERE workspace = ? AND file = ? AND present ORDER BY line DESC";
-        let mut rows: HashMap<String, Vec<(i64, u32)>> = HashMap::new();
-        for (hash, row) in cx.db.rows(sql, (cx.ws.id, file), |row| Ok((row.get(0)?, (row.get(1)?, row.get(2)?))))? {
-            rows.entry(hash).or_default().push(row);
-        }
+        let mut rows = rows_of(cx, file)?;
         for found in all_found {
             match rows.get_mut(&found.hash).and_then(Vec::pop) {
                 Some((_, line)) if line as usize == found.lines.start + 1 => {}

@@ -13,7 +13,7 @@ use anyhow::{Context, Result, ensure};
 
 pub use amend::Amendment;
 pub use labels::without_marks;
-pub use parse::parse;
+pub use parse::{parse, places};
 use render::render;
 
 use super::{Content, Item, Kind, lost, mirror};
@@ -77,7 +77,7 @@ impl<'a> Writer<'a> {
         let entry = render(&id, kind, content, &cx.ws.local_time(logged));
         let block = if existing.is_empty() { format!("# {title}\n\n{entry}") } else { entry };
         let addition = files::as_next_block(&existing, &block);
-        let last_read = parse(&path, &files::lines(&[&existing[..], &addition].concat())).pop();
+        let last_read = places(&path, &files::lines(&[&existing[..], &addition].concat())).pop();
         ensure!(
             last_read.is_some_and(|found| found.id.as_ref() == Some(&id)),
             "{} ends inside a code fence or an HTML comment, which would hide the entry; close it first",
@@ -96,7 +96,7 @@ impl<'a> Writer<'a> {
         let cx = self.cx;
         let path = Path::new(item.file.as_deref().context("only entries can be changed this way")?);
         let amended = |bytes: &[u8]| {
-            let all_found = parse(path, &files::lines(bytes));
+            let all_found = places(path, &files::lines(bytes));
             let found = mirror::locate(cx, item, &all_found)?;
             let found = found.with_context(|| format!("{} was edited just now; try again", item.label()))?;
             Ok(amendment.apply(bytes, found.lines.clone()))

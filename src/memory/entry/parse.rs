@@ -21,7 +21,13 @@ struct Opening<'a> {
     title: &'a str,
 }
 
-pub fn parse(path: &Path, lines: &[String]) -> Vec<Found> {
+/// Where each entry is, without what it says.
+pub fn places(path: &Path, lines: &[String]) -> Vec<Found> {
+    parse(path, lines, |_| false)
+}
+
+/// Reading an entry's content is most of the work, so it is left empty unless `wanted` says yes to its hash.
+pub fn parse(path: &Path, lines: &[String], mut wanted: impl FnMut(&str) -> bool) -> Vec<Found> {
     let literal = markdown::literal_lines(lines);
     let name = path.file_name().unwrap_or_default().to_string_lossy().to_uppercase();
     let read = |(opening, range): (Opening, Range<usize>)| {
@@ -34,9 +40,16 @@ pub fn parse(path: &Path, lines: &[String]) -> Vec<Found> {
             _ => Kind::Learning,
         };
         let own = &lines[range.clone()];
-        let content = content(&opening, own);
-        let found = Found { id: opening.id, kind, content, hash: text::key_of(&[&own.join("\n")]), lines: range };
-        (found.id.is_some() || !found.content.summary.is_empty()).then_some(found)
+        let hash = text::key_of(&[&own.join("\n")]);
+        let content = wanted(&hash).then(|| content(&opening, own));
+        let says_nothing = opening.id.is_none() && content.as_ref().is_some_and(|content| content.summary.is_empty());
+        (!says_nothing).then(|| Found {
+            id: opening.id,
+            kind,
+            content: content.unwrap_or_default(),
+            hash,
+            lines: range,
+        })
     };
     spans(lines, &literal).into_iter().filter_map(read).collect()
 }

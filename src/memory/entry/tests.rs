@@ -56,7 +56,7 @@ fn any_text_reads_back_as_given() -> anyhow::Result<()> {
         let file = [Kind::Learning, Kind::Error, Kind::Feature]
             .map(|kind| render("ERR-20260304-001", kind, &content, "2026-03-04T10:00:00Z"))
             .join("\n");
-        let read: Vec<Content> = parse(Path::new("ERRORS.md"), &files::lines(file.as_bytes()))
+        let read: Vec<Content> = parse(Path::new("ERRORS.md"), &files::lines(file.as_bytes()), |_| true)
             .into_iter()
             .map(|found| found.content)
             .collect();
@@ -69,7 +69,7 @@ fn any_text_reads_back_as_given() -> anyhow::Result<()> {
 fn a_forgotten_fence_does_not_hide_later_entries() {
     let file =
         "## [ERR-20260101-001] a\n### Error\n```\nboom\n\n## [ERR-20260101-002] b\n### Error\n```text\nbang\n```\n";
-    let errors: Vec<_> = parse(Path::new("ERRORS.md"), &files::lines(file.as_bytes()))
+    let errors: Vec<_> = parse(Path::new("ERRORS.md"), &files::lines(file.as_bytes()), |_| true)
         .into_iter()
         .map(|found| found.content.error)
         .collect();
