@@ -148,5 +148,6 @@ fn context_with_notice(answer: &Answer) -> Option<String> {
 pub fn is_understood(bytes: &[u8]) -> bool {
     let input: Value = serde_json::from_slice(bytes).unwrap_or_default();
     let read = <Host as clap::ValueEnum>::value_variants().iter().filter_map(|host| (dialect(*host).read)(&input));
-    read.map(|hooked| (hooked.owners_decision(), hooked.batch(Default::default()))).count() > 0
+    let handled: Vec<_> = read.map(|hooked| (hooked.owners_decision(), hooked.batch(Default::default()))).collect();
+    !handled.is_empty()
 }
