@@ -2,6 +2,7 @@
 //!
 //! An argument struct is also the tool's schema and the command's flags.
 
+pub mod browse;
 pub mod context;
 pub mod daily_review;
 pub mod find;

@@ -27,6 +27,7 @@ const RECONCILE: &str = "
     UPDATE main.sqlite_sequence AS own SET seq = max(seq, coalesce((SELECT seq FROM live.sqlite_sequence WHERE name = own.name), 0))
         WHERE name != 'ledger';
     DELETE FROM outbox;
+    DELETE FROM owner_passes;
     DELETE FROM watched_files;
     DROP TABLE IF EXISTS main.keywords;
     INSERT OR REPLACE INTO state SELECT * FROM live.state WHERE key LIKE 'telegram.%' OR key LIKE 'host.%' OR key = 'safety';";

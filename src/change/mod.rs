@@ -8,7 +8,7 @@ mod content;
 pub mod decide;
 pub mod distill;
 mod evaluate;
-mod evidence;
+pub mod evidence;
 mod gate;
 mod git;
 pub mod modify;

@@ -85,6 +85,28 @@ pub fn backlog(db: &Connection) -> Result<Backlog> {
     })
 }
 
+/// A part of a message, without its text.
+pub struct Posted {
+    pub channel: String,
+    pub created: Instant,
+    pub status: String,
+    pub attempts: u32,
+    pub error: Option<String>,
+}
+
+/// The last parts, newest first.
+pub fn latest(db: &Connection, most: u32) -> Result<Vec<Posted>> {
+    db.rows("SELECT channel, created, status, attempts, error FROM outbox ORDER BY id DESC LIMIT ?", [most], |row| {
+        Ok(Posted {
+            channel: row.get(0)?,
+            created: row.get(1)?,
+            status: row.get(2)?,
+            attempts: row.get(3)?,
+            error: row.get(4)?,
+        })
+    })
+}
+
 struct Part {
     id: i64,
     chat: String,

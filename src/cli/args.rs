@@ -1,5 +1,6 @@
 //! The commands and their flags. Help text comes from here.
 
+use std::net::SocketAddr;
 use std::path::PathBuf;
 
 use chrono::{DateTime, FixedOffset};
@@ -9,6 +10,7 @@ use crate::app;
 use crate::change::decide::Vote;
 use crate::change::propose::Promotion;
 use crate::observe::Host;
+use crate::service::running::Starter;
 
 /// Stops AI agents from repeating their mistakes
 #[derive(Parser)]
@@ -28,13 +30,24 @@ pub struct Cli {
 pub enum Command {
     /// Serve MCP over stdio or HTTP, and run the schedule
     Serve {
-        /// Serve /mcp and /sse at an address such as 127.0.0.1:8765
+        /// Serve /mcp, /sse and the dashboard at an address such as 127.0.0.1:8765
         #[arg(long, value_name = "ADDR")]
         http: Option<String>,
-        /// Take requests without a token (loopback only)
+        /// Take MCP requests without a token (loopback only)
         #[arg(long, requires = "http")]
         no_auth: bool,
+        #[arg(long, requires = "http", hide = true)]
+        started_by: Option<Starter>,
     },
+    /// Print a link that signs in to the dashboard, and start its server if none is up
+    Dashboard {
+        /// Stop the server that this command started
+        #[arg(long)]
+        stop: bool,
+    },
+    /// Keep the server up under systemd or launchd
+    #[command(subcommand)]
+    Service(ServiceAction),
     /// Run the whole loop on a sample workspace
     Demo,
     /// Set evolve up for Claude Code, OpenClaw and Hermes, and look back on their history
@@ -63,6 +76,8 @@ pub enum Command {
     Review {
         #[command(flatten)]
         args: app::daily_review::Args,
+        #[command(flatten)]
+        page: ReviewPage,
         /// Of every workspace
         #[arg(long)]
         all: bool,
@@ -190,6 +205,34 @@ pub enum Command {
     /// Write each tool's JSON schemas into a folder
     #[command(hide = true)]
     Schemas { folder: PathBuf },
+}
+
+#[derive(clap::Args)]
+pub struct ReviewPage {
+    /// Also write it as one self-contained web page
+    #[arg(long, value_name = "FILE", conflicts_with = "all")]
+    pub html: Option<PathBuf>,
+    /// The page covers the seven days that end with the date
+    #[arg(long, requires = "html")]
+    pub week: bool,
+}
+
+#[derive(Subcommand)]
+pub enum ServiceAction {
+    /// Start it now and at every login, and again after a failure
+    Install {
+        /// Where it serves MCP and the dashboard
+        #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:8765")]
+        http: SocketAddr,
+    },
+    /// Start it
+    Start,
+    /// Stop it until the next start or login
+    Stop,
+    /// Show whether it runs, and where its log is
+    Status,
+    /// Stop it and remove its definition; your data stays
+    Uninstall,
 }
 
 #[derive(Subcommand)]

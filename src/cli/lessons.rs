@@ -1,15 +1,18 @@
 //! The commands that log, find and review.
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 use serde_json::json;
 
+use super::args::ReviewPage;
 use super::output::lines_or;
 use super::{Shell, decisions};
+use crate::app::browse::period;
 use crate::app::find::{Hit, Scope};
 use crate::app::{self, resources};
 use crate::chat::outbox::DeliveryStatus;
 use crate::memory::{Item, mirror};
 use crate::text::{self, pattern};
+use crate::{home, web};
 
 pub fn log(shell: &Shell, args: app::log::Args) -> Result<()> {
     let logged = shell.call(|call| app::log::log(call, args))?;
@@ -84,9 +87,15 @@ pub fn update(shell: &Shell, args: app::update::Args) -> Result<()> {
     })
 }
 
-pub fn review(shell: &Shell, args: app::daily_review::Args, all: bool) -> Result<()> {
+pub fn review(shell: &Shell, args: app::daily_review::Args, all: bool, page: ReviewPage) -> Result<()> {
     let reviews = shell.call_each(all, |call| app::daily_review::review(call, args.clone()))?;
     reviews.iter().for_each(|review| shell.out.warn(&review.warnings));
+    if let (Some(file), [review]) = (page.html.as_deref().map(home::expand), &reviews[..]) {
+        let dates = if page.week { period::week_until(review.date) } else { review.date..=review.date };
+        let html = shell.call(|call| Ok(web::shared_review(&review.workspace, &period::of(call.cx, dates)?)))?;
+        std::fs::write(&file, html).with_context(|| format!("cannot write {}", file.display()))?;
+        shell.out.warn(&[format!("wrote {}", file.display())]);
+    }
     shell.out.print_each(all, &reviews, |review| review.text.clone())?;
     match reviews
         .iter()

@@ -9,6 +9,7 @@ mod guards;
 mod lessons;
 mod output;
 mod serve;
+mod service;
 mod setup;
 
 use std::io::IsTerminal;
@@ -70,16 +71,18 @@ fn dispatch(Cli { command, workspace, json }: Cli) -> Result<()> {
         Command::Demo | Command::Schemas { .. } | Command::Hook { .. } => {
             unreachable!("handled before the home is opened")
         }
-        Command::Serve { http, no_auth } => serve::run(shell, http.as_deref(), no_auth),
         Command::Init(args) => setup::init(&shell, args),
         Command::Doctor => setup::doctor(&shell),
+        Command::Serve { http, no_auth, started_by } => serve::run(shell, http.as_deref(), no_auth, started_by),
+        Command::Dashboard { stop } => service::dashboard(&shell, stop),
+        Command::Service(action) => service::service(&shell, action),
         Command::Log(args) => lessons::log(&shell, args),
         Command::Search { args, all } => lessons::search(&shell, args, all),
         Command::Show { id } => lessons::show(&shell, &id),
         Command::List => lessons::list(&shell),
         Command::Remember(args) => lessons::remember(&shell, args),
         Command::Update(args) => lessons::update(&shell, args),
-        Command::Review { args, all } => lessons::review(&shell, args, all),
+        Command::Review { args, all, page } => lessons::review(&shell, args, all, page),
         Command::Status { args, all } => evolution::status(&shell, args, all),
         Command::Proposals { all } => decisions::proposals(&shell, all),
         Command::Approve { id, yes } => decisions::approve(&shell, &id, yes),

@@ -8,11 +8,12 @@ use super::Shell;
 use crate::app::Caller;
 use crate::change::skill::Reach;
 use crate::ledger::Door;
-use crate::mcp;
 use crate::memory::daily;
 use crate::schedule::keeper;
+use crate::service::running::{self, Starter};
+use crate::{mcp, web};
 
-pub fn run(shell: Shell, http: Option<&str>, no_auth: bool) -> Result<()> {
+pub fn run(shell: Shell, http: Option<&str>, no_auth: bool, started_by: Option<Starter>) -> Result<()> {
     let own_caller = || {
         let ws = shell.workspace()?;
         if !shell.app.env.config().excludes(&ws.root)
@@ -28,6 +29,10 @@ pub fn run(shell: Shell, http: Option<&str>, no_auth: bool) -> Result<()> {
     keeper::start(&app)?;
     match (http, caller) {
         (None, Some(caller)) => mcp::stdio::serve(app, caller),
-        (address, caller) => mcp::http::serve(app, address.unwrap_or_default(), caller.filter(|_| no_auth)),
+        (address, caller) => {
+            let announce = |bound| running::announce(&app.env.home, bound, started_by);
+            let open_as = caller.filter(|_| no_auth);
+            mcp::http::serve(app.clone(), address.unwrap_or_default(), open_as, web::routes(app.clone()), announce)
+        }
     }
 }

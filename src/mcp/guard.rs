@@ -21,15 +21,20 @@ pub struct Guard {
     pub on_loopback: bool,
 }
 
-/// Puts the [`Caller`] into the request, or refuses it.
-pub async fn admit(State(guard): State<Guard>, mut request: Request, next: Next) -> Response {
-    let [host, origin, authorization] =
-        [header::HOST, header::ORIGIN, header::AUTHORIZATION].map(|name: HeaderName| {
-            request.headers().get(name).map(|value| String::from_utf8_lossy(value.as_bytes()).into_owned())
-        });
-    if !host.is_some_and(|host| guard.allows_host(&host)) {
+fn header_text(request: &Request, name: HeaderName) -> Option<String> {
+    request.headers().get(name).map(|value| String::from_utf8_lossy(value.as_bytes()).into_owned())
+}
+
+pub async fn check_host(State(guard): State<Guard>, request: Request, next: Next) -> Response {
+    if !header_text(&request, header::HOST).is_some_and(|host| guard.allows_host(&host)) {
         return (StatusCode::FORBIDDEN, "this Host is not allowed; add it to `http.allowed_hosts`").into_response();
     }
+    next.run(request).await
+}
+
+/// Puts the [`Caller`] into an MCP request, or refuses it.
+pub async fn admit(State(guard): State<Guard>, mut request: Request, next: Next) -> Response {
+    let [origin, authorization] = [header::ORIGIN, header::AUTHORIZATION].map(|name| header_text(&request, name));
     if !origin.is_none_or(|origin| guard.allows_origin(&origin)) {
         return (StatusCode::FORBIDDEN, "this Origin is not allowed; add it to `http.allowed_origins`").into_response();
     }

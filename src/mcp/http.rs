@@ -1,21 +1,36 @@
-//! Streamable HTTP at `/mcp` and legacy HTTP+SSE at `/sse`, behind one guard.
+//! Streamable HTTP at `/mcp` and legacy HTTP+SSE at `/sse`, behind one guard, and the server that they share with the dashboard.
 
+use std::net::SocketAddr;
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use axum::Router;
 use axum::extract::DefaultBodyLimit;
+use axum::middleware::from_fn_with_state;
 use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
 use rmcp::transport::streamable_http_server::{StreamableHttpServerConfig, StreamableHttpService};
+use tokio_util::sync::CancellationToken;
 
-use super::guard::{Guard, admit};
+use super::guard::{Guard, admit, check_host};
 use super::server::Server;
 use super::sse;
 use crate::app::{App, Caller};
 use crate::{limits, net};
 
-/// With `open_as`, requests need no token and act as that caller.
-pub fn serve(app: Arc<App>, address: &str, open_as: Option<Caller>) -> Result<()> {
+/// How long requests under way may take to finish once the process is told to stop.
+const GRACE: Duration = Duration::from_secs(10);
+
+/// With `open_as`, MCP requests need no token and act as that caller.
+///
+/// `others` are routes that check their own callers. What `announce` returns is kept for as long as the server is up.
+pub fn serve<T>(
+    app: Arc<App>,
+    address: &str,
+    open_as: Option<Caller>,
+    others: Router,
+    announce: impl FnOnce(SocketAddr) -> Result<T>,
+) -> Result<()> {
     net::block_on(async {
         let stop = super::stop_signal()?;
         let listener = tokio::net::TcpListener::bind(address)
@@ -36,18 +51,26 @@ pub fn serve(app: Arc<App>, address: &str, open_as: Option<Caller>) -> Result<()
         let server = Server { app: app.clone(), caller: None };
         let streamable =
             StreamableHttpService::new(move || Ok(server.clone()), Arc::new(NeverSessionManager::default()), config);
+        let guard = Guard { app: app.clone(), open_as, on_loopback: bound.ip().is_loopback() };
+        let stopping = CancellationToken::new();
         let routes = Router::new()
             .route_service("/mcp", streamable)
-            .merge(sse::routes(app.clone()))
+            .merge(sse::routes(app.clone(), stopping.clone()))
+            .route_layer(from_fn_with_state(guard.clone(), admit))
+            .merge(others)
             .layer(DefaultBodyLimit::max(limits::MESSAGE))
-            .layer(axum::middleware::from_fn_with_state(
-                Guard { app, open_as, on_loopback: bound.ip().is_loopback() },
-                admit,
-            ));
+            .layer(from_fn_with_state(guard, check_host));
+        let _announced = announce(bound)?;
         tracing::info!("listening on http://{bound}/mcp");
+        let out_of_grace = async {
+            stop.await;
+            stopping.cancel();
+            tokio::time::sleep(GRACE).await;
+        };
         tokio::select! {
-            ended = axum::serve(listener, routes) => Ok(ended?),
-            () = stop => Ok(()),
+            ended = axum::serve(listener, routes).with_graceful_shutdown(stopping.clone().cancelled_owned()) => ended?,
+            () = out_of_grace => tracing::warn!("stopping with requests unanswered"),
         }
+        Ok(())
     })
 }

@@ -14,6 +14,7 @@ use futures::{SinkExt, Stream, StreamExt, stream};
 use rmcp::ServiceExt;
 use rmcp::model::{ClientJsonRpcMessage, ServerJsonRpcMessage};
 use serde::Deserialize;
+use tokio_util::sync::CancellationToken;
 
 use super::server::Server;
 use crate::app::{App, Caller};
@@ -23,6 +24,7 @@ const QUEUE: usize = 64;
 
 struct Sessions {
     app: Arc<App>,
+    stopping: CancellationToken,
     open: Mutex<HashMap<String, (Caller, mpsc::Sender<ClientJsonRpcMessage>)>>,
 }
 
@@ -44,8 +46,8 @@ impl Drop for Session {
     }
 }
 
-pub fn routes(app: Arc<App>) -> Router {
-    let sessions = Arc::new(Sessions { app, open: Mutex::default() });
+pub fn routes(app: Arc<App>, stopping: CancellationToken) -> Router {
+    let sessions = Arc::new(Sessions { app, stopping, open: Mutex::default() });
     Router::new().route("/sse", get(connect)).route("/messages", post(receive)).with_state(sessions)
 }
 
@@ -56,6 +58,8 @@ async fn connect(
     let (to_server, from_client) = mpsc::channel::<ClientJsonRpcMessage>(QUEUE);
     let (to_client, from_server) = mpsc::channel::<ServerJsonRpcMessage>(QUEUE);
     let server = Server { app: sessions.app.clone(), caller: Some(caller) };
+    // A stream never ends by itself. With its input closed, the session answers what it has been asked and ends.
+    let from_client = Box::pin(from_client.take_until(sessions.stopping.clone().cancelled_owned()));
     tokio::spawn(async move {
         if let Ok(running) = server.serve((to_client, from_client)).await {
             // However the session ends, the client sees its stream close.

@@ -15,6 +15,7 @@ mod session;
 pub mod settle;
 pub mod showings;
 pub mod spool;
+pub mod trend;
 pub mod waste;
 
 use anyhow::Result;

@@ -53,7 +53,25 @@ pub struct Figures {
 
 /// Reviews a day, and writes the result into its daily file. Running it again duplicates nothing.
 pub fn run(cx: Cx, date: NaiveDate) -> Result<Review> {
-    let mut warnings = mirror::refresh(cx)?;
+    let mut review = compose(cx, date, remember_valuable)?;
+    let markdown = review.report.to_markdown();
+    cx.db.run(
+        "INSERT OR REPLACE INTO reviews VALUES (?, ?, ?, ?)",
+        (cx.ws.id, date, markdown.join("\n"), review.day.activity()),
+    )?;
+    if let Err(error) = daily::write_review(cx, date, &markdown) {
+        review.warnings.push(format!("the review is not in the daily file: {error:#}"));
+    }
+    Ok(review)
+}
+
+/// The review as it would read now. Nothing is written or remembered.
+pub fn preview(cx: Cx, date: NaiveDate) -> Result<Review> {
+    compose(cx, date, |_, _| Ok(0))
+}
+
+fn compose(cx: Cx, date: NaiveDate, remember: fn(Cx, &Day) -> Result<usize>) -> Result<Review> {
+    let warnings = mirror::refresh(cx)?;
     let day = Day::gather(cx, date)?;
     let of_kind = |kind| day.entries.iter().filter(|entry| entry.kind == kind).count();
     let figures = Figures {
@@ -66,7 +84,7 @@ pub fn run(cx: Cx, date: NaiveDate) -> Result<Review> {
         pending_too_long: day.overdue.len(),
         failing_skills: day.failing_skills.len(),
         proposals_waiting: day.waiting.len(),
-        remembered: remember_valuable(cx, &day)?,
+        remembered: remember(cx, &day)?,
     };
     let lang = language(cx)?;
     let findings = findings::findings(lang, &day.analysis);
@@ -78,14 +96,6 @@ pub fn run(cx: Cx, date: NaiveDate) -> Result<Review> {
         findings.iter().skip(digest::FINDINGS).map(|finding| findings::graded(lang, finding)).collect(),
     );
     findings::add_details(lang, &mut report, &day.analysis);
-    let markdown = report.to_markdown();
-    cx.db.run(
-        "INSERT OR REPLACE INTO reviews VALUES (?, ?, ?, ?)",
-        (cx.ws.id, date, markdown.join("\n"), day.activity()),
-    )?;
-    if let Err(error) = daily::write_review(cx, date, &markdown) {
-        warnings.push(format!("the review is not in the daily file: {error:#}"));
-    }
     Ok(Review { day, digest, report, findings, figures, warnings })
 }
 

@@ -48,6 +48,28 @@ pub fn times(cx: Cx, job: Job) -> Result<Vec<Instant>> {
     Ok(times)
 }
 
+/// Where a job stands in a workspace.
+pub struct Timetable {
+    pub job: Job,
+    pub last_finished: Option<Instant>,
+    /// `None` if the job is off.
+    pub next: Option<Instant>,
+}
+
+pub fn timetable(cx: Cx) -> Result<Vec<Timetable>> {
+    let now = cx.now().trunc_subsecs(0).with_timezone(&cx.ws.zone);
+    let standing = |job: &Job| {
+        let sql = "SELECT max(finished) FROM job_runs WHERE workspace = ? AND job = ?";
+        let next = job.cron(cx).and_then(|cron| cron.find_next_occurrence(&now, false).ok());
+        Ok(Timetable {
+            job: *job,
+            last_finished: cx.db.value(sql, (cx.ws.id, job))?,
+            next: next.map(|next| next.to_utc()),
+        })
+    };
+    <Job as clap::ValueEnum>::value_variants().iter().map(standing).collect()
+}
+
 pub fn mark_done(cx: Cx, job: Job, scheduled: Instant) -> Result<()> {
     cx.db.run("INSERT INTO job_runs VALUES (?, ?, ?, ?)", (cx.ws.id, job, scheduled, cx.now())).map(drop)
 }

@@ -23,6 +23,7 @@ use crate::safety::{self, Work};
 use crate::store::{Sql, backup};
 use crate::workspace::Workspace;
 use due::Job;
+pub use due::timetable;
 
 /// Unasked, it takes more alike signals to draft a patch than by hand.
 const SLOW_LOOP_CLUSTER: usize = 5;

@@ -258,3 +258,6 @@ CREATE TABLE written (
     at TEXT NOT NULL,
     missed TEXT -- the day on which it was found gone
 );
+
+-- The dashboard's sign-in links and sessions.
+CREATE TABLE owner_passes (hash TEXT PRIMARY KEY, kind TEXT NOT NULL, expires TEXT NOT NULL) WITHOUT ROWID;

@@ -6,6 +6,7 @@ mod support;
 
 mod analysis;
 mod audit;
+mod dashboard;
 mod distill;
 mod doctor;
 mod durability;
@@ -28,6 +29,7 @@ mod review;
 mod rules;
 mod schedule;
 mod search;
+mod service;
 mod setup;
 mod status;
 mod stress;

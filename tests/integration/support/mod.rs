@@ -2,6 +2,7 @@
 
 mod agent;
 pub mod brew;
+mod browser;
 mod embeddings;
 mod http;
 mod loopback;
@@ -15,6 +16,7 @@ use std::time::{Duration, Instant};
 use serde_json::Value;
 
 pub use agent::Transcript;
+pub use browser::Browser;
 pub use embeddings::Embeddings;
 pub use http::HttpServer;
 pub use mcp::{Client, Generation, Mcp};
