@@ -9,15 +9,15 @@ use serde_json::json;
 
 use crate::env::Env;
 use crate::ledger::{self, Door};
-use crate::memory::Item;
-use crate::store::{Sql, backup};
-use crate::{audit, search};
+use crate::store::{Sql, backup, damage};
+use crate::{audit, search, text};
 
 #[derive(Debug, Serialize)]
 pub struct Restored {
     pub restored: PathBuf,
     /// What the database held until now.
     pub previous: PathBuf,
+    pub warnings: Vec<String>,
 }
 
 /// `live` is the database that is being replaced. It is another home's if the old one was lost.
@@ -30,12 +30,18 @@ const RECONCILE: &str = "
     DELETE FROM owner_passes;
     DELETE FROM watched_files;
     DROP TABLE IF EXISTS main.keywords;
-    INSERT OR REPLACE INTO state SELECT * FROM live.state WHERE key LIKE 'telegram.%' OR key LIKE 'host.%' OR key = 'safety';";
+    INSERT OR REPLACE INTO state SELECT * FROM live.state WHERE key LIKE 'telegram.%' OR key LIKE 'host.%' OR key LIKE 'backup.%' OR key = 'safety';";
 
 /// Running servers and tokens know workspaces by number, so those stay as they are.
+///
+/// So do the proposals, since the files keep the changes that were made. Only a live memory goes back with the database.
 const RECONCILE_SAME_HOME: &str = "
     INSERT INTO workspaces SELECT * FROM live.workspaces WHERE true
         ON CONFLICT (id) DO UPDATE SET shelf = excluded.shelf, named = excluded.named, forgotten = excluded.forgotten;
+    INSERT INTO proposals SELECT * FROM live.proposals
+        WHERE draft ->> '$.change.kind' != 'memory' OR status NOT IN ('pending', 'approved', 'trial', 'kept')
+        ON CONFLICT (number) DO UPDATE SET status = excluded.status, changed = excluded.changed, draft = excluded.draft, history = excluded.history;
+    INSERT OR REPLACE INTO rule_sets SELECT * FROM live.rule_sets;
     DELETE FROM tokens;
     INSERT INTO tokens SELECT * FROM live.tokens;
     UPDATE items SET present = 0, source_hash = '', content = '{\"status\":\"forgotten\"}'
@@ -47,21 +53,33 @@ pub fn restore(env: &Env, door: Door, from: Option<&Path>) -> Result<Restored> {
         .map(Path::to_owned)
         .or_else(|| backup::latest(&env.home))
         .context("there is no backup in the home; name a file")?;
-    // The first attempt may be the one that finds the database corrupt and sets it aside.
-    env.store.connect().or_else(|_| env.store.connect())?;
+    // Nothing can be carried over from a corrupt database. Its error only says to do what is being done.
+    let _ = damage::set_aside_if_corrupt(&env.home);
+    env.store.connect()?;
     let _quiet =
         ["changes", "job-review", "outbox"].into_iter().map(|name| env.home.lock(name)).collect::<Result<Vec<_>>>()?;
-    let previous = backup::restore(&env.home, &from, env.clock.now(), |staged| reconcile(env, door, staged))?;
+    let (previous, warnings) =
+        backup::restore(&env.home, &from, env.clock.now(), |staged| reconcile(env, door, staged))?;
+    backup::note_place(&*env.store.connect()?, &from)?;
     search::discard_vectors(env)?;
-    Ok(Restored { restored: from, previous })
+    Ok(Restored { restored: from, previous, warnings })
 }
 
-fn reconcile(env: &Env, door: Door, staged: &Connection) -> Result<()> {
+fn reconcile(env: &Env, door: Door, staged: &Connection) -> Result<Vec<String>> {
+    let mut warnings = Vec::from_iter(memories_left_behind(staged)?);
     staged.execute_batch(RECONCILE)?;
     if staged.count("SELECT count(*) FROM main.state JOIN live.state USING (key, value) WHERE key = 'home.id'", [])? > 0
     {
         staged.execute_batch(RECONCILE_SAME_HOME)?;
     } else {
+        warnings.push(
+            "What happened between this backup and the loss is unknown: revoke tokens, forget memories and roll back rules again \
+             if you did so since, and look for later changes in your skills and instructions."
+                .to_owned(),
+        );
+        // The owner may have rejected a waiting change since, so it is asked for again.
+        staged.execute_batch("INSERT OR IGNORE INTO workspaces SELECT * FROM live.workspaces;
+            UPDATE main.proposals SET status = 'pending' WHERE status = 'approved' AND history ->> 'in_flight' IS NULL;")?;
         // What was numbered between the backup and the loss is unknown, so a wide gap is left.
         staged.execute_batch("UPDATE counters SET last = last + 500 WHERE name LIKE 'MEM-%';
             INSERT INTO sqlite_sequence SELECT 'proposals', 0 WHERE NOT EXISTS (SELECT 1 FROM main.sqlite_sequence WHERE name = 'proposals');
@@ -74,15 +92,18 @@ fn reconcile(env: &Env, door: Door, staged: &Connection) -> Result<()> {
     staged.set_setting(crate::store::RESTORED_AT, &env.clock.now().to_rfc3339())?;
     let replaced_tip: Option<String> = staged.value("SELECT hash FROM live.ledger ORDER BY seq DESC LIMIT 1", [])?;
     ledger::record_for_home(env, staged, door, "restored", "", json!({"replaced_tip": replaced_tip}))?;
-    audit::passport::start_afresh(staged)
+    audit::passport::start_afresh(staged).map(|()| warnings)
 }
 
-/// The home's backups that still hold a forgotten memory's text.
-pub fn backups_holding(env: &Env, memory: &Item) -> Vec<PathBuf> {
-    let holds = |path: &PathBuf| {
-        let sql = "SELECT count(*) FROM items WHERE kind = 'memory' AND ref = ? AND content ->> 'summary' != ''";
-        // One that cannot be read may hold it.
-        backup::open_read_only(path).and_then(|db| db.count(sql, [&memory.reference])).map_or(true, |count| count > 0)
-    };
-    backup::all(&env.home).into_iter().filter(holds).collect()
+/// Entries and notes come back from their files, but a long-term memory has none.
+fn memories_left_behind(staged: &Connection) -> Result<Option<String>> {
+    let ids: Vec<String> = staged.column(
+        "SELECT ref FROM live.items WHERE kind = 'memory' AND present
+         AND source_hash NOT IN (SELECT source_hash FROM main.items WHERE kind = 'memory') ORDER BY key",
+        [],
+    )?;
+    Ok((!ids.is_empty()).then(|| {
+        let (count, names) = (ids.len(), text::brief(&ids.join(", "), 200));
+        format!("Long-term memories that are not in this backup, and now only in what it replaced ({count}): {names}")
+    }))
 }

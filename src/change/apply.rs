@@ -139,10 +139,11 @@ pub fn undo(cx: Cx, proposal: &Proposal) -> Result<()> {
         Change::Create { path, .. } => {
             let file = Locked::open(&cx.env.home, path)?;
             match presence(cx, proposal)? {
-                // The folder stays if the owner has put anything else in it.
-                Presence::At(_) => file.remove().map(|()| drop(path.parent().map(std::fs::remove_dir))),
-                Presence::Absent => Ok(()),
                 Presence::Edited => bail!(edited(path)),
+                // A kill or a full disk can leave the new file empty.
+                Presence::Absent if !(proposal.history.made_file && path.exists()) => Ok(()),
+                // The folder stays if the owner has put anything else in it.
+                _ => file.remove().map(|()| drop(path.parent().map(std::fs::remove_dir))),
             }
         }
         Change::Rule(_) => shrink_block(cx, proposal, &rule_sets::list_path(cx), |_| other_rules(cx, proposal)),

@@ -44,6 +44,8 @@ impl Commit {
     fn git(&self, arguments: &[&str], on_the_file: bool) -> Result<String> {
         let folder = self.file.ancestors().skip(1).find(|folder| folder.is_dir()).unwrap_or(&self.file);
         let mut git = Command::new("git");
+        // Hooks stash and stage other files, and would run after the integrity gate.
+        git.args(["-c", "core.hooksPath=/dev/null"]);
         git.current_dir(folder).arg("--literal-pathspecs").args(arguments).args(on_the_file.then_some(&self.file));
         let finished = process::run(&mut git, Stdio::null(), Duration::from_secs(60))?;
         ensure!(finished.status.success(), "git {}: {}", arguments[0], text::brief(&finished.stderr, 200));

@@ -31,6 +31,7 @@ impl Snapshot {
     pub fn take(cx: Cx, id: &str, target: Option<&Path>) -> Result<Self> {
         let mut older: Vec<PathBuf> =
             fs::read_dir(cx.env.home.folder("snapshots")?)?.flatten().map(|found| found.path()).collect();
+        older.retain(|path| path.is_dir());
         older.sort();
         older.iter().rev().skip(KEPT - 1).try_for_each(fs::remove_dir_all)?;
 

@@ -74,14 +74,16 @@ pub fn backup(shell: &Shell, file: Option<PathBuf>) -> Result<()> {
         Some(folder) if folder.is_dir() => folder.join(usual.file_name().unwrap_or_default()),
         file => file.unwrap_or(usual),
     };
-    backup::write(&*env.store.connect()?, &path)?;
+    backup::make(&env.home, &*env.store.connect()?, &path)?;
     shell.out.print(&json!({"path": path}), |_| format!("Backed up to {}", path.display()))
 }
 
 pub fn restore(shell: &Shell, file: Option<&Path>) -> Result<()> {
     let restored = app::restore::restore(&shell.app.env, shell.door(), file.map(home::resolve).as_deref())?;
     shell.out.print(&restored, |done| {
-        format!("Restored {}\nWhat it replaced is in {}", done.restored.display(), done.previous.display())
+        let places =
+            format!("Restored {}\nWhat it replaced is in {}", done.restored.display(), done.previous.display());
+        [&[places], &done.warnings[..]].concat().join("\n")
     })
 }
 

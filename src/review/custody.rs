@@ -1,21 +1,24 @@
 //! The review's lines about the files and the ledger themselves.
 
 use anyhow::Result;
+use chrono::NaiveDate;
 
 use super::Day;
 use super::digest::{at_most, phrase};
-use crate::audit::witness;
+use crate::audit::{passport, witness};
 use crate::chat::Report;
+use crate::clock::Instant;
 use crate::config::Language;
 use crate::env::Cx;
 use crate::ledger;
 use crate::safety;
-use crate::store::damage;
+use crate::store::{Sql, damage};
 
 pub fn add_to(report: &mut Report, cx: Cx, lang: Language, day: &Day) -> Result<()> {
     let status = safety::status(cx.env, cx.db)?;
     let stopped = status.stops_something().then(|| format!("evolve is {status}\nevolve resume"));
     let mut urgent: Vec<String> = stopped.into_iter().chain(damage::notice(&cx.env.home)).collect();
+    urgent.extend(passport::check(cx).err().map(|problem| format!("{problem:#}")));
     if !day.lost.is_empty() {
         let names = at_most(
             lang,
@@ -32,11 +35,23 @@ pub fn add_to(report: &mut Report, cx: Cx, lang: Language, day: &Day) -> Result<
         report.add(lang.pick("Needs attention", "需要注意"), urgent);
         report.sections.rotate_right(1);
     }
-    let edited = witness::edited_outside(cx, &cx.ws.span_of(day.date))?;
+    let edited = witness::edited_outside(cx, &(told_until(cx, day)?..cx.ws.span_of(day.date).end))?;
     let edited = (!edited.is_empty()).then(|| {
         format!("{}{}", lang.pick("Edited outside evolve: ", "在 evolve 之外被编辑："), phrase(&edited.join(", "), 160))
     });
     let tip = ledger::tip(cx.db)?.get(..16).map(|tip| format!("{}{tip}", lang.pick("Ledger tip: ", "账本末端：")));
     report.add(lang.pick("For the record", "备查"), edited.into_iter().chain(tip).collect());
     Ok(())
+}
+
+/// Where the previous review left off. A quiet day sends no digest, so the next busy one tells its edits.
+fn told_until(cx: Cx, day: &Day) -> Result<Instant> {
+    let sql = "SELECT max(day) FROM reviews WHERE workspace = ? AND day < ? AND (activity OR NOT ?)";
+    let Some(previous) = cx.db.value::<NaiveDate>(sql, (cx.ws.id, day.date, day.had_activity()))? else {
+        return Ok(cx.ws.registered.min(cx.ws.start_of(day.date)));
+    };
+    let span = cx.ws.span_of(previous);
+    let sql = "SELECT max(finished) FROM job_runs WHERE workspace = ? AND job = 'review' AND scheduled >= ? AND scheduled < ?";
+    let finished: Option<Instant> = cx.db.value(sql, (cx.ws.id, span.start, span.end))?;
+    Ok(finished.map_or(span.end, |finished| finished.min(span.end)))
 }

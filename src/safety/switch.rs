@@ -56,7 +56,6 @@ impl State {
         self.recent_failures.retain(|(at, _)| now - *at < FAILURE_WINDOW);
         if self.recent_failures.iter().all(|(_, known)| known != what) {
             self.recent_failures.push((now, what.to_owned()));
-            self.clean_heartbeats = 0;
         }
         if self.recent_failures.len() >= FAILURES_TO_TRIP {
             self.trip(Level::Restricted, format!("{FAILURES_TO_TRIP} failures in 10 minutes"));

@@ -20,7 +20,7 @@ use crate::observe::record::Totals;
 use crate::observe::spool;
 use crate::review;
 use crate::safety::{self, Work};
-use crate::store::{Sql, backup};
+use crate::store::{Sql, backup, damage};
 use crate::workspace::Workspace;
 use due::Job;
 pub use due::timetable;
@@ -52,17 +52,17 @@ pub struct Run {
 pub fn tick(app: &App) -> Result<Tick> {
     let env = &app.env;
     let mut tick = Tick::default();
-    decide::recover(env)?;
+    tick.go_on(decide::recover(env))?;
     let db = env.store.connect()?;
-    safety::heartbeat(env, &db)?;
+    tick.go_on(safety::heartbeat(env, &db))?;
     let workspaces = Workspace::active(env)?;
     for ws in &workspaces {
         tick.attempt(ws, env.with(ws, |cx| daily::ensure(cx, cx.today())));
     }
     let may_work = safety::check(env, &db, Work::Background).is_ok();
     if may_work {
-        run_slow_loops(env, &workspaces, &mut tick)?;
-        run_witnesses(env, &workspaces, &mut tick)?;
+        run_slow_loops(env, &workspaces, &mut tick).or_else(|error| tick.go_on(Err(error)))?;
+        run_witnesses(env, &workspaces, &mut tick).or_else(|error| tick.go_on(Err(error)))?;
     }
     run_reviews(env, may_work, &mut tick)?;
     if may_work && let Err(error) = backup::roll(&env.home, &db, env.clock.now()) {
@@ -75,6 +75,17 @@ pub fn tick(app: &App) -> Result<Tick> {
 }
 
 impl Tick {
+    /// Only a corrupt database may keep the digest and the alerts from going out.
+    fn go_on(&mut self, result: Result<()>) -> Result<()> {
+        match result {
+            Err(error) if !damage::is_corruption(&error) => {
+                self.problems.push(format!("{error:#}"));
+                Ok(())
+            }
+            other => other,
+        }
+    }
+
     fn attempt<T>(&mut self, ws: &Workspace, result: Result<T>) -> Option<T> {
         self.troubled.extend(result.is_err().then_some(ws.id));
         result.map_err(|error| self.problems.push(format!("{}: {error:#}", ws.name))).ok()
@@ -97,7 +108,7 @@ impl Tick {
 fn run_slow_loops(env: &Env, workspaces: &[Workspace], tick: &mut Tick) -> Result<()> {
     let _claim = env.home.lock("job-slow-loop")?;
     let mut read = Totals::default();
-    spool::drain(env, usize::MAX, &mut read)?;
+    tick.go_on(spool::drain(env, usize::MAX, &mut read))?;
     let db = env.store.connect()?;
     for ws in workspaces {
         let cx = Cx { env, db: &db, ws };

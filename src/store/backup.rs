@@ -1,5 +1,6 @@
 //! Copies of the database through SQLite's backup API, which is safe while other processes work.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -10,11 +11,15 @@ use rusqlite::{Connection, OpenFlags};
 
 use super::{Sql, damage};
 use crate::clock::Instant;
-use crate::home::Home;
+use crate::home::{Home, Lock};
 
 const ROLLING: &str = "daily";
 const ROLLING_KEPT: usize = 5;
 const BEFORE_RESTORE: &str = "before-restore";
+const DRAFT: &str = ".evolve-";
+const LOCK: &str = "backup";
+/// Starts the name of a setting that holds a backup's path.
+const MADE: &str = "backup.";
 const TIME_FORMAT: &str = "%Y%m%dT%H%M%S%3f";
 
 /// The backups in the home, oldest first.
@@ -30,8 +35,47 @@ fn has_label(path: &Path, label: &str) -> bool {
     path.to_string_lossy().ends_with(&format!("-{label}.db"))
 }
 
+fn time_of(path: &Path) -> Option<Instant> {
+    Some(chrono::NaiveDateTime::parse_and_remainder(path.file_name()?.to_str()?, TIME_FORMAT).ok()?.0.and_utc())
+}
+
 pub fn latest(home: &Home) -> Option<PathBuf> {
-    all(home).into_iter().rfind(|path| !has_label(path, BEFORE_RESTORE))
+    all(home).into_iter().rfind(|path| time_of(path).is_some() && !has_label(path, BEFORE_RESTORE))
+}
+
+/// Every whole copy of the database that is known: the backups, wherever they were put, and what was set aside.
+pub fn copies(home: &Home, db: &Connection) -> Result<BTreeSet<PathBuf>> {
+    let _turn = take_turn(home)?;
+    let made: Vec<String> = db.column("SELECT value FROM state WHERE key LIKE ? || '%'", [MADE])?;
+    let known = made.into_iter().map(PathBuf::from).chain(all(home)).chain(damage::ever_set_aside(home));
+    Ok(known.filter(|path| path.exists()).map(|path| crate::home::resolve(&path)).collect())
+}
+
+/// Waits for a backup that is under way. Any draft is then a killed process's, and is removed.
+fn take_turn(home: &Home) -> Result<Lock> {
+    let turn = home.lock(LOCK)?;
+    let found = std::fs::read_dir(home.path("backups")).into_iter().flatten().flatten();
+    for draft in found.filter(|file| file.file_name().to_string_lossy().starts_with(DRAFT)).map(|file| file.path()) {
+        if draft.is_dir() { std::fs::remove_dir_all(draft) } else { std::fs::remove_file(draft) }?;
+    }
+    Ok(turn)
+}
+
+/// The backup that the owner asks for.
+pub fn make(home: &Home, db: &Connection, path: &Path) -> Result<()> {
+    let _turn = take_turn(home)?;
+    write(db, path)?;
+    // A database that can no longer be written, as on a full disk, must still be backed up.
+    if let Err(error) = note_place(db, path) {
+        tracing::warn!("`forget` will not know of this backup: {error:#}");
+    }
+    Ok(())
+}
+
+/// So that `forget` can name it.
+pub fn note_place(db: &Connection, backup: &Path) -> Result<()> {
+    let name = backup.to_string_lossy();
+    db.set_setting(&format!("{MADE}{name}"), &name)
 }
 
 pub fn usual_path(home: &Home, now: Instant, label: &str) -> Result<PathBuf> {
@@ -39,10 +83,10 @@ pub fn usual_path(home: &Home, now: Instant, label: &str) -> Result<PathBuf> {
 }
 
 /// The file gets its name only when it is whole, and never replaces another.
-pub fn write(db: &Connection, path: &Path) -> Result<()> {
+fn write(db: &Connection, path: &Path) -> Result<()> {
     ensure!(!path.exists(), "{} exists already", path.display());
     let write = || {
-        let draft = tempfile::Builder::new().prefix(".evolve-").tempfile_in(path.parent().unwrap_or(path))?;
+        let draft = tempfile::Builder::new().prefix(DRAFT).tempfile_in(path.parent().unwrap_or(path))?;
         let mut copy = Connection::open(draft.path())?;
         finish(&Backup::new(db, &mut copy)?, -1)?;
         // One file, which can be read from a read-only place too.
@@ -67,23 +111,27 @@ fn finish(backup: &Backup, pages: i32) -> Result<()> {
 /// Makes a backup once a day and keeps the last few. A corrupt database is found here at the latest.
 pub fn roll(home: &Home, db: &Connection, now: Instant) -> Result<()> {
     let rolling = || all(home).into_iter().filter(|path| has_label(path, ROLLING)).collect::<Vec<_>>();
-    let time_of = |path: &PathBuf| {
-        Some(chrono::NaiveDateTime::parse_and_remainder(path.file_name()?.to_str()?, TIME_FORMAT).ok()?.0.and_utc())
-    };
     // Backups of a stand-in database must not push out those of the real one.
     let is_due = || {
         damage::notice(home).is_none()
-            && rolling().iter().filter_map(time_of).all(|time| (now - time).abs() >= TimeDelta::hours(23))
+            && rolling().iter().filter_map(|path| time_of(path)).all(|time| (now - time).abs() >= TimeDelta::hours(23))
     };
     if !is_due() {
         return Ok(());
     }
-    let Some(_only_one) = home.try_lock("backup")?.filter(|_| is_due()) else { return Ok(()) };
+    let _turn = take_turn(home)?;
+    if !is_due() {
+        return Ok(());
+    }
     if !damage::is_sound(db)? {
         damage::set_aside_if_corrupt(home)?;
     }
     write(db, &usual_path(home, now, ROLLING)?)?;
-    Ok(rolling().iter().rev().skip(ROLLING_KEPT).try_for_each(std::fs::remove_file)?)
+    // If the database was deleted or emptied, its backups are all that is left of it.
+    let id = db.setting("home.id")?;
+    let is_own =
+        |path: &&PathBuf| open_read_only(path).and_then(|copy| copy.setting("home.id")).is_ok_and(|own| own == id);
+    Ok(rolling().iter().filter(is_own).rev().skip(ROLLING_KEPT).try_for_each(std::fs::remove_file)?)
 }
 
 pub fn open_read_only(path: &Path) -> Result<Connection> {
@@ -93,13 +141,14 @@ pub fn open_read_only(path: &Path) -> Result<Connection> {
 /// Replaces the live database's content by a backup's, and returns where the replaced content was saved.
 ///
 /// `reconcile` gets a copy of the backup with the live database attached as `live`, while no one can write to that.
-pub fn restore(
+pub fn restore<T>(
     home: &Home,
     from: &Path,
     now: Instant,
-    reconcile: impl FnOnce(&Connection) -> Result<()>,
-) -> Result<PathBuf> {
-    let scratch = tempfile::tempdir_in(home.folder("")?)?;
+    reconcile: impl FnOnce(&Connection) -> Result<T>,
+) -> Result<(PathBuf, T)> {
+    let _turn = take_turn(home)?;
+    let scratch = tempfile::Builder::new().prefix(DRAFT).tempdir_in(home.folder("backups")?)?;
     let staged = stage(from, &scratch.path().join("staged.db"))
         .with_context(|| format!("{} is not a usable backup", from.display()))?;
     let (live_path, saved) = (home.path("evolve.db"), usual_path(home, now, BEFORE_RESTORE)?);
@@ -109,11 +158,11 @@ pub fn restore(
     finish(&copy, 0)?;
     write(&Connection::open(&live_path)?, &saved)?;
     staged.run("ATTACH ? AS live", [saved.to_string_lossy()])?;
-    staged.atomically(|| reconcile(&staged))?;
+    let reconciled = staged.atomically(|| reconcile(&staged))?;
     staged.run("DETACH live", [])?;
     finish(&copy, -1)?;
     damage::mark_restored(home)?;
-    Ok(saved)
+    Ok((saved, reconciled))
 }
 
 /// A checked and migrated copy, so that the backup itself stays as it is.

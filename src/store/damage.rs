@@ -9,6 +9,7 @@ use super::{Sql, backup};
 use crate::home::Home;
 
 const SET_ASIDE: &str = "evolve.db.corrupt-";
+const RESTORED: &str = "restored";
 
 pub fn is_corruption(error: &anyhow::Error) -> bool {
     let mut codes = error.chain().filter_map(|cause| cause.downcast_ref::<rusqlite::Error>()?.sqlite_error_code());
@@ -46,10 +47,35 @@ pub fn set_aside_if_corrupt(home: &Home) -> Result<()> {
     Err(anyhow!(notice(home).unwrap_or_default()))
 }
 
-fn set_aside(home: &Home) -> Vec<PathBuf> {
-    let is_it = |name: &str| name.strip_prefix(SET_ASIDE).is_some_and(|rest| !rest.contains(['-', '.']));
+pub(super) fn ever_set_aside(home: &Home) -> Vec<PathBuf> {
+    let is_it = |name: &str| name.strip_prefix(SET_ASIDE).is_some_and(|rest| !rest.contains('-'));
     let found = std::fs::read_dir(home.path("")).into_iter().flatten().flatten();
     found.filter(|file| is_it(&file.file_name().to_string_lossy())).map(|file| file.path()).collect()
+}
+
+fn set_aside(home: &Home) -> Vec<PathBuf> {
+    ever_set_aside(home).into_iter().filter(|path| path.extension() != Some(RESTORED.as_ref())).collect()
+}
+
+/// Running servers know their workspace by number, so a stand-in database must not give that to another.
+pub(super) fn carry_workspaces(home: &Home, stand_in: &Connection) -> Result<()> {
+    let Some(corrupt) = set_aside(home).into_iter().max() else { return Ok(()) };
+    let read = |path: PathBuf| {
+        backup::open_read_only(&path)?.rows("SELECT id, root, shelf, named, forgotten FROM workspaces", [], |row| {
+            <(i64, String, Option<String>, bool, bool)>::try_from(row)
+        })
+    };
+    let known = std::iter::once(corrupt).chain(backup::latest(home)).find_map(|path| read(path).ok());
+    for (id, root, shelf, named, forgotten) in known.unwrap_or_default() {
+        // Registered anew, or every past day would be reviewed again from an empty database.
+        let sql = "INSERT OR IGNORE INTO workspaces (id, root, shelf, named, forgotten, registered) VALUES (?, ?, ?, ?, ?, ?)";
+        stand_in.run(sql, (id, root, shelf, named, forgotten, chrono::Utc::now()))?;
+    }
+    // The gap is for those that the backup does not know.
+    Ok(stand_in.execute_batch(
+        "INSERT INTO sqlite_sequence SELECT 'workspaces', 0 WHERE NOT EXISTS (SELECT 1 FROM workspaces);
+         UPDATE sqlite_sequence SET seq = seq + 1000 WHERE name = 'workspaces';",
+    )?)
 }
 
 /// Stands until the owner restores a backup or removes the corrupt file.
@@ -68,7 +94,7 @@ pub fn notice(home: &Home) -> Option<String> {
 /// Ends the notice, and keeps the files.
 pub(super) fn mark_restored(home: &Home) -> Result<()> {
     for path in set_aside(home) {
-        std::fs::rename(&path, format!("{}.restored", path.display()))?;
+        std::fs::rename(&path, format!("{}.{RESTORED}", path.display()))?;
     }
     Ok(())
 }

@@ -92,7 +92,11 @@ impl Store {
             // Switching to WAL does not wait for a busy database, so processes take turns here.
             let _turn = self.home.lock("migrate")?;
             db.pragma_update(None, "journal_mode", "WAL")?;
-            migrate(&db)?;
+            db.atomically(|| {
+                let is_new = format_of(&db)? == 0;
+                migrate(&db)?;
+                if is_new { damage::carry_workspaces(&self.home, &db) } else { Ok(()) }
+            })?;
         }
         Ok(db)
     }

@@ -99,3 +99,28 @@ fn a_witness_is_made_only_after_something_changed_and_proves_each_file() {
     assert_eq!([witnesses_at("2026-03-25T13:20:00Z"), witnesses_at("2026-03-25T13:30:05Z")], [first, first + 1]);
     assert_ne!(world.json(&["verify", "--prove", "SOUL.md"])["root"], proof["root"]);
 }
+
+#[test]
+fn an_edit_after_the_nightly_review_or_on_a_quiet_day_is_in_the_next_digest() {
+    let world = with_a_change();
+    let busy_day = |day: u32| {
+        world.set_time(&format!("2026-03-{day}T12:00:00Z")).json(&["log", "--summary", &format!("Day {day}")]);
+        world.set_time(&format!("2026-03-{day}T23:00:30Z")).json(&["tick"]);
+        world.read(format!("memory/2026-03-{day}.md"))
+    };
+    busy_day(25);
+    world.write("SOUL.md", "Be brief.");
+    world.set_time("2026-03-25T23:30:30Z").json(&["tick"]);
+    assert_has(&busy_day(26), &["Edited outside evolve: SOUL.md"]);
+    world.write("USER.md", "Likes tea.");
+    world.set_time("2026-03-27T23:00:30Z").json(&["tick"]);
+    assert_has(&busy_day(28), &["Edited outside evolve: USER.md"]);
+    assert_lacks(&busy_day(29), &["Edited outside"]);
+}
+
+#[test]
+fn the_review_tells_of_a_broken_ledger_that_holds_changes_back() {
+    let world = with_a_change();
+    tamper(&world, "UPDATE ledger SET who = 'someone' WHERE seq = 2");
+    assert_has(text(&world.json(&["review"])["text"]), &["record 2 of the ledger is altered"]);
+}

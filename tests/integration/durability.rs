@@ -36,7 +36,8 @@ fn a_restore_under_a_running_server_reuses_no_id_and_revives_nothing() {
     assert_has(&forgotten["warnings"].to_string(), &[text(&backup["path"]), "still holds"]);
     world.json(&["token", "revoke", text(&token["id"])]);
     world.write(".learnings/LEARNINGS.md", "");
-    world.json(&["restore", text(&backup["path"])]);
+    let restored = world.json(&["restore", text(&backup["path"])]);
+    assert_has(&restored["warnings"].to_string(), &["not in this backup", &later[0]]);
 
     assert_eq!(
         column(&server.call("search_learnings", json!({"query": "office"}))["results"], "summary"),
@@ -44,7 +45,7 @@ fn a_restore_under_a_running_server_reuses_no_id_and_revives_nothing() {
     );
     assert_eq!(world.json(&["token", "list"])["tokens"], json!([]));
     let logged = server.call("self_improvement_log", json!({"type": "learning", "summary": "After"}));
-    for id in [remember(&world, "The office has a lift"), propose(&world, "job"), text(&logged["id"]).to_owned()] {
+    for id in [remember(&world, "The office has a lift"), propose(&world, "other"), text(&logged["id"]).to_owned()] {
         assert!(!later.contains(&id), "{id} was used twice");
     }
     assert_eq!(world.json(&["verify"])["ok"], true);
@@ -312,4 +313,111 @@ fn oversized_input_is_refused_under_a_memory_cap() {
         capped(&["ingest", world.path("huge.jsonl").to_str().unwrap(), "--json"], "true").json()["skipped_lines"],
         1
     );
+}
+
+fn ruin_database_from(world: &World, first_byte: usize) {
+    let mut bytes = world.bytes(world.evolve_home.join("evolve.db"));
+    bytes[first_byte..].fill(0x5a);
+    world.write(world.evolve_home.join("evolve.db"), &bytes);
+}
+
+#[test]
+fn a_loss_is_told_by_the_nightly_review_that_follows_another() {
+    let world = World::new();
+    world.json(&["log", "--summary", "The export needs a token"]);
+    world.set_time("2026-03-25T23:00:30Z").json(&["tick"]);
+    world.set_time("2026-03-26T12:00:00Z").write(".learnings/LEARNINGS.md", "# By the host\n");
+    world.json(&["review", "--date", "2026-01-01"]);
+    world.set_time("2026-03-26T23:00:30Z").json(&["tick"]);
+    assert_has(&world.read("memory/2026-03-26.md"), &["gone from its file", "The export needs a token"]);
+    assert_eq!(items(&world.json(&["recover"])["recovered"]).len(), 1);
+}
+
+#[test]
+fn a_note_with_a_hosts_paragraph_right_below_it_is_not_lost() {
+    let world = World::new();
+    world.json(&["remember", "Call the printer"]);
+    let appended = "Deployed the billing service today, and then rotated every staging certificate by hand.\n";
+    world.write("memory/2026-03-25.md", world.read("memory/2026-03-25.md") + appended);
+    assert_lacks(text(&world.json(&["review"])["text"]), &["gone from its file"]);
+}
+
+#[test]
+fn a_restore_keeps_the_decisions_that_the_files_reflect() {
+    let world = World::new();
+    let (applied, rejected) = (propose(&world, "one"), propose(&world, "two"));
+    world.json(&["backup"]);
+    let later = propose(&world, "three");
+    world.json(&["reject", &rejected]);
+    for id in [&applied, &later] {
+        world.json(&["approve", id, "--yes"]);
+    }
+    assert_eq!(world.json(&["restore"])["warnings"], json!([]));
+    assert_eq!(world.json(&["show", &rejected])["status"], "rejected");
+    for (id, skill) in [(&applied, "one"), (&later, "three")] {
+        world.json(&["rollback", id]);
+        assert_eq!(world.read(skill_path(skill)), skill_text(skill));
+    }
+}
+
+#[test]
+fn a_restore_works_on_damage_that_no_command_has_met_and_says_what_it_cannot_know() {
+    let world = World::new();
+    remember(&world, "The office closes at six");
+    world.json(&["backup"]);
+    world.write(world.evolve_home.join("backups/mine.db"), "named by the owner, and of no known date");
+    ruin_database_from(&world, 8_192);
+    assert_has(&world.json(&["restore"])["warnings"].to_string(), &["revoke tokens"]);
+    assert_eq!(found(&world, "office"), ["The office closes at six"]);
+}
+
+#[test]
+fn a_running_server_keeps_its_own_workspace_when_the_database_is_set_aside() {
+    let world = World::new();
+    let mut server = world.mcp();
+    server.call("self_improvement_log", json!({"type": "learning", "summary": "Before the damage"}));
+    world.json(&["backup"]);
+    // What setting aside leaves, without a race against the server's own writes.
+    for suffix in ["-wal", "-shm", ""] {
+        fs::remove_file(world.evolve_home.join(format!("evolve.db{suffix}"))).unwrap();
+        world.write(world.evolve_home.join("evolve.db.corrupt-20260325T120000000"), [0x5a; 4_096]);
+    }
+    world.json(&["--workspace", &world.folder("other"), "list"]);
+    server.call("self_improvement_log", json!({"type": "learning", "summary": "After the damage"}));
+    assert_has(&world.read(".learnings/LEARNINGS.md"), &["After the damage"]);
+}
+
+#[test]
+fn rolling_backups_spare_those_of_a_deleted_database_and_clear_a_killed_ones_draft() {
+    let world = World::new();
+    remember(&world, "Quokkas guard the vault");
+    world.json(&["tick"]);
+    fs::remove_file(world.evolve_home.join("evolve.db")).unwrap();
+    world.write(world.evolve_home.join("backups/.evolve-abc123"), "half a backup");
+    for day in 1..=7 {
+        world.set_time(&format!("2026-04-0{day}T12:00:00Z")).json(&["tick"]);
+    }
+    assert_eq!(world.files_with("Quokkas").len(), 1);
+    assert_eq!(fs::read_dir(world.evolve_home.join("backups")).unwrap().count(), 1 + 5);
+}
+
+#[test]
+fn forgetting_names_every_copy_that_still_holds_the_text() {
+    let world = World::new();
+    let id = text(&world.json(&["remember", "Quokkas guard the vault", "--kind", "preference"])["id"]).to_owned();
+    world.json(&["backup", "elsewhere.db"]);
+    ruin_database_from(&world, 8_192);
+    world.write(world.evolve_home.join("backups/.evolve-abc123"), "Quokkas, in a killed process's draft");
+    world.json(&["restore", "elsewhere.db"]);
+    world.json(&["backup", "second.db"]);
+    world.json(&["promote", &id]);
+    let promotion = text(&world.json(&["proposals"])["proposals"][0]["id"]).to_owned();
+    world.json(&["approve", &promotion, "--yes"]);
+    world.json(&["promote", text(&world.json(&["remember", "Use metric units", "--kind", "preference"])["id"])]);
+    world.json(&["approve", text(&items(&world.json(&["proposals"])["proposals"]).last().unwrap()["id"]), "--yes"]);
+    world.json(&["rollback", &promotion]);
+
+    let warnings = world.json(&["update", &id, "--forget"])["warnings"].to_string();
+    assert_has(&warnings, &["elsewhere.db", "second.db", "evolve.db.corrupt-", "snapshots/"]);
+    assert_has(&warnings, &world.files_with("Quokkas").iter().map(String::as_str).collect::<Vec<_>>());
 }

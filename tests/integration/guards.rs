@@ -181,6 +181,9 @@ fn git_gets_a_tag_and_a_commit_of_just_that_file() {
     git(&["add", "staged.txt"]);
     world.write("notes.txt", "two");
     world.write(skill_path("edited"), skill_text("edited") + "\r\nMy own line.");
+    world.write(".git/hooks/pre-commit", "#!/bin/sh\ngit add --all\n");
+    let executable = std::os::unix::fs::PermissionsExt::from_mode(0o755);
+    std::fs::set_permissions(world.path(".git/hooks/pre-commit"), executable).unwrap();
     let own_work = git(&["status", "--porcelain"]);
 
     world.json(&["approve", &clean, "--yes"]);
@@ -254,4 +257,49 @@ fn a_pause_holds_until_resume_and_spares_logging_search_rollback_and_the_digest(
     );
     world.json(&["resume"]);
     assert_eq!(world.json(&["approve", &waiting, "--yes"])["status"], "trial");
+}
+
+#[test]
+fn a_job_that_keeps_failing_stops_neither_recovery_nor_the_digest() {
+    let (world, telegram) = (World::new(), Telegram::start());
+    world.configure("[safety]\nmemory_mb = 1");
+    world.json(&["log", "--summary", "Still told"]);
+    std::fs::create_dir(world.folder("broken") + "/.learnings").unwrap();
+    world.write(world.folder("broken") + "/memory", "a file where the folder belongs");
+    world.json(&["--workspace", &world.folder("broken"), "list"]);
+    std::fs::create_dir_all(world.evolve_home.join("spool/unreadable.json")).unwrap();
+    world.run(&["tick"]);
+    assert_eq!(world.json(&["status"])["safety"]["level"], "emergency");
+
+    world.configure(&telegram.config());
+    for beat in 0..9 {
+        assert_has(
+            &world.set_time(&format!("2026-03-25T13:{:02}:00Z", 6 * beat)).run(&["tick", "--json"]).stdout,
+            &["broken"],
+        );
+    }
+    assert_eq!(world.json(&["status"])["safety"]["level"], "normal");
+    world.set_time("2026-03-25T23:00:30Z").run(&["tick"]);
+    assert_has(&telegram.messages().last().unwrap().text, &["Still told"]);
+}
+
+#[test]
+fn a_stray_file_among_the_snapshots_stops_no_change() {
+    let world = World::new();
+    world.write(world.evolve_home.join("snapshots/.DS_Store"), "");
+    (10..45).for_each(|old| world.write(world.evolve_home.join(format!("snapshots/2025{old}/manifest.json")), "[]"));
+    assert_eq!(world.json(&["approve", &propose(&world, "job"), "--yes"])["status"], "trial");
+    assert_eq!(std::fs::read_dir(world.evolve_home.join("snapshots")).unwrap().count(), 30 + 1);
+}
+
+#[test]
+fn a_new_skill_that_a_death_left_empty_is_removed() {
+    let world = World::new();
+    let (id, path) = (propose(&world, "job"), world.path(skill_path("new")));
+    let create = json!({"kind": "create", "skill": "new", "path": path, "content": skill_text("new")});
+    let sql = "UPDATE proposals SET draft = json_set(draft, '$.change', json(?))";
+    world.database().execute(sql, [create.to_string()]).unwrap();
+    assert_eq!(approve_with_fault(&world, &id, "die after apply").code, None);
+    world.write(&path, "");
+    assert_eq!((status(&world, &id), world.path("skills/new").exists()), (json!("approved"), false));
 }
