@@ -19,7 +19,11 @@ use serde_json::json;
 /// Repairs what a killed process left. Only a database that cannot be opened stops the command.
 pub fn at_start(shell: &Shell) -> Result<()> {
     let env = &shell.app.env;
-    if !env.home.path("evolve.db").exists() && damage::notice(&env.home).is_none() {
+    let is_empty = env.home.path("evolve.db").metadata().map_or(true, |file| file.len() == 0);
+    if is_empty && damage::notice(&env.home).is_none() {
+        if let Some(latest) = backup::latest(&env.home) {
+            eprintln!("evolve: evolve.db is missing or empty; `evolve restore {}` brings it back", latest.display());
+        }
         return Ok(());
     }
     env.store.connect()?;

@@ -393,6 +393,7 @@ fn rolling_backups_spare_those_of_a_deleted_database_and_clear_a_killed_ones_dra
     remember(&world, "Quokkas guard the vault");
     world.json(&["tick"]);
     fs::remove_file(world.evolve_home.join("evolve.db")).unwrap();
+    assert_has(&world.run(&["list"]).stderr, &["missing or empty", "evolve restore", "-daily.db"]);
     world.write(world.evolve_home.join("backups/.evolve-abc123"), "half a backup");
     for day in 1..=7 {
         world.set_time(&format!("2026-04-0{day}T12:00:00Z")).json(&["tick"]);
