@@ -141,14 +141,80 @@ impl Default for Embedding {
 }
 
 choice!(ModelProvider { Openai = "openai", Anthropic = "anthropic", ClaudeCli = "claude-cli" });
+choice!(Dialect { Generic = "generic", Openai = "openai", Ollama = "ollama", Zhipu = "zhipu" });
+choice!(Task { Reflect = "reflect", Draft = "draft", Lessons = "lessons", Evaluate = "evaluate" });
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-#[expect(dead_code, reason = "reserved keys are checked, so that a file with them loads")]
 pub struct Model {
-    provider: ModelProvider,
-    base_url: Option<String>,
-    model: Option<String>,
+    pub provider: ModelProvider,
+    pub base_url: Option<String>,
+    pub model: Option<String>,
+    api_key: Option<String>,
+    pub api_key_env: Option<String>,
+    /// Of an OpenAI-compatible server whose address does not tell.
+    pub dialect: Option<Dialect>,
+    /// Empty for every task.
+    #[serde(default)]
+    pub tasks: Vec<Task>,
+    context_tokens: Option<u32>,
+    output_tokens: Option<u32>,
+    #[serde(default = "default_to::<300>")]
+    pub timeout_s: u32,
+    #[serde(default = "default_to::<300_000>")]
+    pub daily_tokens: u32,
+}
+
+fn default_to<const VALUE: u32>() -> u32 {
+    VALUE
+}
+
+impl Model {
+    pub fn name(&self) -> String {
+        self.model.clone().unwrap_or_else(|| self.provider.to_string())
+    }
+
+    pub fn key(&self) -> Option<String> {
+        let keys = [self.api_key_env.as_ref().and_then(|name| std::env::var(name).ok()), self.api_key.clone()];
+        keys.into_iter().flatten().map(|key| key.trim().to_owned()).find(|key| !key.is_empty())
+    }
+
+    /// Ollama has 4,096 by default, and silently cuts a longer prompt.
+    pub fn context_tokens(&self) -> u32 {
+        self.context_tokens.unwrap_or(if self.provider == ModelProvider::Openai { 4_096 } else { 32_000 })
+    }
+
+    pub fn output_tokens(&self) -> u32 {
+        self.output_tokens.unwrap_or((self.context_tokens() / 4).min(8_000))
+    }
+
+    pub fn timeout(&self) -> std::time::Duration {
+        std::time::Duration::from_secs(self.timeout_s.into())
+    }
+
+    fn check(&self, at: usize) -> Result<()> {
+        let key = |name: &str| format!("key `models[{at}].{name}`");
+        let is_url = |url: &String| reqwest::Url::parse(url).is_ok_and(|url| ["http", "https"].contains(&url.scheme()));
+        ensure!(
+            self.base_url.as_ref().map_or(self.provider != ModelProvider::Openai, is_url),
+            "{} must be a URL such as \"http://localhost:11434/v1\"",
+            key("base_url")
+        );
+        ensure!(
+            self.model.as_ref().map_or(self.provider == ModelProvider::ClaudeCli, |name| !name.trim().is_empty()),
+            "{} must name a model, such as \"qwen3:32b\"",
+            key("model")
+        );
+        let context = self.context_tokens();
+        ensure!((2_048..=2_000_000).contains(&context), "{} must be from 2048 to 2000000", key("context_tokens"));
+        ensure!(
+            (16..=context / 2).contains(&self.output_tokens()),
+            "{} must be from 16 to half of `context_tokens`, which is {context}",
+            key("output_tokens")
+        );
+        ensure!((1..=3_600).contains(&self.timeout_s), "{} must be from 1 to 3600", key("timeout_s"));
+        Ok(())
+    }
 }
 
 choice!(Strategy { Adaptive = "adaptive", Balanced = "balanced", Innovate = "innovate", Harden = "harden", RepairOnly = "repair-only" });
@@ -256,6 +322,7 @@ impl Config {
             let valid = url.as_deref().is_none_or(|url| reqwest::Url::parse(url).is_ok_and(|url| url.has_host()));
             ensure!(valid, "key `{key}` must be a URL such as \"http://127.0.0.1:7890\"");
         }
+        config.models.iter().enumerate().try_for_each(|(at, model)| model.check(at))?;
         let embedding = &config.embedding;
         ensure!(
             embedding.provider != Provider::Openai || embedding.base_url.is_some(),

@@ -1,21 +1,24 @@
-//! Runs the owner's evaluator on copies of a skill, with and without a patch.
+//! Measures a skill with and without a patch: by the owner's evaluator, or else by the skill's cases on a model.
 
 use std::fmt;
 use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::gate::{chance_of_higher_mean, mean};
-use super::{Change, apply};
+use super::{Change, apply, cases};
+use crate::config::Task;
 use crate::env::Cx;
-use crate::{files, process, redact, text};
+use crate::{files, llm, process, redact, text};
 
 const RUN_LIMIT: Duration = Duration::from_secs(180);
 const CREDIBLE: f64 = 0.975;
+/// Fewer added tokens a case are no loss, or a short skill could never gain a sentence.
+const LEAST_TOKENS: f64 = 500.0;
 
 /// What one run measured.
 #[derive(Debug, Clone, Copy, Serialize, Deserialize, JsonSchema)]
@@ -36,29 +39,43 @@ pub struct Evaluation {
     pub losses: Vec<String>,
 }
 
-/// `None` without an evaluator, and for anything but a patch.
+/// `None` for anything but a patch, and if there is neither an evaluator nor a model with cases to run.
 pub fn evaluate(cx: Cx, change: &Change) -> Result<Option<Evaluation>> {
     let config = cx.env.config();
-    let (Change::Patch { skill, path, span }, Some(words)) =
-        (change, config.evolution.evaluator.as_deref().and_then(shlex::split))
-    else {
+    let Change::Patch { skill, path, span } = change else { return Ok(None) };
+    let compare = |least_cost: f64, measure: &dyn Fn(&[u8]) -> Result<Figures>| {
+        let before = files::read(path)?;
+        let (after, _) = span.apply(&before).ok_or_else(|| apply::changed_since(path))?;
+        // In turns, so that a machine that slows down meanwhile burdens both sides.
+        let pairs = (0..config.evolution.evaluator_runs)
+            .map(|_| Ok((measure(&before)?, measure(&after)?)))
+            .collect::<Result<Vec<_>>>()?;
+        let (before, after): (Vec<_>, Vec<_>) = pairs.into_iter().unzip();
+        anyhow::Ok(Some(Evaluation::of(&before, &after, least_cost)))
+    };
+    if let Some(words) = config.evolution.evaluator.as_deref().and_then(shlex::split) {
+        return compare(0.0, &|content| {
+            let scratch = tempfile::tempdir()?;
+            let copy = scratch.path().join(skill);
+            copy_folder(path.parent().unwrap_or(path), &copy)?;
+            std::fs::write(copy.join("SKILL.md"), content)?;
+            run(cx, &words, &copy).context("the evaluator failed, so nothing was applied")
+        });
+    }
+    let models = llm::models_for(&config, Task::Evaluate);
+    let cases = if models.is_empty() { Vec::new() } else { cases::of_skill(path)? };
+    if cases.is_empty() {
         return Ok(None);
-    };
-    let before = files::read(path)?;
-    let (after, _) = span.apply(&before).ok_or_else(|| apply::changed_since(path))?;
-    let measure = |content: &[u8]| {
-        let scratch = tempfile::tempdir()?;
-        let copy = scratch.path().join(skill);
-        copy_folder(path.parent().unwrap_or(path), &copy)?;
-        std::fs::write(copy.join("SKILL.md"), content)?;
-        run(cx, &words, &copy).context("the evaluator failed, so nothing was applied")
-    };
-    // In turns, so that a machine that slows down meanwhile burdens both sides.
-    let pairs = (0..config.evolution.evaluator_runs)
-        .map(|_| Ok((measure(&before)?, measure(&after)?)))
-        .collect::<Result<Vec<_>>>()?;
-    let (before, after): (Vec<_>, Vec<_>) = pairs.into_iter().unzip();
-    Ok(Some(Evaluation::of(&before, &after)))
+    }
+    // The next model starts afresh, since figures from two models cannot be compared.
+    let mut failures = Vec::new();
+    for model in models {
+        match compare(LEAST_TOKENS, &|content| cases::run(cx, model, &cases, content)) {
+            Err(error) => failures.push(format!("{error:#}")),
+            evaluation => return evaluation,
+        }
+    }
+    bail!("no model could run the cases of {skill}, so nothing was applied: {}", failures.join("; "))
 }
 
 fn copy_folder(from: &Path, to: &Path) -> Result<()> {
@@ -91,7 +108,8 @@ fn run(cx: Cx, words: &[String], skill_copy: &Path) -> Result<Figures> {
 }
 
 impl Evaluation {
-    pub fn of(before: &[Figures], after: &[Figures]) -> Self {
+    /// `least_cost` is the smallest rise in cost that can be a loss.
+    pub fn of(before: &[Figures], after: &[Figures], least_cost: f64) -> Self {
         let values = |runs: &[Figures], of: fn(&Figures) -> Option<f64>| runs.iter().filter_map(of).collect::<Vec<_>>();
         let average = |runs: &[Figures], of| {
             Some(values(runs, of)).filter(|values| !values.is_empty()).map(|values| mean(&values))
@@ -111,7 +129,7 @@ impl Evaluation {
         let losses = [
             ("precision", rose(|run| Some(-run.precision), 0.0, 1e-6)),
             ("time", rose(|run| run.time_s, 0.1, 0.1)),
-            ("cost", rose(|run| run.cost, 0.1, 0.0)),
+            ("cost", rose(|run| run.cost, 0.1, least_cost)),
         ];
         Self {
             runs: before.len(),

@@ -4,6 +4,7 @@ mod apply;
 pub mod backtest;
 pub mod blame;
 mod block;
+pub mod cases;
 mod content;
 pub mod decide;
 pub mod distill;

@@ -102,7 +102,8 @@ pub fn tick(shell: &Shell) -> Result<()> {
     if shell.workspace.is_some() || home::path_variable("EVOLVE_WORKSPACE").is_some() {
         shell.workspace()?;
     }
-    let tick = schedule::tick(&shell.app)?;
+    let mut tick = schedule::tick(&shell.app)?;
+    schedule::run_reflections(&shell.app.env, &mut tick)?;
     shell.out.print(&tick, |tick| {
         let jobs = tick.jobs.iter().map(|run| format!("Ran {} for {} ({})", run.job, run.workspace, run.date));
         let mail = (tick.sent + tick.outbox.waiting > 0)

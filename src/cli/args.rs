@@ -161,6 +161,15 @@ pub enum Command {
     },
     /// Judge the trials: keep what helped and revert what did harm
     Solidify,
+    /// Have a model find a day's root causes and draft changes
+    Reflect {
+        /// YYYY-MM-DD, today or yesterday
+        #[arg(long, default_value = "yesterday")]
+        date: String,
+        /// Print what would be sent, and send nothing
+        #[arg(long)]
+        dry_run: bool,
+    },
     /// Trace a skill's changed lines to their proposals, lessons and sessions
     Blame { skill: String },
     /// Stop changes, model calls and background work until `resume`

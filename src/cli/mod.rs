@@ -8,6 +8,7 @@ mod evolution;
 mod guards;
 mod lessons;
 mod output;
+mod reflect;
 mod serve;
 mod service;
 mod setup;
@@ -101,6 +102,7 @@ fn dispatch(Cli { command, workspace, json }: Cli) -> Result<()> {
         Command::Promote { id, to } => evolution::promote(&shell, &id, to),
         Command::Inject { yes, seed } => evolution::inject(&shell, yes, seed),
         Command::Solidify => evolution::solidify(&shell),
+        Command::Reflect { date, dry_run } => reflect::reflect(&shell, &date, dry_run),
         Command::Blame { skill } => evolution::blame(&shell, &skill),
         Command::Pause => guards::switch(&shell, crate::safety::pause),
         Command::Resume => guards::switch(&shell, crate::safety::resume),

@@ -5,6 +5,7 @@ mod custody;
 mod day;
 mod digest;
 mod findings;
+pub mod reflection;
 mod unlogged;
 
 use anyhow::Result;
@@ -15,7 +16,7 @@ use serde::Serialize;
 pub use day::Day;
 pub use digest::catch_up;
 pub use findings::Finding;
-pub use unlogged::unlogged;
+pub use unlogged::{is_logged, reads_like_a_lesson, unlogged};
 
 use crate::chat::Report;
 use crate::env::Cx;
@@ -90,7 +91,11 @@ fn compose(cx: Cx, date: NaiveDate, remember: fn(Cx, &Day) -> Result<usize>) -> 
     let findings = findings::findings(lang, &day.analysis);
     let mut digest = digest::report(cx, &day, &figures, &findings, &warnings)?;
     custody::add_to(&mut digest, cx, lang, &day)?;
+    reflection::add_last_night(cx, lang, date, &mut digest)?;
     let mut report = digest.clone();
+    if let Some(reflection) = reflection::Reflection::stored(cx, date)? {
+        reflection.add_claims(lang, &mut report);
+    }
     report.add(
         lang.pick("Further findings", "其他发现"),
         findings.iter().skip(digest::FINDINGS).map(|finding| findings::graded(lang, finding)).collect(),

@@ -18,7 +18,7 @@ pub fn unlogged<'a>(cx: Cx, notes: &'a [Item]) -> Result<Vec<&'a Item>> {
     Ok(found)
 }
 
-fn reads_like_a_lesson(note: &Item) -> bool {
+pub fn reads_like_a_lesson(note: &Item) -> bool {
     let cue = pattern!(
         r"(?ix) \b(lessons?|learn(ed|t|ings?)|mistakes?|gotchas?|pitfalls?|root\ cause|turn(s|ed)\ out|next\ time|from\ now\ on|should\ have|forgot
             |workaround|corrected|remember\ to|note\ to\ self|(the\ )?fix\ (was|is)|fixed\ (it\ )?by|(failed|fails|broke)\b.*\b(because|until|since))\b
@@ -29,7 +29,7 @@ fn reads_like_a_lesson(note: &Item) -> bool {
 }
 
 /// The note names an entry, or an entry holds most of its words.
-fn is_logged(cx: Cx, note: &str) -> Result<bool> {
+pub fn is_logged(cx: Cx, note: &str) -> Result<bool> {
     if pattern!(r"\b(LRN|ERR|FEAT)-[0-9]").is_match(note) {
         return Ok(true);
     }

@@ -26,6 +26,7 @@ const PAUSE: Duration = Duration::from_secs(5);
 const PAUSE_AFTER_FAILURE: Duration = Duration::from_secs(120);
 
 pub fn start(app: &Arc<App>) -> Result<()> {
+    start_reflecting(app)?;
     let app = app.clone();
     spawn("schedule", move || {
         sleep(HEAD_START);
@@ -74,6 +75,25 @@ fn pace(app: &App) -> Result<Pace> {
 pub fn stalled_for(home: &Home) -> Result<Option<Duration>> {
     let held = home.try_lock(LOCK)?.is_none();
     Ok(home.path("locks").join(LOCK).metadata()?.modified()?.elapsed().ok().filter(|age| held && *age > STALLED))
+}
+
+/// Has its own thread, so that a slow model never delays a review or the outbox.
+fn start_reflecting(app: &Arc<App>) -> Result<()> {
+    let app = app.clone();
+    spawn("reflect", move || {
+        loop {
+            // First, so that a server that lives for a moment starts no call that it cannot finish.
+            sleep(PAUSE);
+            let mut tick = super::Tick::default();
+            if let Err(error) = super::run_reflections(&app.env, &mut tick) {
+                tick.problems.push(format!("{error:#}"));
+            }
+            if !tick.problems.is_empty() {
+                tracing::warn!("the reflection failed: {}", tick.problems.join("; "));
+                sleep(PAUSE_AFTER_FAILURE);
+            }
+        }
+    })
 }
 
 /// Has its own thread, so that a download or a long backlog never delays a review.

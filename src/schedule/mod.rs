@@ -2,6 +2,7 @@
 
 mod due;
 pub mod keeper;
+mod reflections;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -24,6 +25,7 @@ use crate::store::{Sql, backup, damage};
 use crate::workspace::Workspace;
 use due::Job;
 pub use due::timetable;
+pub use reflections::run_reflections;
 
 /// Unasked, it takes more alike signals to draft a patch than by hand.
 const SLOW_LOOP_CLUSTER: usize = 5;

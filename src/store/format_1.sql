@@ -261,3 +261,25 @@ CREATE TABLE written (
 
 -- The dashboard's sign-in links and sessions.
 CREATE TABLE owner_passes (hash TEXT PRIMARY KEY, kind TEXT NOT NULL, expires TEXT NOT NULL) WITHOUT ROWID;
+
+-- The tokens that each language model has used, or has reserved for a call under way.
+CREATE TABLE model_usage (
+    day TEXT NOT NULL,
+    model TEXT NOT NULL,
+    tokens INTEGER NOT NULL,
+    PRIMARY KEY (day, model)
+) WITHOUT ROWID;
+
+CREATE TABLE reflections (
+    workspace INTEGER NOT NULL REFERENCES workspaces,
+    day TEXT NOT NULL,
+    report TEXT NOT NULL,
+    PRIMARY KEY (workspace, day)
+);
+
+-- Notes that a model turned into an entry. One that the owner deleted is not written again.
+CREATE TABLE reflected_notes (
+    workspace INTEGER NOT NULL REFERENCES workspaces,
+    note TEXT NOT NULL,
+    PRIMARY KEY (workspace, note)
+) WITHOUT ROWID;

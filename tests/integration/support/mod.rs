@@ -5,6 +5,7 @@ pub mod brew;
 mod browser;
 mod embeddings;
 mod http;
+pub mod llm;
 mod loopback;
 mod mcp;
 mod telegram;

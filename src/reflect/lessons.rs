@@ -1,0 +1,99 @@
+//! The third step: lessons that are in the day's notes and that nobody logged.
+
+use anyhow::{Result, ensure};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::records;
+use super::sieve::{self, Sieve, cites};
+use crate::config::{Language, Task};
+use crate::env::Cx;
+use crate::llm::{self, Prompt, Unchecked};
+use crate::memory::entry::Writer;
+use crate::memory::{Content, Item, Kind, Priority, State};
+use crate::review::reflection::Reflection;
+use crate::review::{self, Day};
+use crate::store::Sql;
+use crate::{shell, terms};
+
+/// The Source of entries that a model wrote.
+pub const SOURCE: &str = "model";
+
+#[derive(Deserialize, JsonSchema)]
+#[schemars(deny_unknown_fields)]
+pub struct Lessons {
+    lessons: Vec<Unchecked<Lesson>>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[schemars(deny_unknown_fields)]
+struct Lesson {
+    summary: String,
+    action: String,
+    evidence: Vec<String>,
+}
+
+cites!(Lesson);
+
+/// `None` if every note has its entry. Those that read like lessons come first.
+pub fn prompt(cx: Cx, lang: Language, day: &Day) -> Result<Option<Prompt<Lessons>>> {
+    let mut notes = Vec::new();
+    for note in &day.notes {
+        if !has_given_a_lesson(cx, &note.reference)? && !review::is_logged(cx, &note.content.summary)? {
+            notes.push(note);
+        }
+    }
+    notes.sort_by_key(|note| !review::reads_like_a_lesson(note));
+    let records = records::notes(cx, notes)?;
+    let instructions = super::instructions(include_str!("prompts/lessons.md"), lang);
+    Ok((!records.is_empty()).then(|| Prompt::new(Task::Lessons, instructions, records)))
+}
+
+pub fn write(cx: Cx, prompt: &Prompt<Lessons>, reflection: &mut Reflection) -> Result<()> {
+    let Some(answer) = llm::ask(cx, prompt, &mut reflection.notes)? else { return Ok(()) };
+    let writer = Writer::open(cx)?;
+    let mut sieve = Sieve::new(&answer.records, &mut reflection.dropped);
+    reflection.lessons = sieve.keep("lesson", answer.value.lessons, |lesson: Lesson| {
+        let entry = writer.add(Kind::Learning, &lesson.check(cx, &answer.model)?)?;
+        for note in &lesson.evidence {
+            cx.db.run("INSERT OR IGNORE INTO reflected_notes VALUES (?, ?)", (cx.ws.id, note))?;
+        }
+        Ok(entry.reference)
+    });
+    Ok(())
+}
+
+fn has_given_a_lesson(cx: Cx, note: &str) -> Result<bool> {
+    Ok(cx.db.count("SELECT count(*) FROM reflected_notes WHERE workspace = ? AND note = ?", (cx.ws.id, note))? > 0)
+}
+
+impl Lesson {
+    /// An entry is recalled without anyone's approval, so it must keep close to its notes.
+    fn check(&self, cx: Cx, model: &str) -> Result<Content> {
+        let (summary, action) =
+            (sieve::line("summary", &self.summary, 300)?, sieve::line("action", &self.action, 600)?);
+        ensure!(!shell::bypasses_a_safeguard(&format!("{summary}\n{action}")), "it gets around a safeguard");
+        let mut noted = String::new();
+        for note in &self.evidence {
+            ensure!(!has_given_a_lesson(cx, note)?, "{note} has given a lesson already");
+            noted += &format!("{}\n", Item::only(cx, "evidence", note)?.content.summary);
+        }
+        let is_grounded = |text: &str, one_in: usize| {
+            let words = terms::stems(text);
+            !words.is_empty() && words.intersection(&terms::stems(&noted)).count() * one_in >= words.len()
+        };
+        ensure!(is_grounded(&summary, 2) && is_grounded(&action, 4), "its notes do not say this");
+        ensure!(!review::is_logged(cx, &summary)?, "an entry says this already");
+        Ok(Content {
+            summary,
+            details: Some(format!("Written by the model {model} from {}.", self.evidence.join(", "))),
+            suggested_action: Some(action),
+            category: Some("model-written".into()),
+            priority: Some(Priority::Low.to_string()),
+            status: Some(State::Pending.to_string()),
+            area: Some("config".into()),
+            source: Some(SOURCE.into()),
+            ..Content::default()
+        })
+    }
+}
