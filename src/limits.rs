@@ -14,6 +14,8 @@ pub const TEXT: usize = 200_000;
 pub const LIST: usize = 100;
 /// Bytes in one MCP message, on any transport.
 pub const MESSAGE: usize = 4 << 20;
+/// Open HTTP connections of one server.
+pub const CONNECTIONS: usize = 512;
 /// Tool calls and resource reads for each workspace.
 pub const REQUESTS_A_SECOND: f64 = 1_000.0;
 pub const REQUEST_BURST: f64 = 10_000.0;

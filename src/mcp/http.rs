@@ -13,6 +13,7 @@ use rmcp::transport::streamable_http_server::{StreamableHttpServerConfig, Stream
 use tokio_util::sync::CancellationToken;
 
 use super::guard::{Guard, admit, check_host};
+use super::listener::Bounded;
 use super::server::Server;
 use super::sse;
 use crate::app::{App, Caller};
@@ -68,7 +69,7 @@ pub fn serve<T>(
             tokio::time::sleep(GRACE).await;
         };
         tokio::select! {
-            ended = axum::serve(listener, routes).with_graceful_shutdown(stopping.clone().cancelled_owned()) => ended?,
+            ended = axum::serve(Bounded::new(listener), routes).with_graceful_shutdown(stopping.clone().cancelled_owned()) => ended?,
             () = out_of_grace => tracing::warn!("stopping with requests unanswered"),
         }
         Ok(())

@@ -4,6 +4,7 @@ mod arguments;
 pub mod client;
 mod guard;
 pub mod http;
+mod listener;
 mod schema;
 mod server;
 mod sse;

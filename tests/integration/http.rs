@@ -119,3 +119,15 @@ fn an_sse_session_belongs_to_its_workspace_and_ends_with_its_stream() {
     drop(sse);
     eventually("the session is gone", || post(&own) == 404);
 }
+
+#[test]
+fn connections_past_the_limit_are_turned_away_until_one_closes() {
+    let world = World::new();
+    let server = HttpServer::start(&world, &[]);
+    let open: Vec<_> =
+        (0..512).map(|_| std::net::TcpStream::connect(&server.url["http://".len()..]).unwrap()).collect();
+    let (status, reason) = server.send("GET", "/health", &[], "");
+    assert_eq!((status, reason.contains("512 connections")), (503, true));
+    drop(open);
+    crate::support::eventually("there is room again", || server.send("GET", "/health", &[], "").0 == 200);
+}
