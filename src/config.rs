@@ -223,6 +223,8 @@ choice!(Strategy { Adaptive = "adaptive", Balanced = "balanced", Innovate = "inn
 #[serde(default, deny_unknown_fields)]
 pub struct Evolution {
     pub strategy: Option<Strategy>,
+    /// The name that a capsule's conditions can ask for.
+    pub environment: Option<String>,
     pub skill_roots: Vec<PathBuf>,
     /// A command line. The path of a copy of the skill is added.
     pub evaluator: Option<String>,
@@ -235,6 +237,7 @@ impl Default for Evolution {
     fn default() -> Self {
         Self {
             strategy: None,
+            environment: None,
             skill_roots: Vec::new(),
             evaluator: None,
             evaluator_runs: 5,

@@ -11,6 +11,7 @@ mod cli;
 mod clock;
 mod config;
 mod env;
+mod exchange;
 mod files;
 mod fingerprint;
 #[cfg(test)]

@@ -5,6 +5,7 @@ use rand::Rng;
 use rand_distr::{Beta, Distribution};
 use serde::Serialize;
 
+use super::strategy::{self, Mix, Purpose};
 use super::{Proposal, Status, decide, evidence};
 use crate::env::Cx;
 
@@ -15,20 +16,24 @@ const MOST_EVIDENCE: usize = 10;
 pub struct Draw {
     pub id: String,
     pub title: String,
+    pub purpose: Purpose,
     pub alpha: f64,
     pub beta: f64,
     pub draw: f64,
 }
 
-/// One draw for each pending proposal that could start now, highest first.
+/// One draw for each pending proposal that could start now. The strategy draws which purpose comes first, and within
+/// a purpose the highest draw does.
 pub fn draw(cx: Cx, rng: &mut impl Rng) -> Result<Vec<Draw>> {
     let all = Proposal::all(cx)?;
     let mut draws = Vec::new();
     for candidate in all.iter().filter(|proposal| proposal.status == Status::Pending) {
-        if decide::on_trial_for_same_skill(cx, candidate)?.is_some() {
+        let (change, case) = (&candidate.draft.change, &candidate.draft.case);
+        if decide::on_trial_for_same_skill(cx, candidate)?.is_some()
+            || strategy::repair_loop(cx, change, case)?.is_some()
+        {
             continue;
         }
-        let case = &candidate.draft.case;
         let fared = |status| {
             all.iter()
                 .filter(|other| other.status == status && other.draft.change.kind() == candidate.draft.change.kind())
@@ -44,11 +49,15 @@ pub fn draw(cx: Cx, rng: &mut impl Rng) -> Result<Vec<Draw>> {
         draws.push(Draw {
             id: candidate.id(),
             title: case.title.clone(),
+            purpose: Purpose::of(change, case),
             alpha,
             beta,
             draw: Beta::new(alpha, beta)?.sample(rng),
         });
     }
     draws.sort_by(|a, b| b.draw.total_cmp(&a.draw));
+    let order = Mix::now(cx)?.draw_order(rng);
+    draws.retain(|draw| order.contains(&draw.purpose));
+    draws.sort_by_key(|draw| order.iter().position(|purpose| *purpose == draw.purpose));
     Ok(draws)
 }

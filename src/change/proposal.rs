@@ -87,6 +87,7 @@ pub struct Case {
     pub topic: Option<String>,
     /// Programs with their arguments, which must succeed once the change is applied.
     pub validation: Vec<Vec<String>>,
+    pub gene: Option<super::genes::Origin>,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]

@@ -35,6 +35,10 @@ impl Checked {
         Self { change, diff: span::unified_diff(&path.to_string_lossy(), before, after), backtest: None, pattern: None }
     }
 
+    pub(super) fn change(&self) -> &Change {
+        &self.change
+    }
+
     pub(super) fn with(self, case: Case) -> Draft {
         Draft {
             change: self.change,

@@ -3,12 +3,30 @@
 use std::process::{Command, Stdio};
 use std::time::Duration;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 
 use crate::env::Cx;
-use crate::{process, redact, text};
+use crate::text::{self, pattern};
+use crate::{limits, process, redact};
 
 const LIMIT: Duration = Duration::from_secs(180);
+
+/// Characters of a failed command's output that are kept, from its end.
+const KEPT_OUTPUT: usize = 300;
+
+/// A command line's words. Shell syntax is refused, since it would silently become an argument.
+pub fn parse(line: &str) -> Result<Vec<String>> {
+    limits::check("validation", line, limits::LINE)?;
+    let shown = text::brief(line, 80);
+    let words = shlex::split(line).filter(|words| !words.is_empty());
+    let words = words.with_context(|| format!("the validation command `{shown}` is empty or has an open quote"))?;
+    let unquoted = pattern!(r#"'[^']*'|"(?:\\.|[^"\\])*"|\\."#).replace_all(line, "");
+    ensure!(
+        !unquoted.contains([';', '&', '|', '<', '>', '`', '$']) && !line.trim().contains(char::is_control),
+        "the validation command `{shown}` needs a shell, and none is used; give one program with its arguments"
+    );
+    Ok(words)
+}
 
 /// Refuses a program that is not on the owner's list.
 pub fn check_allowed(cx: Cx, commands: &[Vec<String>]) -> Result<()> {
@@ -27,6 +45,9 @@ pub fn check_allowed(cx: Cx, commands: &[Vec<String>]) -> Result<()> {
 /// In the workspace's folder, with no shell and nothing of our environment but the search path.
 pub fn run(cx: Cx, commands: &[Vec<String>]) -> Result<()> {
     check_allowed(cx, commands)?;
+    // A relative entry would let a file in the workspace pass for an allowed program.
+    let path = std::env::var_os("PATH").unwrap_or_default();
+    let path = std::env::join_paths(std::env::split_paths(&path).filter(|folder| folder.is_absolute()))?;
     for words in commands {
         let scratch = tempfile::tempdir()?;
         let mut command = Command::new(&words[0]);
@@ -35,16 +56,11 @@ pub fn run(cx: Cx, commands: &[Vec<String>]) -> Result<()> {
             .current_dir(&cx.ws.root)
             .env_clear()
             .env("HOME", scratch.path())
-            .envs(std::env::var_os("PATH").map(|path| ("PATH", path)));
+            .envs((!path.is_empty()).then_some(("PATH", &path)));
         let finished = process::run(&mut command, Stdio::null(), LIMIT)?;
-        let output = redact::mask(&format!("{} {}", finished.stderr, finished.stdout));
-        ensure!(
-            finished.status.success(),
-            "`{}` ended with {}: {}",
-            words.join(" "),
-            finished.status,
-            text::brief(&output, 300)
-        );
+        let output = text::one_line(&redact::mask(&format!("{} {}", finished.stdout, finished.stderr)));
+        let end: String = output.chars().skip(output.chars().count().saturating_sub(KEPT_OUTPUT)).collect();
+        ensure!(finished.status.success(), "`{}` ended with {}: {end}", words.join(" "), finished.status);
     }
     Ok(())
 }

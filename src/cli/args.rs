@@ -103,7 +103,7 @@ pub enum Command {
         #[arg(long, short)]
         yes: bool,
     },
-    /// Turn a proposal down
+    /// Turn a proposal or a quarantined import down
     Reject {
         id: String,
         #[arg(long)]
@@ -123,7 +123,7 @@ pub enum Command {
         #[arg(ignore_case = true)]
         vote: Vote,
     },
-    /// Allow an observed fix that gets around a safeguard to be recalled
+    /// Take an import out of quarantine, or allow an observed fix that gets around a safeguard to be recalled
     Accept { id: String },
     /// List the rules in force and their versions
     Rules {
@@ -191,6 +191,17 @@ pub enum Command {
     Restore { file: Option<PathBuf> },
     /// Put back entries and notes that evolve wrote and that are gone from their files
     Recover { ids: Vec<String> },
+    /// List the reusable fixes with their scores, or save or remove one
+    Genes {
+        #[command(subcommand)]
+        action: Option<super::sharing::GenesAction>,
+    },
+    /// Write a bundle to share, and signals, proposals and events as JSONL
+    Export(crate::exchange::ExportArgs),
+    /// Read a bundle, or another tool's memories, signals or genes
+    Import(crate::exchange::ImportArgs),
+    /// Show what was imported and waits to be accepted or rejected
+    Quarantine,
     /// Print the ledger
     Events {
         /// Keep printing new events

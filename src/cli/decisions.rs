@@ -9,6 +9,7 @@ use crate::app::Call;
 use crate::change::decide::{self, Vote};
 use crate::change::{Proposal, Summary, rule_sets};
 use crate::env::Cx;
+use crate::exchange::quarantine;
 use crate::memory::{Item, mirror};
 use crate::{ledger, limits, text};
 
@@ -67,6 +68,9 @@ pub fn approve(shell: &Shell, id: &str, yes: bool) -> Result<()> {
 }
 
 pub fn reject(shell: &Shell, id: &str, reason: Option<String>) -> Result<()> {
+    if quarantine::is_id(id) {
+        return super::sharing::reject(shell, id);
+    }
     let reason = limits::optional("--reason", reason.as_deref(), limits::LINE)?;
     decide(shell, id, |call| decide::reject(call.cx, call.door, id, reason))
 }
@@ -85,6 +89,9 @@ pub fn feedback(shell: &Shell, id: &str, vote: Vote) -> Result<()> {
 }
 
 pub fn accept(shell: &Shell, id: &str) -> Result<()> {
+    if quarantine::is_id(id) {
+        return super::sharing::accept(shell, id);
+    }
     shell.call(|Call { cx, door, .. }| {
         mirror::refresh_entries(cx)?;
         let entry = Item::only(cx, "ID", id)?;

@@ -12,6 +12,7 @@ mod reflect;
 mod serve;
 mod service;
 mod setup;
+mod sharing;
 
 use std::io::IsTerminal;
 use std::path::PathBuf;
@@ -111,6 +112,10 @@ fn dispatch(Cli { command, workspace, json }: Cli) -> Result<()> {
         Command::Backup { file } => guards::backup(&shell, file),
         Command::Restore { file } => guards::restore(&shell, file.as_deref()),
         Command::Recover { ids } => guards::recover(&shell, &ids),
+        Command::Genes { action } => sharing::genes(&shell, action),
+        Command::Export(args) => sharing::export(&shell, args),
+        Command::Import(args) => sharing::import(&shell, args),
+        Command::Quarantine => sharing::quarantine(&shell),
         Command::Events { follow } => admin::events(&shell, follow),
         Command::Tick { .. } => admin::tick(&shell),
         Command::Reindex => admin::reindex(&shell),

@@ -1,6 +1,7 @@
 //! Long-term memories. Their text lives in SQLite, and they can be superseded and forgotten.
 
 use anyhow::{Result, ensure};
+use chrono::NaiveDate;
 
 use super::item::NewItem;
 use super::{Content, GLOBAL, Item, Kind};
@@ -22,8 +23,7 @@ pub struct Memory<'a> {
 /// Stores a memory. If the same text is already there, that one is returned.
 pub fn remember(cx: Cx, memory: &Memory, supersedes: Option<&Item>) -> Result<Item> {
     cx.db.atomically(|| {
-        let same = "workspace = ? AND kind = 'memory' AND source_hash = ? AND present";
-        let item = match Item::select(cx.db, same, (memory.workspace(cx), memory.hash()))?.pop() {
+        let item = match memory.stored(cx)? {
             Some(item) => item,
             None => store(cx, None, memory, None)?,
         };
@@ -51,6 +51,18 @@ pub fn remember(cx: Cx, memory: &Memory, supersedes: Option<&Item>) -> Result<It
             )?;
         }
         Ok(item)
+    })
+}
+
+/// Stores a memory that `source` made on `day`. False if the same text is already there.
+pub fn import(cx: Cx, memory: &Memory, source: &str, day: NaiveDate, tags: Vec<String>) -> Result<bool> {
+    cx.db.atomically(|| {
+        if memory.stored(cx)?.is_some() {
+            return Ok(false);
+        }
+        let item = store(cx, None, memory, None)?;
+        let content = Content { source: Some(source.to_owned()), logged: Some(day), tags, ..item.content };
+        cx.db.run("UPDATE items SET content = ?, day = ? WHERE key = ?", (Json(content), day, item.key)).map(|_| true)
     })
 }
 
@@ -89,6 +101,11 @@ pub fn most_important(cx: Cx, limit: u32) -> Result<Vec<Item>> {
 impl Memory<'_> {
     fn workspace(&self, cx: Cx) -> i64 {
         if self.global { GLOBAL } else { cx.ws.id }
+    }
+
+    fn stored(&self, cx: Cx) -> Result<Option<Item>> {
+        let same = "workspace = ? AND kind = 'memory' AND source_hash = ? AND present";
+        Ok(Item::select(cx.db, same, (self.workspace(cx), self.hash()))?.pop())
     }
 
     fn hash(&self) -> String {

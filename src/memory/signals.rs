@@ -59,10 +59,15 @@ impl Signal {
     }
 }
 
+/// In any workspace.
+pub fn is_taken(cx: Cx, id: &str) -> Result<bool> {
+    Ok(cx.db.count("SELECT count(*) FROM signals WHERE id = ?", [id])? > 0)
+}
+
 pub fn free_id(cx: Cx) -> Result<String> {
     loop {
         let id = format!("s_{}", crate::text::random_hex(8));
-        if cx.db.count("SELECT count(*) FROM signals WHERE id = ?", [&id])? == 0 {
+        if !is_taken(cx, &id)? {
             return Ok(id);
         }
     }

@@ -21,7 +21,7 @@ pub mod waste;
 use anyhow::Result;
 use rusqlite::Connection;
 
-pub use call::ToolCall;
+pub use call::{LOG_TOOL, ToolCall};
 pub use classify::Category;
 pub use event::{Attempt, Event, Finish, MARK, Outcome, ToolKind, What, field_text, text_of};
 pub use session::{Ending, Session, TurnKind};

@@ -13,6 +13,7 @@ pub use backlog::{discard_vectors, embed_backlog, pending, tidy_vectors};
 pub use filter::Filter;
 pub use model::{Models, Patience};
 pub use rank::Hit;
+pub use vectors::foreign::read_foreign_table;
 
 use crate::choice::choice;
 use crate::env::Cx;

@@ -1,5 +1,7 @@
 //! The LanceDB table: keys, two filter columns and vectors. Only this module names LanceDB and Arrow.
 
+pub mod foreign;
+
 use std::panic::AssertUnwindSafe;
 use std::path::PathBuf;
 use std::sync::Arc;

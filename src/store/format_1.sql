@@ -283,3 +283,26 @@ CREATE TABLE reflected_notes (
     note TEXT NOT NULL,
     PRIMARY KEY (workspace, note)
 ) WITHOUT ROWID;
+
+-- Genes, capsules and genes' past runs that the owner accepted or saved. They serve every workspace.
+CREATE TABLE genes (
+    kind TEXT NOT NULL,
+    id TEXT NOT NULL,
+    content TEXT, -- NULL for a gene that was removed
+    PRIMARY KEY (kind, id)
+);
+
+CREATE TABLE quarantine (
+    key INTEGER PRIMARY KEY AUTOINCREMENT,
+    workspace INTEGER NOT NULL REFERENCES workspaces,
+    batch INTEGER NOT NULL,
+    position INTEGER NOT NULL,
+    source TEXT NOT NULL,
+    hash TEXT NOT NULL,
+    asset TEXT NOT NULL,
+    UNIQUE (workspace, hash)
+);
+
+-- Hashes of the memories and signals that were imported, so that each comes in once.
+CREATE TABLE imported (workspace INTEGER NOT NULL, key TEXT NOT NULL, PRIMARY KEY (workspace, key)) WITHOUT ROWID;
+CREATE INDEX items_memory_text ON items (workspace, source_hash) WHERE kind = 'memory';

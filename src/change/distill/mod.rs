@@ -11,10 +11,13 @@ pub use from_lessons::case as promotion_case;
 pub use from_signals::open_clusters;
 
 use super::propose::{self, Checked};
-use super::{Case, Proposal, Status, evidence};
+use super::strategy::Mix;
+use super::{Case, Proposal, Status, evidence, genes};
 use crate::env::Cx;
 use crate::ledger::Door;
 use crate::memory::{language, mirror};
+use crate::observe::record::Totals;
+use crate::observe::{history, lessons};
 
 /// How far back lessons and calls are looked at.
 const WINDOW: TimeDelta = TimeDelta::days(30);
@@ -27,7 +30,6 @@ struct Candidate {
     case: Case,
 }
 
-#[derive(Default)]
 pub struct Distilled {
     pub proposals: Vec<Proposal>,
     /// What had the evidence but could not be proposed, and why.
@@ -37,23 +39,35 @@ pub struct Distilled {
 /// `cluster_size` is how many alike signals make a skill's trouble worth a patch.
 pub fn distill(cx: Cx, door: Door, cluster_size: usize) -> Result<Distilled> {
     mirror::refresh_entries(cx)?;
+    let mut distilled = Distilled { proposals: Vec::new(), skipped: read_fresh_log_lines(cx)? };
+    let mix = Mix::now(cx)?;
     let (lang, period) = (language(cx)?, cx.now() - WINDOW..cx.now() + TimeDelta::seconds(1));
     let sources = [
         from_signals::candidates(cx, lang, cluster_size)?,
         from_lessons::candidates(cx, lang)?,
         from_calls::candidates(cx, lang, &period)?,
     ];
-    let mut distilled = Distilled::default();
     for Candidate { change, case } in sources.into_iter().flatten() {
         if is_due(cx, &case)? {
             let title = case.title.clone();
-            match change.and_then(|change| propose::submit(cx, door, change, case)) {
+            let admitted = change.and_then(|change| mix.admit(cx, door, change.change(), &case).map(|()| change));
+            match admitted.and_then(|change| propose::submit(cx, door, change, case)) {
                 Ok(proposal) => distilled.proposals.push(proposal),
                 Err(error) => distilled.skipped.push(format!("{title}: {error:#}")),
             }
         }
     }
+    // Last, since a fix that was seen to work here comes before a general one.
+    genes::offer(cx, door, lang, mix, &mut distilled)?;
     Ok(distilled)
+}
+
+/// Returns what could not be read.
+fn read_fresh_log_lines(cx: Cx) -> Result<Vec<String>> {
+    let mut read = Totals::default();
+    history::read_log_files(cx, &mut read);
+    read.patterns.iter().try_for_each(|(_, pattern)| lessons::learn_from(cx, pattern).map(drop))?;
+    Ok(read.problems)
 }
 
 fn is_due(cx: Cx, case: &Case) -> Result<bool> {
