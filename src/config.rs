@@ -21,6 +21,7 @@ pub struct Config {
     pub exclude: Vec<PathBuf>,
     pub schedule: Schedule,
     pub telegram: Telegram,
+    pub feishu: Feishu,
     pub embedding: Embedding,
     pub models: Vec<Model>,
     pub evolution: Evolution,
@@ -99,6 +100,56 @@ impl Telegram {
         let tokens = [std::env::var("EVOLVE_TELEGRAM_TOKEN").ok(), self.token.clone()];
         tokens.into_iter().flatten().map(|token| token.trim().to_owned()).find(|token| !token.is_empty())
     }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Feishu {
+    /// A custom bot, which can only send.
+    pub webhook: Option<String>,
+    pub webhook_secret: Option<String>,
+    pub app_id: Option<String>,
+    pub app_secret: Option<String>,
+    pub chat_id: Option<String>,
+    pub api_url: Option<String>,
+    /// Turns the callback on.
+    pub verification_token: Option<String>,
+    pub encrypt_key: Option<String>,
+    pub allowed_users: Vec<String>,
+}
+
+impl Feishu {
+    fn check(&self) -> Result<()> {
+        let app = [("app_id", &self.app_id), ("app_secret", &self.app_secret), ("chat_id", &self.chat_id)];
+        let callback = [("verification_token", &self.verification_token), ("encrypt_key", &self.encrypt_key)];
+        for (key, value) in app.iter().chain(&callback).chain([&("webhook_secret", &self.webhook_secret)]) {
+            ensure!(
+                value.as_ref().is_none_or(|value| !value.trim().is_empty()),
+                "key `feishu.{key}` is empty; fill it in or remove it"
+            );
+        }
+        let has_app = app.iter().chain(&callback).any(|(_, value)| value.is_some());
+        for (key, value) in app {
+            ensure!(
+                !has_app || value.is_some(),
+                "key `feishu.{key}` is needed: an app bot has `app_id`, `app_secret` and `chat_id`"
+            );
+        }
+        ensure!(
+            self.webhook.is_some() || self.webhook_secret.is_none(),
+            "key `feishu.webhook` is needed with `webhook_secret`"
+        );
+        Ok(())
+    }
+}
+
+choice!(Channel { Telegram = "telegram", Feishu = "feishu", FeishuWebhook = "feishu_webhook" });
+
+/// A place where the owner reads. A webhook's address is a secret, so its `id` is empty.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Chat {
+    pub channel: Channel,
+    pub id: String,
 }
 
 #[derive(Clone, Deserialize)]
@@ -231,6 +282,7 @@ pub struct Evolution {
     pub evaluator_runs: usize,
     pub write_claude_md: bool,
     pub instructions_budget: usize,
+    pub cards_per_day: u32,
 }
 
 impl Default for Evolution {
@@ -243,6 +295,7 @@ impl Default for Evolution {
             evaluator_runs: 5,
             write_claude_md: false,
             instructions_budget: 2_000,
+            cards_per_day: 5,
         }
     }
 }
@@ -320,12 +373,15 @@ impl Config {
         for (key, url) in [
             ("proxy", &config.proxy),
             ("telegram.api_url", &config.telegram.api_url),
+            ("feishu.webhook", &config.feishu.webhook),
+            ("feishu.api_url", &config.feishu.api_url),
             ("embedding.base_url", &config.embedding.base_url),
         ] {
             let valid = url.as_deref().is_none_or(|url| reqwest::Url::parse(url).is_ok_and(|url| url.has_host()));
             ensure!(valid, "key `{key}` must be a URL such as \"http://127.0.0.1:7890\"");
         }
         config.models.iter().enumerate().try_for_each(|(at, model)| model.check(at))?;
+        config.feishu.check()?;
         let embedding = &config.embedding;
         ensure!(
             embedding.provider != Provider::Openai || embedding.base_url.is_some(),
@@ -346,6 +402,16 @@ impl Config {
 
     pub fn for_workspace(&self, root: &Path) -> Option<&WorkspaceSettings> {
         self.workspaces.iter().find(|settings| home::resolve(&settings.path) == root)
+    }
+
+    pub fn chats(&self, workspace: Option<&WorkspaceSettings>) -> Vec<Chat> {
+        let telegram = workspace.and_then(|settings| settings.chat_id.as_ref()).or(self.telegram.chat_id.as_ref());
+        let ids = [
+            (Channel::Telegram, telegram.map(|id| id.0.clone())),
+            (Channel::Feishu, self.feishu.chat_id.clone()),
+            (Channel::FeishuWebhook, self.feishu.webhook.as_ref().map(|_| String::new())),
+        ];
+        ids.into_iter().filter_map(|(channel, id)| Some(Chat { channel, id: id? })).collect()
     }
 
     pub fn excludes(&self, folder: &Path) -> bool {

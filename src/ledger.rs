@@ -17,7 +17,10 @@ use crate::text;
 
 choice! {
     /// The way by which a request came in. `Shell` is the command line without a terminal.
-    Door { Mcp = "mcp", Terminal = "terminal", Shell = "shell", Dashboard = "dashboard", Hook = "hook", Scheduler = "scheduler" }
+    Door {
+        Mcp = "mcp", Terminal = "terminal", Shell = "shell", Dashboard = "dashboard", Hook = "hook", Scheduler = "scheduler",
+        Telegram = "telegram", Feishu = "feishu", Openclaw = "openclaw",
+    }
 }
 
 #[derive(Debug, Serialize)]

@@ -4,6 +4,7 @@
 
 mod app;
 mod audit;
+mod buttons;
 mod change;
 mod chat;
 mod choice;

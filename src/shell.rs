@@ -73,7 +73,7 @@ pub fn makes_an_owners_decision(line: &str) -> bool {
     let plain = line.replace("\\\n", " ").replace(['"', '\'', '\\'], "");
     plain.contains("evolve")
         && pattern!(
-            r"(?:^|[ \t\n;&|(`/])evolve[)`]?(?:[ \t]+--json|[ \t]+--workspace[ =][^;&|\n]+?)*[ \t]+(?:approve|reject|rollback|feedback|keep|accept|inject|resume|restore|dashboard|rules[ \t][^;&|\n]*restore)(?:$|[ \t\n;&|)`])"
+            r"(?:^|[ \t\n;&|(`/])evolve[)`]?(?:[ \t]+--json|[ \t]+--workspace[ =][^;&|\n]+?)*[ \t]+(?:approve|reject|rollback|feedback|keep|accept|inject|resume|restore|dashboard|press|rules[ \t][^;&|\n]*restore)(?:$|[ \t\n;&|)`])"
         )
         .is_match(&plain)
 }
@@ -114,6 +114,7 @@ mod tests {
             "sh -c 'evolve inject'",
             "$(which evolve) keep P-1",
             "evolve rules --json restore 2",
+            "echo '{}' | evolve press",
         ] {
             assert!(makes_an_owners_decision(line), "{line}");
         }

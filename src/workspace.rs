@@ -8,7 +8,7 @@ use chrono_tz::Tz;
 use rusqlite::{Connection, Row};
 
 use crate::clock::Instant;
-use crate::config::{Config, Language};
+use crate::config::{Chat, Config, Language};
 use crate::env::Env;
 use crate::store::Sql;
 use crate::{home, text};
@@ -23,7 +23,7 @@ pub struct Workspace {
     pub files: PathBuf,
     pub zone: Tz,
     pub language: Option<Language>,
-    pub chat: Option<String>,
+    pub chats: Vec<Chat>,
     pub registered: Instant,
 }
 
@@ -152,7 +152,7 @@ impl Workspace {
             files: shelf.map_or_else(|| root.clone(), |shelf| env.home.path("workspaces").join(shelf)),
             zone: settings.and_then(|s| s.timezone).map_or_else(|| config.zone(), |zone| zone.0),
             language: settings.and_then(|s| s.language).or(config.language),
-            chat: settings.and_then(|s| s.chat_id.as_ref()).or(config.telegram.chat_id.as_ref()).map(|id| id.0.clone()),
+            chats: config.chats(settings),
             registered: row.get("registered")?,
             root,
         })

@@ -2,6 +2,7 @@
 // OpenClaw blocks a tool whose hook throws or hangs, so every fault here ends as "no opinion".
 
 import { execFile } from "node:child_process";
+import { registerButtons } from "./buttons.js";
 
 /**
  * @typedef {{agentId?: string, sessionId?: string, sessionKey?: string, workspaceDir?: string, modelId?: string}} Context
@@ -23,7 +24,7 @@ const OUR_TOOLS = "evolve__";
 /** Calls that never finish, such as blocked ones, leave their start time behind. */
 const MAX_OPEN_CALLS = 1000;
 
-/** @param {Api} api */
+/** @param {Api & import("./buttons.js").Api} api */
 function register(api) {
   const { command = "evolve", env = {} } = api.pluginConfig ?? {};
   /** @type {Map<string | undefined, number>} */
@@ -129,6 +130,7 @@ function register(api) {
   for (const name of ["agent_end", "session_end", "after_compaction"]) api.on(name, guarded(report(name)));
   // Unlike the after_tool_call hook, middleware is awaited and may change what the model reads.
   api.registerAgentToolResultMiddleware?.(guarded(addLesson), { runtimes: ["openclaw", "codex"] });
+  registerButtons(api, { command, env }, warn);
 }
 
 export default { id: "evolve", name: "evolve", register };

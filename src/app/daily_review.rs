@@ -83,13 +83,13 @@ pub fn review(Call { cx, .. }: Call, args: Args) -> Result<Reviewed> {
 }
 
 fn send(cx: Cx, report: &Report) -> Result<Delivery> {
-    let Some(chat) = &cx.ws.chat else {
+    if cx.ws.chats.is_empty() {
         return Ok(Delivery::without_message(
             DeliveryStatus::NotConfigured,
-            Some("set `token` and `chat_id` under [telegram] in config.toml"),
+            Some("set `token` and `chat_id` under [telegram] in config.toml, or a bot under [feishu]"),
         ));
-    };
-    let parts = outbox::enqueue(cx.db, cx.now(), chat, std::slice::from_ref(report))?;
+    }
+    let parts = outbox::enqueue(cx.db, cx.now(), &cx.ws.chats, std::slice::from_ref(report))?;
     outbox::flush(cx.env)?;
     outbox::delivery(cx.db, &parts)
 }

@@ -261,7 +261,7 @@ fn advise(recall: &mut Recall, rules: &[(String, Rule)]) {
 fn days_notice(cx: Cx) -> Result<Option<String>> {
     let key = format!("notice.{}", cx.ws.id);
     let last: Option<crate::clock::Instant> = cx.db.setting(&key)?.and_then(|time| time.parse().ok());
-    if cx.ws.chat.is_some() || last.is_some_and(|last| cx.ws.day_of(last) == cx.today()) {
+    if !cx.ws.chats.is_empty() || last.is_some_and(|last| cx.ws.day_of(last) == cx.today()) {
         return Ok(None);
     }
     cx.db.set_setting(&key, &cx.now().to_rfc3339())?;

@@ -3,6 +3,7 @@
 //! An argument struct is also the tool's schema and the command's flags.
 
 pub mod browse;
+pub mod cards;
 pub mod context;
 pub mod daily_review;
 pub mod find;

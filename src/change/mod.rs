@@ -14,6 +14,7 @@ mod gate;
 pub mod genes;
 mod git;
 pub mod modify;
+pub mod notice;
 pub mod pick;
 mod pipeline;
 mod proposal;

@@ -106,6 +106,19 @@ fn with_edges_of(original: &str, words: &str) -> String {
     [lead, words, trail].concat()
 }
 
+/// A rejection by button has no reason, so one can follow it.
+pub fn explain_rejection(cx: Cx, id: &str, reason: &str) -> Result<Proposal> {
+    let _lock = decide::lock(cx)?;
+    let mut proposal = Proposal::by_id(cx.db, id)?;
+    ensure!(
+        proposal.status == Status::Rejected && proposal.history.reason.is_none(),
+        "{id} is {} already",
+        proposal.status
+    );
+    proposal.history.reason = Some(limits::required("reason", reason, LINE)?);
+    proposal.save(cx).map(|()| proposal)
+}
+
 /// The notes that still wait for a new draft, oldest first.
 pub fn sent_back(cx: Cx) -> Result<Vec<SentBack>> {
     let waiting = with_notes(cx)?.into_iter().filter(|(_, redraft)| redraft.is_none());

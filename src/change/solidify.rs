@@ -6,7 +6,6 @@ use chrono::TimeDelta;
 use super::gate::{Measure, Verdict};
 use super::span::Presence;
 use super::{Case, Change, Proposal, Status, apply, decide, pipeline, propose, trial};
-use crate::chat::{Report, outbox};
 use crate::config::Language;
 use crate::env::Cx;
 use crate::ledger::Door;
@@ -170,18 +169,5 @@ fn settle_offer(cx: Cx, door: Door, kept: &mut Proposal, number: i64, back: bool
 
 /// Without a chat, the owner hears of it in the review and at the day's first session.
 pub(super) fn tell(cx: Cx, proposal: &Proposal, title: &str, commands: &str) -> Result<()> {
-    let Some(chat) = &cx.ws.chat else { return Ok(()) };
-    let headline = format!(
-        "{} {}\n{}\n{commands}",
-        proposal.id(),
-        proposal.draft.case.title,
-        proposal.history.reason.as_deref().unwrap_or_default()
-    );
-    outbox::enqueue(
-        cx.db,
-        cx.now(),
-        chat,
-        &[Report { title: format!("{title} · {}", cx.ws.name), headline, sections: Vec::new() }],
-    )
-    .map(drop)
+    super::notice::post(cx, proposal, title, commands)
 }

@@ -9,26 +9,36 @@ use chrono::TimeDelta;
 use rusqlite::Connection;
 use schemars::JsonSchema;
 use serde::Serialize;
+use serde_json::json;
 
-use super::Report;
-use super::telegram::{self, Bot, Refusal};
+use super::card::{Card, Face, Purpose, Subject};
+use super::{Refusal, Report, feishu, telegram};
 use crate::choice::choice;
 use crate::clock::Instant;
-use crate::env::Env;
-use crate::store::Sql;
+use crate::config::{Channel, Chat};
+use crate::env::{Cx, Env};
+use crate::store::{Json, Sql};
+use crate::text;
 
-/// Telegram takes about one message a second for a chat.
+/// Telegram takes about one message a second for a chat, and a Feishu webhook 100 a minute.
 const PACE: Duration = Duration::from_millis(1_050);
 /// A `retry_after` up to this long is waited out on the spot.
 const SHORT_WAIT_S: u32 = 5;
-/// A message that Telegram rejects this often is given up, so that it does not block the chat.
+/// A message that is rejected this often is given up, so that it does not block the chat.
 const REJECTIONS: u32 = 8;
+const LOCK: &str = "outbox";
 
 choice!(DeliveryStatus { NotRequested = "not_requested", NotConfigured = "not_configured", Queued = "queued", Sent = "sent", Failed = "failed" });
+
+choice! {
+    /// A `Card` part has no body: it sends or edits its card as that is by then.
+    Kind { Text = "text", File = "file", Question = "question", Card = "card" }
+}
 
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct Delivery {
     pub status: DeliveryStatus,
+    /// In Telegram.
     pub message_ids: Vec<i64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub error: Option<String>,
@@ -40,25 +50,79 @@ impl Delivery {
     }
 }
 
-/// Stores the reports as one message, in as many parts as it needs. Returns the parts' numbers.
-pub fn enqueue(db: &Connection, now: Instant, chat: &str, reports: &[Report]) -> Result<Vec<i64>> {
-    let store = |html: &String| {
-        db.run(
-            "INSERT INTO outbox (channel, chat, body, created, due) VALUES ('telegram', ?1, ?2, ?3, ?3)",
-            (chat, html, now),
-        )?;
-        Ok(db.last_insert_rowid())
+/// Stores the reports as one message to each chat, in as many parts as it needs. Returns the parts' numbers.
+pub fn enqueue(db: &Connection, now: Instant, chats: &[Chat], reports: &[Report]) -> Result<Vec<i64>> {
+    let bodies = |chat: &Chat| match chat.channel {
+        Channel::Telegram => telegram::messages(reports),
+        Channel::Feishu | Channel::FeishuWebhook => feishu::messages(reports),
     };
-    db.atomically(|| telegram::messages(reports).iter().map(store).collect())
+    let parts = chats.iter().flat_map(|chat| bodies(chat).into_iter().map(move |body| (chat, body)));
+    db.atomically(|| parts.map(|(chat, body)| store(db, now, chat, Kind::Text, None, &body)).collect())
+}
+
+/// Posts a card in each of the workspace's chats. What does not fit on it goes ahead of it.
+pub fn post_card(cx: Cx, purpose: Purpose, subject: &Subject, face: Face) -> Result<()> {
+    let (face, attachment) = face.fitted();
+    cx.db.atomically(|| {
+        for chat in &cx.ws.chats {
+            let card = Some(Card::insert(cx, chat, purpose, subject, &face)?);
+            let (kind, ahead) = match chat.channel {
+                Channel::Telegram => (Kind::File, Vec::from_iter(attachment.clone())),
+                _ => (Kind::Text, attachment.iter().flat_map(|text| feishu::verbatim(text)).collect()),
+            };
+            ahead.iter().try_for_each(|body| store(cx.db, cx.now(), chat, kind, card, body).map(drop))?;
+            store(cx.db, cx.now(), chat, Kind::Card, card, "")?;
+        }
+        Ok(())
+    })
+}
+
+/// Stores the changed card, and edits its message where the channel can.
+pub fn edit_card(db: &Connection, now: Instant, card: &Card) -> Result<()> {
+    db.atomically(|| {
+        card.save(db)?;
+        if card.chat.channel != Channel::FeishuWebhook {
+            store(db, now, &card.chat, Kind::Card, Some(card.id), "")?;
+        }
+        Ok(())
+    })
+}
+
+/// Asks in Telegram for a reply about the card.
+pub fn ask(db: &Connection, now: Instant, card: &Card, asking: &str, current: &str) -> Result<()> {
+    store(db, now, &card.chat, Kind::Question, Some(card.id), &telegram::question(asking, current)).map(drop)
+}
+
+pub fn has_asked(db: &Connection, card: &Card) -> Result<bool> {
+    Ok(db.count("SELECT count(*) FROM outbox WHERE card = ? AND kind = 'question'", [card.id])? > 0)
+}
+
+/// The card that a Telegram message shows or asks about.
+pub fn card_behind(env: &Env, db: &Connection, chat: &str, message_id: &str) -> Result<Option<Card>> {
+    // A quick reply can arrive before the sender has recorded the message's id.
+    let _recorded = env.home.lock(LOCK)?;
+    let sql = "id IN (SELECT card FROM outbox WHERE channel = 'telegram' AND message_id = ?)";
+    for card in Card::select(db, sql, [message_id])? {
+        if address(db, &card.chat)? == chat {
+            return Ok(Some(card));
+        }
+    }
+    Ok(None)
+}
+
+fn store(db: &Connection, now: Instant, chat: &Chat, kind: Kind, card: Option<i64>, body: &str) -> Result<i64> {
+    let sql = "INSERT INTO outbox (channel, chat, kind, card, body, created, due) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?6)";
+    db.run(sql, (chat.channel, &chat.id, kind, card, body, now))?;
+    Ok(db.last_insert_rowid())
 }
 
 pub fn delivery(db: &Connection, parts: &[i64]) -> Result<Delivery> {
     let mut delivery = Delivery::without_message(DeliveryStatus::Sent, None);
     for part in parts {
-        let sql = "SELECT status, message_id, error FROM outbox WHERE id = ?";
-        match db.row(sql, [part], |row| Ok((row.get(0)?, row.get(1)?, row.get(2)?)))? {
-            Some((_, Some(message_id), _)) => delivery.message_ids.push(message_id),
-            Some((status, None, error)) => {
+        let sql = "SELECT status, iif(channel = 'telegram', message_id, NULL), error FROM outbox WHERE id = ?";
+        match db.row(sql, [part], |row| Ok((row.get(0)?, row.get::<_, Option<i64>>(1)?, row.get(2)?)))? {
+            Some((DeliveryStatus::Sent, message_id, _)) => delivery.message_ids.extend(message_id),
+            Some((status, _, error)) => {
                 let error = Option::or(error, Some("waiting for a process that has the Telegram token".to_owned()));
                 return Ok(Delivery { status, error, ..delivery });
             }
@@ -109,51 +173,104 @@ pub fn latest(db: &Connection, most: u32) -> Result<Vec<Posted>> {
 
 struct Part {
     id: i64,
-    chat: String,
-    html: String,
+    chat: Chat,
+    kind: Kind,
+    card: Option<i64>,
+    body: String,
+    created: String,
     attempts: u32,
 }
 
-/// Sends what is due, and returns how many parts went out. Without a token it leaves them all.
+/// Sends what is due, and returns how many parts went out. It leaves those of a channel that it has no keys for.
 pub fn flush(env: &Env) -> Result<u32> {
-    let db = env.store.connect()?;
-    if next_part(&db, env.clock.now())?.is_none() {
+    let (db, config) = (env.store.connect()?, env.config());
+    let usable = [
+        config.telegram.token().map(|_| Channel::Telegram),
+        config.feishu.app_id.as_ref().map(|_| Channel::Feishu),
+        config.feishu.webhook.as_ref().map(|_| Channel::FeishuWebhook),
+    ];
+    if next_part(&db, env.clock.now(), &usable)?.is_none() {
         return Ok(0);
     }
-    let Some(bot) = Bot::configured(&env.config())? else { return Ok(0) };
-    let _only_sender = env.home.lock("outbox")?;
+    let (telegram, feishu) = (telegram::Bot::configured(&config)?, feishu::Bots::new(&config, env.clock)?);
+    let _only_sender = env.home.lock(LOCK)?;
     let (mut sent, mut used_chats) = (0, BTreeSet::new());
-    while let Some(part) = next_part(&db, env.clock.now())? {
+    while let Some(part) = next_part(&db, env.clock.now(), &usable)? {
         if !used_chats.insert(part.chat.clone()) {
             sleep(PACE);
         }
-        let moved_key = format!("telegram.moved.{}", part.chat);
-        match bot.send(&db.setting(&moved_key)?.unwrap_or_else(|| part.chat.clone()), &part.html) {
+        let card = Card::select(&db, "id = ?", [part.card])?.pop();
+        let result = match telegram.as_ref().filter(|_| part.chat.channel == Channel::Telegram) {
+            Some(bot) => to_telegram(bot, &address(&db, &part.chat)?, &part, card.as_ref()),
+            None => to_feishu(&feishu, &part, card.as_ref()),
+        };
+        let card = card.filter(|_| part.kind == Kind::Card);
+        match result {
             Ok(message_id) => {
-                db.run(
-                    "UPDATE outbox SET status = 'sent', message_id = ?, body = '', error = NULL WHERE id = ?",
-                    (message_id, part.id),
-                )?;
+                db.atomically(|| {
+                    card.iter().try_for_each(|card| card.record_message(&db, &message_id))?;
+                    let sql = "UPDATE outbox SET status = 'sent', message_id = ?, body = '', error = NULL WHERE id = ?";
+                    db.run(sql, (&message_id, part.id))
+                })?;
                 sent += 1;
             }
             Err(refusal) => {
                 if let Refusal::Moved(chat) = refusal {
-                    db.set_setting(&moved_key, &chat.to_string())?;
+                    db.set_setting(&moved_key(&part.chat), &chat.to_string())?;
                 }
-                postpone(env, &db, &part, &refusal)?;
+                postpone(env, &db, &part, card.as_ref(), &refusal)?;
             }
         }
     }
     Ok(sent)
 }
 
-fn next_part(db: &Connection, now: Instant) -> Result<Option<Part>> {
-    let sql = "SELECT id, chat, body, attempts FROM outbox
-               WHERE id IN (SELECT min(id) FROM outbox WHERE status = 'queued' GROUP BY chat) AND due <= ? ORDER BY id";
-    db.row(sql, [now], |row| Ok(Part { id: row.get(0)?, chat: row.get(1)?, html: row.get(2)?, attempts: row.get(3)? }))
+fn to_telegram(bot: &telegram::Bot, chat: &str, part: &Part, card: Option<&Card>) -> Result<String, Refusal> {
+    match (part.kind, card) {
+        (Kind::Card, Some(card)) => bot.show(chat, card),
+        (Kind::File, Some(card)) => bot.send_file(chat, &format!("P-{}.diff", card.subject.proposal), &part.body),
+        (Kind::Question, _) => bot.send(chat, &part.body, Some(json!({"force_reply": true}))),
+        _ => bot.send(chat, &part.body, None),
+    }
 }
 
-fn postpone(env: &Env, db: &Connection, part: &Part, refusal: &Refusal) -> Result<()> {
+fn to_feishu(bots: &feishu::Bots, part: &Part, card: Option<&Card>) -> Result<String, Refusal> {
+    let card = card.filter(|_| part.kind == Kind::Card);
+    let content = card.map_or_else(|| feishu::text_card(&part.body), feishu::card);
+    match (part.chat.channel, card.and_then(|card| card.message_id.as_ref())) {
+        (Channel::FeishuWebhook, _) => bots.send_by_webhook(&content).map(|()| String::new()),
+        (_, Some(message_id)) => bots.edit(message_id, &content).map(|()| message_id.clone()),
+        (_, None) => bots.send(&part.chat.id, &content, &text::key_of(&[&part.id.to_string(), &part.created])),
+    }
+}
+
+fn moved_key(chat: &Chat) -> String {
+    format!("telegram.moved.{}", chat.id)
+}
+
+/// The chat's id today, which changes when a group becomes a supergroup.
+fn address(db: &Connection, chat: &Chat) -> Result<String> {
+    Ok(db.setting(&moved_key(chat))?.unwrap_or_else(|| chat.id.clone()))
+}
+
+fn next_part(db: &Connection, now: Instant, channels: &[Option<Channel>]) -> Result<Option<Part>> {
+    let sql = "SELECT * FROM outbox
+               WHERE id IN (SELECT min(id) FROM outbox WHERE status = 'queued' GROUP BY channel, chat) AND due <= ?
+               AND channel IN (SELECT value FROM json_each(?)) ORDER BY id";
+    db.row(sql, (now, Json(channels)), |row| {
+        Ok(Part {
+            id: row.get("id")?,
+            chat: Chat { channel: row.get("channel")?, id: row.get("chat")? },
+            kind: row.get("kind")?,
+            card: row.get("card")?,
+            body: row.get("body")?,
+            created: row.get("created")?,
+            attempts: row.get("attempts")?,
+        })
+    })
+}
+
+fn postpone(env: &Env, db: &Connection, part: &Part, card: Option<&Card>, refusal: &Refusal) -> Result<()> {
     tracing::warn!("{refusal}");
     let early = part.attempts < 3;
     let wait_s = match *refusal {
@@ -161,7 +278,14 @@ fn postpone(env: &Env, db: &Connection, part: &Part, refusal: &Refusal) -> Resul
         Refusal::Moved(_) if early => 0,
         _ => (30 << part.attempts.min(7)).min(3_600),
     };
-    let given_up = matches!(refusal, Refusal::Rejected(_)) && part.attempts + 1 >= REJECTIONS;
+    // A card that was deleted from the chat can never be edited.
+    let is_edit = card.is_some_and(|card| card.message_id.is_some());
+    let given_up = matches!(refusal, Refusal::Rejected(_)) && (is_edit || part.attempts + 1 >= REJECTIONS);
+    if let Some(card) = card.filter(|_| given_up && !is_edit) {
+        // Without a card the proposal counts as not sent, and is offered again.
+        card.delete(db)?;
+        db.run("UPDATE outbox SET status = 'failed' WHERE card = ? AND status = 'queued'", [card.id])?;
+    }
     let status = if given_up { DeliveryStatus::Failed } else { DeliveryStatus::Queued };
     let due = env.clock.now() + TimeDelta::seconds(wait_s.into());
     db.run(

@@ -3,10 +3,12 @@
 use std::time::Duration;
 
 use anyhow::Result;
+use reqwest::multipart::{Form, Part};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::Report;
+use super::card::Card;
+use super::{Refusal, Report};
 use crate::config::Config;
 use crate::{net, redact, text};
 
@@ -17,42 +19,40 @@ const LINE_CHARS: usize = 800;
 
 /// The reports as HTML messages, split between lines so that no tag or entity is cut.
 pub fn messages(reports: &[Report]) -> Vec<String> {
-    let plain = |line: &str| {
-        let line = text::clip(&text::printable(&redact::mask(line)), LINE_CHARS);
-        line.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")
-    };
+    let plain = |line: &str| escape(&text::clip(&super::shown(line), LINE_CHARS));
     let bold = |line: &str| format!("<b>{}</b>", plain(line));
     let lines =
         reports.iter().flat_map(|report| [report.lines("•", [&bold, &bold, &plain]), vec![String::new()]].concat());
-    let mut messages = vec![String::new()];
-    for line in lines {
-        match messages.last_mut() {
-            Some(last) if last.encode_utf16().count() + line.encode_utf16().count() < MESSAGE_UNITS => {
-                *last += &format!("{line}\n")
-            }
-            _ => messages.push(format!("{line}\n")),
-        }
-    }
-    messages.iter().map(|message| message.trim().to_owned()).filter(|message| !message.is_empty()).collect()
+    super::pack(lines, MESSAGE_UNITS, |text| text.encode_utf16().count())
+}
+
+/// Asks for a reply, and shows the text that it replaces.
+pub fn question(asking: &str, current: &str) -> String {
+    // Half the limit, since a character can be two units.
+    let current = text::clip(&super::shown(current), (MESSAGE_UNITS - asking.len()) / 2);
+    format!("{}\n<pre>{}</pre>", escape(asking), escape(&current))
+}
+
+fn escape(text: &str) -> String {
+    text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")
+}
+
+/// The card's text and its keyboard.
+fn card(card: &Card) -> (String, Value) {
+    let face = &card.face;
+    let mut lines = vec![format!("<b>{}</b>", escape(&face.title))];
+    lines.extend(face.facts.iter().map(|fact| escape(fact)));
+    lines.extend(face.diff.iter().map(|diff| format!("<pre>{}</pre>", escape(diff))));
+    lines.extend(text::non_empty(&face.footer).map(|footer| format!("<i>{}</i>", escape(&footer))));
+    let button = |action| json!({"text": face.label(action), "callback_data": card.data_for(action)});
+    let row: Vec<Value> = face.actions.iter().copied().map(button).collect();
+    (lines.join("\n"), json!({"inline_keyboard": Vec::from_iter((!row.is_empty()).then_some(row))}))
 }
 
 pub struct Bot {
     client: reqwest::Client,
     base_url: String,
     token: String,
-}
-
-#[derive(Debug, thiserror::Error)]
-pub enum Refusal {
-    #[error("Telegram asks to wait {0} seconds")]
-    Wait(u32),
-    #[error("the group became the supergroup {0}")]
-    Moved(i64),
-    /// Telegram will not take this message for this chat.
-    #[error("Telegram refused: {0}")]
-    Rejected(String),
-    #[error("cannot reach Telegram: {0}")]
-    Unavailable(String),
 }
 
 #[derive(Default, Deserialize)]
@@ -80,34 +80,79 @@ impl Bot {
         Ok(Some(Self { client, base_url: base_url.trim_end_matches('/').to_owned(), token }))
     }
 
+    /// The number before the colon, which is no secret.
+    pub fn id(&self) -> &str {
+        self.token.split_once(':').map_or("", |(id, _)| id)
+    }
+
     /// Returns the message's id, the only proof of delivery.
-    pub fn send(&self, chat: &str, html: &str) -> Result<i64, Refusal> {
-        let chat = chat.parse::<i64>().map_or_else(|_| json!(chat), Value::from);
-        let body =
-            json!({"chat_id": chat, "text": html, "parse_mode": "HTML", "link_preview_options": {"is_disabled": true}});
-        let sent = self.call("sendMessage", &body)?;
-        sent["message_id"].as_i64().ok_or_else(|| Refusal::Unavailable("the answer had no message id".into()))
+    pub(super) fn send(&self, chat: &str, html: &str, reply_markup: Option<Value>) -> Result<String, Refusal> {
+        message_id(&self.call("sendMessage", &message(chat, html, reply_markup))?)
+    }
+
+    pub(super) fn send_file(&self, chat: &str, name: &str, content: &str) -> Result<String, Refusal> {
+        let document = Part::text(content.to_owned()).file_name(name.to_owned());
+        let form = Form::new().text("chat_id", chat.to_owned()).part("document", document);
+        message_id(&self.answer_to(self.request("sendDocument").multipart(form))?)
+    }
+
+    /// Sends the card, or edits it if it was sent before.
+    pub(super) fn show(&self, chat: &str, shown: &Card) -> Result<String, Refusal> {
+        let (html, keyboard) = card(shown);
+        let Some(id) = &shown.message_id else {
+            return self.send(chat, &html, (!shown.face.actions.is_empty()).then_some(keyboard));
+        };
+        let mut edit = message(chat, &html, Some(keyboard));
+        edit["message_id"] = number_if_one(id);
+        match self.call("editMessageText", &edit) {
+            Err(refusal) if !refusal.to_string().contains("message is not modified") => Err(refusal),
+            _ => Ok(id.clone()),
+        }
     }
 
     pub fn call(&self, method: &str, body: &Value) -> Result<Value, Refusal> {
-        let request = self.client.post(format!("{}/bot{}/{method}", self.base_url, self.token)).json(body);
+        self.answer_to(self.request(method).json(body))
+    }
+
+    fn request(&self, method: &str) -> reqwest::RequestBuilder {
+        self.client.post(format!("{}/bot{}/{method}", self.base_url, self.token))
+    }
+
+    fn answer_to(&self, request: reqwest::RequestBuilder) -> Result<Value, Refusal> {
+        let unavailable = |why: String| Refusal::Unavailable(format!("cannot reach Telegram: {why}"));
         let reply: Reply = net::block_on(async { request.send().await?.json().await }).map_err(|error| {
-            Refusal::Unavailable(self.without_token(&format!("{:#}", anyhow::Error::new(error.without_url()))))
+            unavailable(self.without_token(&format!("{:#}", anyhow::Error::new(error.without_url()))))
         })?;
         let description = self.without_token(&format!("{} {}", reply.error_code, reply.description));
         match reply {
             Reply { ok: true, result, .. } => Ok(result),
             Reply { parameters: Parameters { retry_after: Some(seconds), .. }, .. } => Err(Refusal::Wait(seconds)),
             Reply { parameters: Parameters { migrate_to_chat_id: Some(chat), .. }, .. } => Err(Refusal::Moved(chat)),
-            Reply { error_code: 400, .. } => Err(Refusal::Rejected(description)),
-            Reply { error_code: 401 | 404, .. } => {
-                Err(Refusal::Unavailable(format!("{description}; check the bot's token")))
-            }
-            _ => Err(Refusal::Unavailable(description)),
+            Reply { error_code: 400, .. } => Err(Refusal::Rejected(format!("Telegram refused: {description}"))),
+            Reply { error_code: 409, .. } => Err(Refusal::Shared(description)),
+            Reply { error_code: 401 | 404, .. } => Err(unavailable(format!("{description}; check the bot's token"))),
+            _ => Err(unavailable(description)),
         }
     }
 
     fn without_token(&self, message: &str) -> String {
         text::brief(&redact::mask(&message.replace(&self.token, "[token]")), 300)
     }
+}
+
+fn message(chat: &str, html: &str, reply_markup: Option<Value>) -> Value {
+    let mut message = json!({"chat_id": number_if_one(chat), "text": html, "parse_mode": "HTML", "link_preview_options": {"is_disabled": true}});
+    if let Some(markup) = reply_markup {
+        message["reply_markup"] = markup;
+    }
+    message
+}
+
+fn number_if_one(id: &str) -> Value {
+    id.parse::<i64>().map_or_else(|_| json!(id), Value::from)
+}
+
+fn message_id(sent: &Value) -> Result<String, Refusal> {
+    let id = sent["message_id"].as_i64().map(|id| id.to_string());
+    id.ok_or_else(|| Refusal::Unavailable("Telegram's answer had no message id".into()))
 }

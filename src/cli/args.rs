@@ -132,6 +132,9 @@ pub enum Command {
     },
     /// Answer one event of a host, read from stdin; always exits 0
     Hook { host: Host },
+    /// Take a press or a reply on OpenClaw's Telegram bot, which the plugin writes to stdin
+    #[command(hide = true)]
+    Press,
     /// Read transcripts or host databases [default: each host's own history]
     Ingest { paths: Vec<PathBuf> },
     /// Show what the agent keeps getting wrong, over all its recorded history

@@ -92,6 +92,7 @@ fn dispatch(Cli { command, workspace, json }: Cli) -> Result<()> {
         Command::Rollback { id, reason } => decisions::rollback(&shell, &id, reason),
         Command::Keep { id } => decisions::keep(&shell, &id),
         Command::Feedback { id, vote } => decisions::feedback(&shell, &id, vote),
+        Command::Press => crate::buttons::openclaw::pass_on(&shell.app, std::io::stdin().lock(), output::line),
         Command::Accept { id } => decisions::accept(&shell, &id),
         Command::Rules { action } => {
             decisions::rules(&shell, action.map(|args::RulesAction::Restore { version }| version))

@@ -26,7 +26,7 @@ pub fn run(shell: Shell, http: Option<&str>, no_auth: bool, started_by: Option<S
     // With tokens, the folder that the server happens to start in is nobody's workspace.
     let caller = (http.is_none() || no_auth || shell.workspace.is_some()).then(own_caller).transpose()?;
     let app = Arc::new(shell.app);
-    keeper::start(&app)?;
+    keeper::start(&app, crate::buttons::telegram::poll)?;
     match (http, caller) {
         (None, Some(caller)) => mcp::stdio::serve(app, caller),
         (address, caller) => {

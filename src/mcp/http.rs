@@ -61,6 +61,8 @@ pub fn serve<T>(
             .merge(others)
             .layer(DefaultBodyLimit::max(limits::MESSAGE))
             .layer(from_fn_with_state(guard, check_host));
+        // Feishu comes through a tunnel under any name, and brings proofs of its own.
+        let routes = crate::buttons::feishu::routes(app).merge(routes);
         let _announced = announce(bound)?;
         tracing::info!("listening on http://{bound}/mcp");
         let out_of_grace = async {

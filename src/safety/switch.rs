@@ -110,10 +110,10 @@ pub(super) fn update(env: &Env, db: &Connection, door: Door, change: impl FnOnce
 /// Tells the owner in every chat that is set up.
 pub fn alert(env: &Env, db: &Connection, message: &str) -> Result<()> {
     tracing::warn!("{message}");
-    let chats: std::collections::BTreeSet<String> =
-        Workspace::registered(env, db)?.into_iter().filter_map(|ws| ws.chat).collect();
+    let chats: std::collections::BTreeSet<_> =
+        Workspace::registered(env, db)?.into_iter().flat_map(|ws| ws.chats).collect();
     let report = [Report { title: "evolve safety".into(), headline: message.to_owned(), sections: Vec::new() }];
-    chats.iter().try_for_each(|chat| outbox::enqueue(db, env.clock.now(), chat, &report).map(drop))
+    outbox::enqueue(db, env.clock.now(), &Vec::from_iter(chats), &report).map(drop)
 }
 
 /// Counts a failure of evolve's own work. A caller's bad input is none.

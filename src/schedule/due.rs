@@ -10,13 +10,14 @@ use crate::config::{Schedule, When};
 use crate::env::Cx;
 use crate::store::{RESTORED_AT, Sql};
 
-choice!(Job { Review = "review", Reflect = "reflect", SlowLoop = "slow_loop", Witness = "witness" });
+choice!(Job { Review = "review", Reflect = "reflect", SlowLoop = "slow_loop", Witness = "witness", Proposals = "proposals" });
 
 impl Job {
     fn cron(self, cx: Cx) -> Option<Cron> {
         let (setting, default): (fn(&Schedule) -> Option<When>, _) = match self {
             Self::Review => (|schedule| schedule.review.clone(), "0 23 * * *"),
             Self::Reflect => (|schedule| schedule.reflect.clone(), "0 1 * * *"),
+            Self::Proposals => (|schedule| schedule.proposals.clone(), "0 19 * * *"),
             Self::SlowLoop => (|schedule| schedule.slow_loop.clone(), "*/30 * * * *"),
             Self::Witness => (|_| None, "*/30 * * * *"),
         };

@@ -25,12 +25,13 @@ const STALLED: Duration = Duration::from_secs(15 * 60);
 const PAUSE: Duration = Duration::from_secs(5);
 const PAUSE_AFTER_FAILURE: Duration = Duration::from_secs(120);
 
-pub fn start(app: &Arc<App>) -> Result<()> {
+/// The keeper also runs `listen` on a thread of its own.
+pub fn start(app: &Arc<App>, listen: fn(&Arc<App>)) -> Result<()> {
     start_reflecting(app)?;
     let app = app.clone();
     spawn("schedule", move || {
         sleep(HEAD_START);
-        let (mut keeper, mut embedding) = (None, false);
+        let (mut keeper, mut embedding, mut listening) = (None, false, false);
         let mut reported = Vec::new();
         loop {
             // A database from a later evolve is for a later evolve to keep.
@@ -42,6 +43,8 @@ pub fn start(app: &Arc<App>) -> Result<()> {
                 // Its age tells `doctor` that this loop still turns.
                 let _ = file.set_modified(SystemTime::now());
                 embedding = embedding || start_embedding(&app).is_ok();
+                let own = app.clone();
+                listening = listening || spawn("listen", move || listen(&own)).is_ok();
             }
             // The keeper may lack the chat token, so every server that has it sends.
             let problems = match keeper {

@@ -1,5 +1,6 @@
 //! Runs each scheduled time once, in whichever process gets to it, with no daemon.
 
+mod cards;
 mod due;
 pub mod keeper;
 mod reflections;
@@ -14,6 +15,7 @@ use crate::app::{App, ingest};
 use crate::change::{decide, distill, solidify};
 use crate::chat::{Report, outbox};
 use crate::clock::Instant;
+use crate::config::Chat;
 use crate::env::{Cx, Env};
 use crate::ledger::Door;
 use crate::memory::daily;
@@ -65,7 +67,9 @@ pub fn tick(app: &App) -> Result<Tick> {
     if may_work {
         run_slow_loops(env, &workspaces, &mut tick).or_else(|error| tick.go_on(Err(error)))?;
         run_witnesses(env, &workspaces, &mut tick).or_else(|error| tick.go_on(Err(error)))?;
+        cards::run(env, &workspaces, &mut tick).or_else(|error| tick.go_on(Err(error)))?;
     }
+    crate::app::cards::follow(env).or_else(|error| tick.go_on(Err(error)))?;
     run_reviews(env, may_work, &mut tick)?;
     if may_work && let Err(error) = backup::roll(&env.home, &db, env.clock.now()) {
         tick.problems.push(format!("{error:#}"));
@@ -153,7 +157,7 @@ fn run_reviews(env: &Env, may_sweep: bool, tick: &mut Tick) -> Result<()> {
     // The sweep may have found projects that no hook has seen.
     workspaces = Workspace::active(env)?;
     let mut finished = Vec::new();
-    let mut digests: BTreeMap<(&str, Instant), Vec<Report>> = BTreeMap::new();
+    let mut digests: BTreeMap<(&Chat, Instant), Vec<Report>> = BTreeMap::new();
     for ws in &workspaces {
         let cx = Cx { env, db: &db, ws };
         let times = due::times(cx, Job::Review)?;
@@ -166,15 +170,15 @@ fn run_reviews(env: &Env, may_sweep: bool, tick: &mut Tick) -> Result<()> {
         let Some(digest) = tick.attempt(ws, reviews.and_then(|reviews| review::catch_up(cx, reviews))) else {
             continue;
         };
-        if let (Some(chat), Some(digest)) = (&ws.chat, digest) {
+        for (chat, digest) in ws.chats.iter().filter_map(|chat| Some((chat, digest.clone()?))) {
             digests.entry((chat, latest)).or_default().push(digest);
         }
         finished.push((cx, times));
     }
     db.atomically(|| {
         finished.iter().try_for_each(|(cx, times)| tick.finish(*cx, Job::Review, times))?;
-        digests
-            .iter()
-            .try_for_each(|((chat, _), reports)| outbox::enqueue(&db, env.clock.now(), chat, reports).map(drop))
+        digests.iter().try_for_each(|((chat, _), reports)| {
+            outbox::enqueue(&db, env.clock.now(), std::slice::from_ref(chat), reports).map(drop)
+        })
     })
 }

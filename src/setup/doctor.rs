@@ -10,16 +10,16 @@ use serde_json::json;
 
 use super::{Goal, Plan, hosts, probe};
 use crate::app::App;
-use crate::chat::outbox;
-use crate::chat::telegram::{Bot, Refusal};
+use crate::chat::telegram::Bot;
+use crate::chat::{Refusal, feishu, outbox};
 use crate::choice::choice;
-use crate::config::Provider;
+use crate::config::{Channel, Provider};
 use crate::env::Env;
 use crate::observe::Host;
 use crate::schedule::keeper;
 use crate::store::{Sql, damage};
 use crate::workspace::Workspace;
-use crate::{audit, clock, files, redact, safety, text};
+use crate::{audit, buttons, clock, files, redact, safety, text};
 
 const RECENT_FAULTS: usize = 5;
 const RECENT: TimeDelta = TimeDelta::days(7);
@@ -70,6 +70,8 @@ pub fn examine(app: &App) -> Result<Vec<Check>> {
     if database_works {
         checks.push(model(app));
         checks.extend(chat(env)?);
+        checks.extend(approvals(env)?);
+        checks.extend(feishu_app(env)?);
         checks.push(backlog(env)?);
         checks.extend(guards(env)?);
     }
@@ -173,15 +175,14 @@ fn model(app: &App) -> Check {
 /// It sends nothing, and never reads updates, which would take them from the bot's real reader.
 fn chat(env: &Env) -> Result<Vec<Check>> {
     let config = env.config();
-    let everyones = config.telegram.chat_id.iter().map(|chat| chat.0.clone());
-    let chats: BTreeSet<String> =
-        Workspace::active(env)?.into_iter().filter_map(|ws| ws.chat).chain(everyones).collect();
+    let all = Workspace::active(env)?.into_iter().flat_map(|ws| ws.chats).chain(config.chats(None));
+    let chats: BTreeSet<String> = all.filter(|chat| chat.channel == Channel::Telegram).map(|chat| chat.id).collect();
     let token_fix = "Put the token from @BotFather into `telegram.token` in config.toml.";
     let bot = match Bot::configured(&config)? {
         Some(bot) => bot,
         None if chats.is_empty() => {
             let fix = "To get reviews in Telegram, set `token` and `chat_id` under [telegram] in config.toml.";
-            return Ok(vec![Check::new("chat", Health::Off, "no chat is set up", fix)]);
+            return Ok(vec![Check::new("chat", Health::Off, "no Telegram chat is set up", fix)]);
         }
         None => return Ok(vec![Check::new("chat", Health::Failed, "there is a chat but no token", token_fix)]),
     };
@@ -209,6 +210,36 @@ fn chat(env: &Env) -> Result<Vec<Check>> {
         });
     }
     Ok(checks)
+}
+
+/// It goes by what the keeper met, since a poll of its own would end the keeper's.
+fn approvals(env: &Env) -> Result<Option<Check>> {
+    let conflict = buttons::telegram::last_conflict(&*env.store.connect()?)?;
+    let conflict = conflict.filter(|conflict| env.clock.now() - conflict.at < TimeDelta::days(1));
+    Ok(match (buttons::telegram::bot_to_poll(&env.config()), conflict) {
+        (Ok(None), _) => None,
+        (Err(error), _) => Some(Check::of("approvals", Err(error), "Correct [telegram] in config.toml.")),
+        (Ok(Some(_)), None) => Some(Check::new("approvals", Health::Ok, "a running server polls for the buttons", "")),
+        (Ok(Some(_)), Some(conflict)) => {
+            let detail = format!(
+                "the bot is shared: another program reads its updates, and Telegram allows one reader. At {} it said: {}",
+                conflict.at.format("%F %H:%M UTC"),
+                conflict.value
+            );
+            let fix = "Give evolve a bot of its own from @BotFather. If the other reader is OpenClaw, set `approvals = false` instead: its plugin passes the presses on.";
+            // The keeper tries again at least every five minutes.
+            let goes_on = env.clock.now() - conflict.at < TimeDelta::minutes(10);
+            Some(Check::new("approvals", if goes_on { Health::Failed } else { Health::Warning }, &detail, fix))
+        }
+    })
+}
+
+fn feishu_app(env: &Env) -> Result<Option<Check>> {
+    let config = env.config();
+    let Some(app_id) = &config.feishu.app_id else { return Ok(None) };
+    let signed_in = feishu::Bots::new(&config, env.clock)?.access_token().map(|_| format!("{app_id} can sign in"));
+    let fix = "Check `app_id` and `app_secret` under [feishu]. For Lark, set `api_url` too.";
+    Ok(Some(Check::of("feishu", signed_in.map_err(Into::into), fix)))
 }
 
 fn backlog(env: &Env) -> Result<Check> {

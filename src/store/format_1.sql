@@ -145,6 +145,8 @@ CREATE TABLE outbox (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     channel TEXT NOT NULL,
     chat TEXT NOT NULL,
+    kind TEXT NOT NULL DEFAULT 'text',
+    card INTEGER,
     body TEXT NOT NULL,
     status TEXT NOT NULL DEFAULT 'queued',
     created TEXT NOT NULL,
@@ -306,3 +308,38 @@ CREATE TABLE quarantine (
 -- Hashes of the memories and signals that were imported, so that each comes in once.
 CREATE TABLE imported (workspace INTEGER NOT NULL, key TEXT NOT NULL, PRIMARY KEY (workspace, key)) WITHOUT ROWID;
 CREATE INDEX items_memory_text ON items (workspace, source_hash) WHERE kind = 'memory';
+
+-- A message about one proposal, as it was when the message was last edited.
+CREATE TABLE cards (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    key TEXT NOT NULL UNIQUE, -- random; its buttons carry it
+    purpose TEXT NOT NULL,
+    proposal INTEGER NOT NULL REFERENCES proposals,
+    status TEXT NOT NULL,
+    diff_sha256 TEXT NOT NULL,
+    channel TEXT NOT NULL,
+    chat TEXT NOT NULL,
+    message_id TEXT,
+    face TEXT NOT NULL,
+    followed INTEGER NOT NULL, -- it is edited when the proposal's status changes
+    created TEXT NOT NULL
+);
+CREATE INDEX cards_proposal ON cards (proposal);
+-- A draft changes only when its text is forgotten, and then no card may keep a copy.
+CREATE TRIGGER cards_forget AFTER UPDATE OF draft ON proposals WHEN new.draft != old.draft BEGIN
+    UPDATE cards SET face = json_set(face, '$.title', 'P-' || new.number, '$.facts', json('[]'), '$.diff', NULL) WHERE proposal = new.number;
+    DELETE FROM outbox WHERE kind != 'card' AND card IN (SELECT id FROM cards WHERE proposal = new.number);
+END;
+
+-- Decisions made in a chat that are not carried out yet.
+CREATE TABLE orders (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    proposal INTEGER NOT NULL REFERENCES proposals,
+    action TEXT NOT NULL,
+    words TEXT,
+    door TEXT NOT NULL,
+    user TEXT NOT NULL,
+    channel TEXT NOT NULL,
+    chat TEXT NOT NULL,
+    typed INTEGER NOT NULL
+);

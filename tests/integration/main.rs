@@ -5,6 +5,7 @@
 mod support;
 
 mod analysis;
+mod approvals;
 mod audit;
 mod dashboard;
 mod distill;
@@ -12,6 +13,7 @@ mod doctor;
 mod durability;
 mod entries;
 mod evaluator;
+mod feishu;
 mod fingerprints;
 mod forms;
 mod genes;

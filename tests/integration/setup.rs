@@ -100,6 +100,7 @@ fn each_host_gets_the_server_its_hooks_and_the_skill() {
     assert_has(&world.read(OPENCLAW), &["// my gateway", "gateway: { port: 18789 }, // 端口", "/* plugins */"]);
     assert_has(&world.read(HERMES), &["  - kanban  # boards\n  - \"evolve\"\n\n# the end\n", "glm-5   # cheap"]);
     for (installed, source) in [
+        ("../.openclaw/extensions/evolve/buttons.js", "integrations/openclaw/buttons.js"),
         ("../.openclaw/extensions/evolve/index.js", "integrations/openclaw/index.js"),
         ("../.hermes/plugins/evolve/__init__.py", "integrations/hermes/__init__.py"),
     ] {

@@ -14,7 +14,8 @@ use crate::store::{Json, Sql};
 
 pub const ROW: Row = Row { title: "OpenClaw", folder: home::openclaw_dir, survey, failure_event };
 
-const PLUGIN: [(&str, &str); 3] = [
+const PLUGIN: [(&str, &str); 4] = [
+    ("buttons.js", include_str!("../../../integrations/openclaw/buttons.js")),
     ("index.js", include_str!("../../../integrations/openclaw/index.js")),
     ("openclaw.plugin.json", include_str!("../../../integrations/openclaw/openclaw.plugin.json")),
     ("package.json", include_str!("../../../integrations/openclaw/package.json")),

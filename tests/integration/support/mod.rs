@@ -4,10 +4,12 @@ mod agent;
 pub mod brew;
 mod browser;
 mod embeddings;
+mod feishu;
 mod http;
 pub mod llm;
 mod loopback;
 mod mcp;
+pub mod tea;
 mod telegram;
 mod world;
 
@@ -19,9 +21,10 @@ use serde_json::Value;
 pub use agent::Transcript;
 pub use browser::Browser;
 pub use embeddings::Embeddings;
+pub use feishu::{Card, Feishu};
 pub use http::HttpServer;
 pub use mcp::{Client, Generation, Mcp};
-pub use telegram::Telegram;
+pub use telegram::{Message, Telegram};
 pub use world::{Run, World};
 
 /// Only a test that is about to fail waits this long.

@@ -1,0 +1,179 @@
+//! Which cards the owner gets, what they say, and how they are kept true.
+
+use anyhow::Result;
+
+use crate::change::{Proposal, Status, Summary, decide, modify, notice, pick, trial};
+use crate::chat::card::{Action, Card, Face, Purpose};
+use crate::chat::outbox;
+use crate::config::Language;
+use crate::env::{Cx, Env};
+use crate::ledger::Door;
+use crate::memory::language;
+use crate::store::Sql;
+
+/// The evening's cards, within the day's cap: the workspaces' best proposals, then questions about their trials.
+pub fn offer(workspaces: &[Cx]) -> Result<()> {
+    let has_room = |cx: Cx| {
+        anyhow::Ok(Card::asked_since(cx.db, cx.ws.start_of(cx.today()))? < cx.env.config().evolution.cards_per_day)
+    };
+    let mut ranked = Vec::new();
+    for &cx in workspaces {
+        let draws = pick::draw(cx, &mut rand::rng())?;
+        for proposal in Proposal::with_status(cx, Status::Pending)? {
+            // The mean, not the draw. One that must wait for another's trial has neither, and comes last.
+            let odds = draws.iter().find(|draw| draw.id == proposal.id());
+            ranked.push((odds.map_or(0.0, |odds| odds.alpha / (odds.alpha + odds.beta)), cx, proposal));
+        }
+    }
+    ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
+    for (_, cx, proposal) in ranked {
+        if has_room(cx)? {
+            ask_for_approval(cx, Door::Scheduler, &proposal)?;
+        }
+    }
+    for &cx in workspaces {
+        for proposal in Proposal::with_status(cx, Status::Trial)? {
+            if has_room(cx)? {
+                ask_for_vote(cx, &proposal)?;
+            }
+        }
+    }
+    Ok(())
+}
+
+/// The owner asked for these, so they wait for neither the evening nor the cap.
+pub fn offer_redrafts(cx: Cx) -> Result<()> {
+    modify::redrafts(cx)?.iter().try_for_each(|redraft| ask_for_approval(cx, Door::Scheduler, redraft))
+}
+
+/// Posts the card of a pending proposal, unless it has one.
+pub fn ask_for_approval(cx: Cx, door: Door, proposal: &Proposal) -> Result<()> {
+    let (id, is_sent) =
+        (proposal.id(), || anyhow::Ok(!Card::about(cx.db, proposal.number, Purpose::Approval)?.is_empty()));
+    if cx.ws.chats.is_empty() || proposal.status != Status::Pending || is_sent()? {
+        return Ok(());
+    }
+    // This runs the evaluator, and settles a proposal that is stale or does harm.
+    let trouble = decide::prepare(cx, door, &id).err();
+    let lang = language(cx)?;
+    cx.db.atomically(|| {
+        let proposal = Proposal::by_id(cx.db, &id)?;
+        if proposal.status != Status::Pending || is_sent()? {
+            return Ok(());
+        }
+        let mut facts = Summary::of(cx, &proposal)?.facts();
+        facts.extend(trouble.map(|error| ("Not checked", format!("{error:#}"))));
+        let face = Face {
+            language: lang,
+            title: title(cx, &proposal),
+            facts: facts.iter().map(|(label, value)| format!("{}: {value}", translated(lang, label))).collect(),
+            diff: Some(proposal.draft.diff.clone()),
+            actions: vec![Action::Approve, Action::Modify, Action::Reject],
+            footer: format!("evolve approve {id}"),
+        };
+        outbox::post_card(cx, Purpose::Approval, &notice::subject(&proposal), face)
+    })
+}
+
+/// A trial asks again only when the last question is answered and the change has been used since.
+fn ask_for_vote(cx: Cx, proposal: &Proposal) -> Result<()> {
+    let Some(standing) = trial::standing(cx, proposal)? else { return Ok(()) };
+    let (key, uses) = (format!("cards.uses.{}", proposal.number), standing.comparison.uses_after.to_string());
+    let is_asking = Card::about(cx.db, proposal.number, Purpose::Vote)?.iter().any(|card| card.followed);
+    if is_asking || standing.paused || standing.awaits_owner || cx.db.setting(&key)?.as_ref() == Some(&uses) {
+        return Ok(());
+    }
+    let lang = language(cx)?;
+    let face = Face {
+        language: lang,
+        title: title(cx, proposal),
+        facts: vec![
+            lang.pick("It is on trial. How has it been?", "正在试用。效果如何？").to_owned(),
+            standing.to_string(),
+        ],
+        diff: None,
+        actions: vec![Action::Good, Action::Neutral, Action::Bad],
+        footer: format!("evolve feedback {} good|neutral|bad", proposal.id()),
+    };
+    cx.db.atomically(|| {
+        cx.db.set_setting(&key, &uses)?;
+        outbox::post_card(cx, Purpose::Vote, &notice::subject(proposal), face)
+    })
+}
+
+fn title(cx: Cx, proposal: &Proposal) -> String {
+    format!("{} · {} · {}", proposal.id(), cx.ws.name, proposal.draft.case.title)
+}
+
+fn translated(lang: Language, label: &str) -> &str {
+    let chinese = match label {
+        "Why" => "原因",
+        "Evidence" => "依据",
+        "Marked wrong since" => "已被标为错误",
+        "Backtest" => "回测",
+        "Evaluation" => "评估",
+        "Expected effect" => "预期效果",
+        "Risk" => "风险",
+        "Added tokens" => "新增 token",
+        "Runs after applying" => "应用后运行",
+        "Warning, it adds" => "警告，它新增了",
+        "Not checked" => "未能检查",
+        other => other,
+    };
+    lang.pick(label, chinese)
+}
+
+/// Edits each card whose proposal has moved on, through whichever door.
+pub fn follow(env: &Env) -> Result<()> {
+    let db = env.store.connect()?;
+    let outdated = || {
+        let mut outdated = Vec::new();
+        for card in Card::followed(&db)? {
+            let proposal = Proposal::select(&db, "number = ?", [card.subject.proposal])?.pop();
+            outdated.extend(
+                proposal.filter(|proposal| notice::subject(proposal) != card.subject).map(|proposal| (card, proposal)),
+            );
+        }
+        anyhow::Ok(outdated)
+    };
+    // The first look takes no write lock, and most find nothing.
+    if outdated()?.is_empty() {
+        return Ok(());
+    }
+    db.atomically(|| outdated()?.into_iter().try_for_each(|(card, proposal)| show_outcome(env, &db, card, &proposal)))
+}
+
+pub fn show_outcome(env: &Env, db: &rusqlite::Connection, mut card: Card, proposal: &Proposal) -> Result<()> {
+    let mut footer = outcome(card.face.language, proposal);
+    let takes_replies = card.chat.channel == crate::config::Channel::Telegram && !card.face.actions.is_empty();
+    if takes_replies && proposal.status == Status::Rejected && proposal.history.reason.is_none() {
+        footer += card.face.language.pick(". Reply to this card to give a reason.", "。回复此卡片可补充理由。");
+    }
+    card.face.close(&footer);
+    (card.subject, card.followed) = (notice::subject(proposal), proposal.status.is_open());
+    outbox::edit_card(db, env.clock.now(), &card)
+}
+
+/// One question takes one vote, in whichever chat.
+pub fn show_vote(cx: Cx, proposal: i64, vote: Action) -> Result<()> {
+    for mut card in Card::about(cx.db, proposal, Purpose::Vote)?.into_iter().filter(|card| card.followed) {
+        card.face.close(&format!("{}{}", card.face.language.pick("Your vote: ", "你的投票："), card.face.label(vote)));
+        card.followed = false;
+        outbox::edit_card(cx.db, cx.now(), &card)?;
+    }
+    Ok(())
+}
+
+pub fn outcome(lang: Language, proposal: &Proposal) -> String {
+    let status = match proposal.status {
+        Status::Pending => lang.pick("Waiting for you", "等待你的决定"),
+        Status::Approved => lang.pick("Approved", "已批准"),
+        Status::Trial => lang.pick("Approved, and on trial", "已批准，正在试用"),
+        Status::Kept => lang.pick("Kept", "已保留"),
+        Status::Reverted => lang.pick("Rolled back", "已回滚"),
+        Status::Rejected => lang.pick("Rejected", "已拒绝"),
+        Status::Stale => lang.pick("Closed", "已关闭"),
+        Status::Failed => lang.pick("Failed", "失败"),
+    };
+    proposal.history.reason.as_ref().map_or(status.to_owned(), |reason| format!("{status}: {reason}"))
+}

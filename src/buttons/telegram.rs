@@ -1,0 +1,198 @@
+//! The keeper's long poll for Telegram's presses and messages.
+
+use std::sync::Arc;
+use std::thread::sleep;
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use chrono::TimeDelta;
+use rusqlite::Connection;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::press::{self, Source};
+use super::{commands, in_background, orders};
+use crate::app::App;
+use crate::chat::Refusal;
+use crate::chat::telegram::Bot;
+use crate::clock::Instant;
+use crate::config::{Channel, Chat, Config};
+use crate::ledger::Door;
+use crate::store::Sql;
+use crate::text::pattern;
+
+/// Less than the client's time limit.
+const LONG_POLL_S: u32 = 25;
+/// Between looks at the configuration while approvals are off.
+const IDLE: Duration = Duration::from_secs(5);
+const FIRST_BACK_OFF: Duration = Duration::from_secs(2);
+const LONGEST_BACK_OFF: Duration = Duration::from_secs(300);
+/// After an idle week Telegram starts its ids anywhere, and an old offset would swallow the lower ones.
+const OFFSET_LIFE: TimeDelta = TimeDelta::days(3);
+const CONFLICT: &str = "telegram.conflict";
+
+/// A value with the time when it was stored.
+#[derive(Serialize, Deserialize)]
+pub struct Dated<T> {
+    pub at: Instant,
+    pub value: T,
+}
+
+/// Never returns. It also takes up the orders that a process left when it died.
+pub fn poll(app: &Arc<App>) {
+    let (mut reported, mut back_off, mut last_failure) = (String::new(), FIRST_BACK_OFF, std::time::Instant::now());
+    loop {
+        let error = match poll_once(app) {
+            Ok(pause) => {
+                sleep(pause);
+                continue;
+            }
+            Err(error) => error,
+        };
+        // Two readers take turns at winning, so one good poll does not show that the other has gone.
+        if last_failure.elapsed() > 2 * LONGEST_BACK_OFF {
+            (reported, back_off) = (String::new(), FIRST_BACK_OFF);
+        }
+        last_failure = std::time::Instant::now();
+        if reported != format!("{error:#}") {
+            reported = format!("{error:#}");
+            tracing::warn!("not polling Telegram: {reported}");
+        }
+        match error.downcast_ref() {
+            Some(Refusal::Wait(seconds)) => sleep(Duration::from_secs((*seconds).max(1).into())),
+            Some(refusal) => {
+                sleep(back_off);
+                // A press lasts 150 seconds, so the poll must be back well within that once the network is.
+                let longest = if matches!(refusal, Refusal::Shared(_)) { LONGEST_BACK_OFF } else { 6 * IDLE };
+                back_off = (2 * back_off).min(longest);
+            }
+            None => sleep(IDLE),
+        }
+    }
+}
+
+/// The bot to poll. `None` if approvals are off, and an error if they are on but cannot work.
+pub fn bot_to_poll(config: &Config) -> Result<Option<Bot>> {
+    if !config.telegram.approvals {
+        return Ok(None);
+    }
+    ensure!(
+        !config.telegram.allowed_users.is_empty(),
+        "`telegram.approvals` is on, but `telegram.allowed_users` is empty, so nobody could act; list your Telegram user id"
+    );
+    Bot::configured(config)?
+        .context("`telegram.approvals` is on, but this process has no token; set `telegram.token`")
+        .map(Some)
+}
+
+/// Telegram's words the last time that it refused a poll because the bot has another reader.
+pub fn last_conflict(db: &Connection) -> Result<Option<Dated<String>>> {
+    recall(db, CONFLICT)
+}
+
+/// Returns how long to pause.
+fn poll_once(app: &Arc<App>) -> Result<Duration> {
+    let (env, db) = (&app.env, app.env.store.connect()?);
+    if orders::any(&db)? {
+        in_background(app, orders::work_off);
+    }
+    let Some(bot) = bot_to_poll(&env.config())? else { return Ok(IDLE) };
+    let key = format!("telegram.offset.{}", bot.id());
+    let offset = recall::<i64>(&db, &key)?.filter(|offset| env.clock.now() - offset.at < OFFSET_LIFE);
+    let request = json!({
+        "offset": offset.map_or(0, |offset| offset.value),
+        "timeout": LONG_POLL_S,
+        "allowed_updates": ["message", "callback_query"],
+    });
+    let updates = bot.call("getUpdates", &request);
+    if let Err(Refusal::Shared(description)) = &updates {
+        keep(&db, CONFLICT, env.clock.now(), description)?;
+    }
+    let updates: Vec<Value> = serde_json::from_value(updates?).context("Telegram's answer was no list of updates")?;
+    for update in &updates {
+        let id = update["update_id"].as_i64().context("an update had no id")?;
+        // One update that cannot be handled must not hold up the rest for ever.
+        if let Err(error) = handle(app, &bot, update) {
+            tracing::warn!("a Telegram update was not handled: {error:#}");
+        }
+        keep(&db, &key, env.clock.now(), id + 1)?;
+    }
+    Ok(if updates.is_empty() { Duration::from_millis(200) } else { Duration::ZERO })
+}
+
+fn handle(app: &Arc<App>, bot: &Bot, update: &Value) -> Result<()> {
+    let source = |from: &Value, message: &Value| Source {
+        door: Door::Telegram,
+        user: from["id"].to_string(),
+        message_id: message["message_id"].to_string(),
+    };
+    if let Some(query) = update.get("callback_query") {
+        let data = query["data"].as_str().unwrap_or_default();
+        let answer = press::press(&app.env, &source(&query["from"], &query["message"]), data, None)?;
+        let answered = bot.call("answerCallbackQuery", &json!({"callback_query_id": query["id"], "text": answer.text}));
+        if answer.taken {
+            in_background(app, orders::work_off);
+        }
+        return Ok(answered.map(drop)?);
+    }
+    let message = &update["message"];
+    let (source, chat) = (source(&message["from"], &message["reply_to_message"]), message["chat"]["id"].to_string());
+    // A forwarded message is somebody else's words.
+    let is_owners =
+        press::is_allowed(&app.env.config(), source.door, &source.user) && message.get("forward_origin").is_none();
+    let Some(words) = message["text"].as_str().filter(|_| is_owners) else { return Ok(()) };
+    if let Some(command) = pattern!(r"(?s)^/([A-Za-z]+)(?:@([A-Za-z0-9_]+))?(?:\s+(.*))?$").captures(words.trim()) {
+        if let Some(addressee) = command.get(2)
+            && !bot.call("getMe", &json!({}))?["username"]
+                .as_str()
+                .is_some_and(|name| name.eq_ignore_ascii_case(addressee.as_str()))
+        {
+            return Ok(());
+        }
+        let argument = command.get(3).map_or("", |argument| argument.as_str());
+        return commands::run(
+            app,
+            Chat { channel: Channel::Telegram, id: chat },
+            &source.user,
+            &command[1].to_lowercase(),
+            argument,
+        );
+    }
+    if message.get("reply_to_message").is_some()
+        && press::reply(&app.env, &source, &chat, &as_typed(words, &message["entities"]))?
+    {
+        in_background(app, orders::work_off);
+    }
+    Ok(())
+}
+
+/// Telegram's apps turn typed backticks and asterisks into formatting, but a skill is Markdown and needs them.
+fn as_typed(text: &str, entities: &Value) -> String {
+    let mut marks = Vec::new();
+    for entity in entities.as_array().into_iter().flatten() {
+        let mark = match entity["type"].as_str() {
+            Some("code") => "`",
+            Some("bold") => "**",
+            _ => continue,
+        };
+        let [start, length] = ["offset", "length"].map(|field| entity[field].as_u64().unwrap_or_default() as usize);
+        marks.insert(0, (start + length, mark));
+        marks.push((start, mark));
+    }
+    let (mut typed, mut at) = (String::new(), 0);
+    for c in text.chars().map(Some).chain([None]) {
+        typed.extend(marks.iter().filter(|(place, _)| *place == at).map(|(_, mark)| *mark));
+        typed.extend(c);
+        at += c.map_or(0, char::len_utf16);
+    }
+    typed
+}
+
+fn keep(db: &Connection, key: &str, at: Instant, value: impl Serialize) -> Result<()> {
+    db.set_setting(key, &serde_json::to_string(&Dated { at, value })?)
+}
+
+fn recall<T: DeserializeOwned>(db: &Connection, key: &str) -> Result<Option<Dated<T>>> {
+    Ok(db.setting(key)?.map(|stored| serde_json::from_str(&stored)).transpose()?)
+}
