@@ -18,7 +18,9 @@ pub fn forget(cx: Cx, door: Door, memory: &Item) -> Result<Vec<String>> {
     let mut warnings = decide::erase_promotions_of(cx, door, memory)?;
     long_term::forget(cx, memory)?;
     ledger::record(cx, door, "forgotten", memory.label(), json!({}))?;
-    search::keyword::purge(cx.db)?;
+    if !search::keyword::purge(cx.db)? {
+        warnings.push("evolve.db-wal is in use and still holds its text; forget it again later".into());
+    }
     if search::tidy_vectors(cx.env).is_err() {
         search::discard_vectors(cx.env)?;
     }

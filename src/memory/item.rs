@@ -80,6 +80,9 @@ pub struct Content {
     pub area: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub logged: Option<NaiveDate>,
+    /// The Logged field as written.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub logged_at: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub last_seen: Option<NaiveDate>,
     #[serde(skip_serializing_if = "Option::is_none")]

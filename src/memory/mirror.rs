@@ -198,11 +198,12 @@ fn store(cx: Cx, shelf: Shelf, read: &[(String, Vec<Found>)]) -> Result<()> {
 type Sameness = fn(&Item, &Option<String>, &Content) -> bool;
 
 /// From the surest to the loosest: two of id, date and summary must agree, or the id and most of the words.
+/// The last asks for the time too, since a host that overwrites a file numbers its own entries as we did.
 const SAME_ENTRY: [Sameness; 4] = [
     |old, id, new| old.id == *id && old.content.logged == new.logged && old.content.summary == new.summary,
     |old, id, new| old.content.summary == new.summary && (old.id == *id || old.content.logged == new.logged),
     |old, id, new| old.id == *id && crate::terms::likeness(&old.content.summary, &new.summary) >= 0.5,
-    |old, id, new| id.is_some() && old.id == *id && old.content.logged == new.logged,
+    |old, id, new| id.is_some() && old.id == *id && old.content.logged_at == new.logged_at,
 ];
 
 fn place(cx: Cx, key: i64, file: &str, found: &Found) -> Result<()> {

@@ -8,7 +8,7 @@ use crate::clock::Instant;
 use crate::env::Cx;
 use crate::memory::daily;
 use crate::memory::signals::{self, Signal};
-use crate::store::Sql;
+use crate::store::{RESTORED_AT, Sql};
 use crate::text;
 
 /// Turns each use of a skill into a signal. Running it again revises them, as when a correction follows.
@@ -77,7 +77,9 @@ pub fn write_session_records(cx: Cx) -> Result<()> {
             "workspace = ? AND host IS NOT NULL AND last_active > coalesce(written_until, '') ORDER BY last_active",
             [cx.ws.id],
         )?;
-        sessions.retain(|session| session.is_over(cx.now()));
+        // A restored database does not know which records the files got after its backup.
+        let restored: Option<Instant> = cx.db.setting(RESTORED_AT)?.and_then(|time| time.parse().ok());
+        sessions.retain(|session| session.is_over(cx.now()) && Some(session.last_active) > restored);
         anyhow::Ok(sessions)
     };
     if unwritten()?.is_empty() {

@@ -55,10 +55,11 @@ pub fn catch_up(db: &Connection) -> Result<()> {
 }
 
 /// Takes the words of erased text off the disk: old index segments and the write-ahead log hold them.
-pub fn purge(db: &Connection) -> Result<()> {
+/// False if a reader kept the log from being emptied.
+pub fn purge(db: &Connection) -> Result<bool> {
     catch_up(db)?;
     db.execute_batch("INSERT INTO keywords (keywords) VALUES ('optimize');")?;
-    db.row("PRAGMA wal_checkpoint(TRUNCATE)", [], |_| Ok(())).map(drop)
+    Ok(db.count("PRAGMA wal_checkpoint(TRUNCATE)", [])? == 0)
 }
 
 /// Empties the index and queues every item for it.

@@ -422,3 +422,13 @@ fn forgetting_names_every_copy_that_still_holds_the_text() {
     assert_has(&warnings, &["elsewhere.db", "second.db", "evolve.db.corrupt-", "snapshots/"]);
     assert_has(&warnings, &world.files_with("Quokkas").iter().map(String::as_str).collect::<Vec<_>>());
 }
+
+#[test]
+fn an_entry_is_missed_also_when_the_host_gives_its_id_to_another() {
+    let world = World::new();
+    world.json(&["log", "--summary", "Ours"]);
+    let theirs = "## [LRN-20260325-001] insight\n**Logged**: 2026-03-25T15:30:00Z\n### Summary\nTheirs\n";
+    world.write(".learnings/LEARNINGS.md", theirs);
+    assert_eq!(column(&world.json(&["recover"])["recovered"], "summary"), ["Ours"]);
+    assert_eq!(column(&world.json(&["list"])["entries"], "summary"), ["Theirs", "Ours"]);
+}

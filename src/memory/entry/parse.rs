@@ -253,7 +253,10 @@ fn set_field(content: &mut Content, field: Field, value: &str) {
     let keyword = || word.trim_matches(['`', '*']).trim().to_lowercase();
     let keep_first = |slot: &mut Option<String>, value: &str| *slot = slot.take().or_else(|| text::non_empty(value));
     match field {
-        Field::Logged => content.logged = content.logged.or_else(|| date_in(value)),
+        Field::Logged => {
+            content.logged = content.logged.or_else(|| date_in(value));
+            content.logged_at = content.logged_at.take().or_else(|| date_in(value).map(|_| text::clip(word, 40)));
+        }
         Field::LastSeen => content.last_seen = content.last_seen.or_else(|| date_in(value)),
         Field::Priority => keep_first(&mut content.priority, &keyword()),
         Field::Status => keep_first(&mut content.status, &keyword()),

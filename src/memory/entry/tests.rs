@@ -51,6 +51,7 @@ fn any_text_reads_back_as_given() -> anyhow::Result<()> {
             suggested_action: text(4)?,
             status: Some("pending".into()),
             logged: "2026-03-04".parse().ok(),
+            logged_at: Some("2026-03-04T10:00:00Z".into()),
             ..Content::default()
         };
         let file = [Kind::Learning, Kind::Error, Kind::Feature]
