@@ -43,7 +43,7 @@ impl Env {
         let path = self.home.path("config.toml");
         let stamp = files::stamp(&path);
         let mut loaded = self.config.lock().unwrap_or_else(PoisonError::into_inner);
-        if stamp != loaded.0 {
+        if stamp != loaded.0 || (stamp.is_none() && path.exists()) {
             match Config::load(&path) {
                 Ok(config) => loaded.1 = Arc::new(config),
                 Err(error) => tracing::warn!("keeping the previous configuration: {error:#}"),
