@@ -23,13 +23,28 @@ choice! {
     }
 }
 
+choice! {
+    /// What an event says was done.
+    Act {
+        Proposed = "proposed", Approved = "approved", Applied = "applied", Kept = "kept", Reverted = "reverted",
+        Rejected = "rejected", Stale = "stale", Failed = "failed", VotedGood = "voted_good", VotedBad = "voted_bad",
+        VotedNeutral = "voted_neutral", AwaitsOwner = "awaits_owner", GoneFromFile = "gone_from_file",
+        BackInFile = "back_in_file", FixAccepted = "fix_accepted", Forgotten = "forgotten", Reflected = "reflected",
+        Selected = "selected", RepairLoopStopped = "repair_loop_stopped", GeneSaved = "gene_saved",
+        GeneRemoved = "gene_removed", Imported = "imported", ImportAccepted = "import_accepted",
+        ImportRejected = "import_rejected", Witnessed = "witnessed", EditedOutside = "edited_outside",
+        Paused = "paused", Resumed = "resumed", LevelChanged = "level_changed", BreakerOpened = "breaker_opened",
+        Restored = "restored",
+    }
+}
+
 #[derive(Debug, Serialize)]
 pub struct Event {
     pub seq: i64,
     pub at: Instant,
     pub who: String,
     pub door: Door,
-    pub event: String,
+    pub event: Act,
     pub subject: String,
     pub detail: Value,
     /// Covers this event and the hash of the one before it.
@@ -53,24 +68,16 @@ fn actor(door: Door) -> String {
         Door::Mcp | Door::Hook => "agent".to_owned(),
         Door::Scheduler => "evolve".to_owned(),
         Door::Terminal | Door::Shell => std::env::var("USER").unwrap_or_else(|_| "local user".to_owned()),
-        #[allow(unreachable_patterns, reason = "the owner's other doors")]
         _ => "owner".to_owned(),
     })
 }
 
-pub fn record(cx: Cx, door: Door, event: &str, subject: &str, detail: Value) -> Result<()> {
+pub fn record(cx: Cx, door: Door, event: Act, subject: &str, detail: Value) -> Result<()> {
     append(cx.db, cx.now(), Some(cx.ws.id), door, event, subject, &detail)
 }
 
 /// For what concerns every workspace.
-pub fn record_for_home(
-    env: &Env,
-    db: &Connection,
-    door: Door,
-    event: &str,
-    subject: &str,
-    detail: Value,
-) -> Result<()> {
+pub fn record_for_home(env: &Env, db: &Connection, door: Door, event: Act, subject: &str, detail: Value) -> Result<()> {
     append(db, env.clock.now(), None, door, event, subject, &detail)
 }
 
@@ -79,13 +86,13 @@ fn append(
     at: Instant,
     workspace: Option<i64>,
     door: Door,
-    event: &str,
+    event: Act,
     subject: &str,
     detail: &Value,
 ) -> Result<()> {
     db.atomically(|| {
         let (previous, at, who, detail) = (tip(db)?, at.to_rfc3339(), actor(door), detail.to_string());
-        let hash = seal(&[&previous, &at, &workspace.map(|id| id.to_string()).unwrap_or_default(), &who, door.as_str(), event, subject, &detail]);
+        let hash = seal(&[&previous, &at, &workspace.map(|id| id.to_string()).unwrap_or_default(), &who, door.as_str(), event.as_str(), subject, &detail]);
         let sql = "INSERT INTO ledger (previous, at, workspace, who, door, event, subject, detail, hash) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)";
         db.run(sql, (previous, at, workspace, who, door, event, subject, detail, hash)).map(drop)
     })
@@ -209,7 +216,7 @@ mod tests {
                     Instant::default(),
                     rng.random_bool(0.5).then_some(1),
                     Door::Mcp,
-                    "proposed",
+                    Act::Proposed,
                     &format!("P-{number}"),
                     &Value::Null,
                 )?;

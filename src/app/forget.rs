@@ -8,7 +8,7 @@ use walkdir::{DirEntry, WalkDir};
 
 use crate::change::decide;
 use crate::env::Cx;
-use crate::ledger::{self, Door};
+use crate::ledger::{self, Act, Door};
 use crate::memory::{Item, long_term};
 use crate::search;
 use crate::store::{Sql, backup};
@@ -17,7 +17,7 @@ use crate::store::{Sql, backup};
 pub fn forget(cx: Cx, door: Door, memory: &Item) -> Result<Vec<String>> {
     let mut warnings = decide::erase_promotions_of(cx, door, memory)?;
     long_term::forget(cx, memory)?;
-    ledger::record(cx, door, "forgotten", memory.label(), json!({}))?;
+    ledger::record(cx, door, Act::Forgotten, memory.label(), json!({}))?;
     if !search::keyword::purge(cx.db)? {
         warnings.push("evolve.db-wal is in use and still holds its text; forget it again later".into());
     }

@@ -8,7 +8,7 @@ use serde::Serialize;
 use serde_json::json;
 
 use crate::env::Env;
-use crate::ledger::{self, Door};
+use crate::ledger::{self, Act, Door};
 use crate::store::{Sql, backup, damage};
 use crate::{audit, search, text};
 
@@ -41,6 +41,8 @@ const RECONCILE_SAME_HOME: &str = "
     INSERT INTO proposals SELECT * FROM live.proposals
         WHERE draft ->> '$.change.kind' != 'memory' OR status NOT IN ('pending', 'approved', 'trial', 'kept')
         ON CONFLICT (number) DO UPDATE SET status = excluded.status, changed = excluded.changed, draft = excluded.draft, history = excluded.history;
+    INSERT OR REPLACE INTO model_usage SELECT * FROM live.model_usage;
+    INSERT OR REPLACE INTO reflected_notes SELECT * FROM live.reflected_notes;
     INSERT OR REPLACE INTO rule_sets SELECT * FROM live.rule_sets;
     DELETE FROM tokens;
     INSERT INTO tokens SELECT * FROM live.tokens;
@@ -91,7 +93,7 @@ fn reconcile(env: &Env, door: Door, staged: &Connection) -> Result<Vec<String>> 
     }
     staged.set_setting(crate::store::RESTORED_AT, &env.clock.now().to_rfc3339())?;
     let replaced_tip: Option<String> = staged.value("SELECT hash FROM live.ledger ORDER BY seq DESC LIMIT 1", [])?;
-    ledger::record_for_home(env, staged, door, "restored", "", json!({"replaced_tip": replaced_tip}))?;
+    ledger::record_for_home(env, staged, door, Act::Restored, "", json!({"replaced_tip": replaced_tip}))?;
     audit::passport::start_afresh(staged).map(|()| warnings)
 }
 

@@ -14,7 +14,7 @@ use super::{merkle, protected};
 use crate::clock::Instant;
 use crate::env::Cx;
 use crate::home;
-use crate::ledger::{self, Door};
+use crate::ledger::{self, Act, Door};
 use crate::store::{self, Json, Sql};
 
 /// `verify` goes on naming an outside edit for this long after it was noticed.
@@ -76,7 +76,7 @@ pub fn observe(cx: Cx, door: Door) -> Result<Witness> {
                     "UPDATE watched_files SET hash = ?, edited_outside = ? WHERE path = ?",
                     (&hash, cx.now(), &path),
                 )?;
-                ledger::record(cx, door, "edited_outside", &path, json!({"before": before, "after": hash}))?;
+                ledger::record(cx, door, Act::EditedOutside, &path, json!({"before": before, "after": hash}))?;
             }
             files.extend((!hash.is_empty()).then_some((path, hash)));
         }
@@ -87,7 +87,7 @@ pub fn observe(cx: Cx, door: Door) -> Result<Witness> {
             return Ok(last);
         }
         // The event puts the root under the tip, so a copy of the tip vouches for the files too.
-        ledger::record(cx, door, "witnessed", &root, json!({"files": files.len()}))?;
+        ledger::record(cx, door, Act::Witnessed, &root, json!({"files": files.len()}))?;
         let witness = Witness { at: cx.now(), tip: ledger::tip(cx.db)?, root, files };
         cx.db.run(
             "INSERT INTO witnesses VALUES (?, ?, ?, ?, ?)",

@@ -9,7 +9,7 @@ use crate::choice::choice;
 use crate::env::{Cx, Env};
 use crate::files;
 use crate::home::Lock;
-use crate::ledger::Door;
+use crate::ledger::{Act, Door};
 use crate::memory::Item;
 use crate::workspace::Workspace;
 
@@ -178,13 +178,14 @@ pub fn vote(cx: Cx, door: Door, id: &str, vote: Vote) -> Result<Proposal> {
     deciding(cx, door, id, |proposal| {
         expect(proposal, &[Status::Trial], "a change on trial takes votes")?;
         let votes = &mut proposal.history.trial.as_mut().context("the proposal has no trial")?.votes;
-        *match vote {
-            Vote::Good => &mut votes.good,
-            Vote::Bad => &mut votes.bad,
-            Vote::Neutral => &mut votes.neutral,
-        } += 1;
+        let (count, act) = match vote {
+            Vote::Good => (&mut votes.good, Act::VotedGood),
+            Vote::Bad => (&mut votes.bad, Act::VotedBad),
+            Vote::Neutral => (&mut votes.neutral, Act::VotedNeutral),
+        };
+        *count += 1;
         proposal.save(cx)?;
-        proposal.record(cx, door, &format!("voted_{vote}"))
+        proposal.record(cx, door, act)
     })
 }
 

@@ -16,7 +16,7 @@ use super::trial::Trial;
 use crate::choice::choice;
 use crate::clock::Instant;
 use crate::env::Cx;
-use crate::ledger::{self, Door};
+use crate::ledger::{self, Act, Door};
 use crate::store::{self, Json, Sql};
 use crate::{home, text};
 
@@ -28,6 +28,19 @@ choice! {
 }
 
 impl Status {
+    fn reached_by(self) -> Act {
+        match self {
+            Self::Pending => Act::Proposed,
+            Self::Approved => Act::Approved,
+            Self::Trial => Act::Applied,
+            Self::Kept => Act::Kept,
+            Self::Reverted => Act::Reverted,
+            Self::Rejected => Act::Rejected,
+            Self::Stale => Act::Stale,
+            Self::Failed => Act::Failed,
+        }
+    }
+
     pub fn is_open(self) -> bool {
         matches!(self, Self::Pending | Self::Approved | Self::Trial)
     }
@@ -179,7 +192,7 @@ impl Proposal {
             let sql = "INSERT INTO proposals (workspace, status, created, changed, draft, history) VALUES (?1, ?2, ?3, ?3, ?4, '{}')";
             cx.db.run(sql, (cx.ws.id, status, now, Json(&draft)))?;
             let proposal = Self { number: cx.db.last_insert_rowid(), workspace: cx.ws.id, status, created: now, changed: now, draft, history: History::default() };
-            proposal.record(cx, door, "proposed")?;
+            proposal.record(cx, door, Act::Proposed)?;
             Ok(proposal)
         })
     }
@@ -189,7 +202,7 @@ impl Proposal {
         (self.status, self.changed, self.history.reason) = (status, cx.now(), reason);
         cx.db.atomically(|| {
             self.save(cx)?;
-            self.record(cx, door, if status == Status::Trial { "applied" } else { status.as_str() })
+            self.record(cx, door, status.reached_by())
         })
     }
 
@@ -208,7 +221,7 @@ impl Proposal {
         cx.db.run("UPDATE proposals SET draft = ? WHERE number = ?", (Json(&self.draft), self.number)).map(drop)
     }
 
-    pub(super) fn record(&self, cx: Cx, door: Door, event: &str) -> Result<()> {
+    pub(super) fn record(&self, cx: Cx, door: Door, event: Act) -> Result<()> {
         ledger::record(
             cx,
             door,

@@ -35,7 +35,7 @@ impl Checked {
         Self { change, diff: span::unified_diff(&path.to_string_lossy(), before, after), backtest: None, pattern: None }
     }
 
-    pub(super) fn change(&self) -> &Change {
+    pub fn change(&self) -> &Change {
         &self.change
     }
 
@@ -90,7 +90,12 @@ pub fn rule(cx: Cx, rule: Rule, recorded: &Recorded) -> Result<Checked> {
     let path = rule_sets::list_path(cx);
     let before = files::read(&path)?;
     let after = block::with_lines(&before, &[block::lines(&before), vec![block::line(&rule.describe())]].concat());
-    Ok(Checked { backtest: Some(backtest), pattern, ..Checked::new(Change::Rule(rule), &path, &before, &after) })
+    // A standing hint meets no call, so there is nothing to replay.
+    Ok(Checked {
+        backtest: (!rule.is_standing()).then_some(backtest),
+        pattern,
+        ..Checked::new(Change::Rule(rule), &path, &before, &after)
+    })
 }
 
 /// A lesson or a preference as a standing instruction or a long-term memory.

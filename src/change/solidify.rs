@@ -8,7 +8,7 @@ use super::span::Presence;
 use super::{Case, Change, Proposal, Status, apply, decide, pipeline, propose, trial};
 use crate::config::Language;
 use crate::env::Cx;
-use crate::ledger::Door;
+use crate::ledger::{Act, Door};
 use crate::memory::language;
 use crate::store::Sql;
 
@@ -52,7 +52,7 @@ fn watch_files(cx: Cx, door: Door) -> Result<Vec<Proposal>> {
             proposal.save(cx)?;
         }
         if news {
-            proposal.record(cx, door, if present { "back_in_file" } else { "gone_from_file" })?;
+            proposal.record(cx, door, if present { Act::BackInFile } else { Act::GoneFromFile })?;
         }
     }
     Ok(in_force)
@@ -100,7 +100,7 @@ fn judge(cx: Cx, door: Door, proposal: &mut Proposal) -> Result<bool> {
     (proposal.changed, proposal.history.reason) = (cx.now(), Some(question));
     cx.db.atomically(|| {
         proposal.save(cx)?;
-        proposal.record(cx, door, "awaits_owner")?;
+        proposal.record(cx, door, Act::AwaitsOwner)?;
         tell(
             cx,
             proposal,

@@ -13,7 +13,7 @@ use super::{Case, Change, Proposal, Status, solidify};
 use crate::choice::choice;
 use crate::config::Strategy;
 use crate::env::Cx;
-use crate::ledger::{self, Door};
+use crate::ledger::{self, Act, Door};
 use crate::memory::{language, signals};
 use crate::observe::ToolCall;
 use crate::store::Sql;
@@ -89,7 +89,7 @@ impl Mix {
     }
 
     /// Fails, saying why, if the change is not to be proposed unasked now.
-    pub(super) fn admit(self, cx: Cx, door: Door, change: &Change, case: &Case) -> Result<()> {
+    pub fn admit(self, cx: Cx, door: Door, change: &Change, case: &Case) -> Result<()> {
         if let Some(tries) = repair_loop(cx, change, case)? {
             report_loop(cx, door, &tries)?;
             bail!("stopped as a repair loop: {} had to be undone", ids(&tries));
@@ -150,13 +150,13 @@ pub(super) fn repair_loop(cx: Cx, change: &Change, case: &Case) -> Result<Option
 
 /// Once for each loop, in the ledger and the chat.
 fn report_loop(cx: Cx, door: Door, tries: &[Proposal]) -> Result<()> {
-    const EVENT: &str = "repair_loop_stopped";
     let last = &tries[tries.len() - 1];
     cx.db.atomically(|| {
-        if ledger::after(cx, 0)?.iter().any(|known| known.event == EVENT && known.subject == last.id()) {
+        if ledger::after(cx, 0)?.iter().any(|known| known.event == Act::RepairLoopStopped && known.subject == last.id())
+        {
             return Ok(());
         }
-        ledger::record(cx, door, EVENT, &last.id(), json!({"tries": ids(tries)}))?;
+        ledger::record(cx, door, Act::RepairLoopStopped, &last.id(), json!({"tries": ids(tries)}))?;
         let title = language(cx)?.pick("A fix keeps failing and is no longer proposed", "一项修复反复失败，不再提出");
         solidify::tell(cx, last, title, &ids(tries))
     })

@@ -116,7 +116,15 @@ pub fn tick(shell: &Shell) -> Result<()> {
 
 pub fn events(shell: &Shell, follow: bool) -> Result<()> {
     let row = |event: &ledger::Event| {
-        format!("{:>5} {} {:<9} {:<10} {}", event.seq, event.at.format("%F %T"), event.door, event.event, event.subject)
+        format!(
+            "{:>5} {} {:<9} {:<10} {:<14} {}",
+            event.seq,
+            event.at.format("%F %T"),
+            event.door,
+            event.who,
+            event.event,
+            event.subject
+        )
     };
     let mut events = shell.call(|call| ledger::after(call.cx, 0))?;
     if !follow {

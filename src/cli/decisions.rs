@@ -10,6 +10,7 @@ use crate::change::decide::{self, Vote};
 use crate::change::{Proposal, Summary, rule_sets};
 use crate::env::Cx;
 use crate::exchange::quarantine;
+use crate::ledger::Act;
 use crate::memory::{Item, mirror};
 use crate::{ledger, limits, text};
 
@@ -100,7 +101,7 @@ pub fn accept(shell: &Shell, id: &str) -> Result<()> {
         ledger::record(
             cx,
             door,
-            "fix_accepted",
+            Act::FixAccepted,
             &entry.reference,
             json!({"fix_sha256": entry.withheld_fix.as_ref().map(text::sha256)}),
         )?;

@@ -15,7 +15,7 @@ use super::source::{self, Record};
 use super::{evolver, own_data};
 use crate::change::genes::library::Library;
 use crate::env::Cx;
-use crate::ledger::{self, Door};
+use crate::ledger::{self, Act, Door};
 use crate::memory::mirror;
 use crate::store::Sql;
 use crate::{home, progress, redact, text};
@@ -94,7 +94,7 @@ pub fn import(cx: Cx, door: Door, args: ImportArgs) -> Result<Imported> {
     let Imported { memories, signals, quarantined, .. } = result;
     if memories + signals + quarantined > 0 {
         let detail = json!({"memories": memories, "signals": signals, "quarantined": quarantined});
-        ledger::record(cx, door, "imported", result.quarantine.as_deref().unwrap_or("import"), detail)?;
+        ledger::record(cx, door, Act::Imported, result.quarantine.as_deref().unwrap_or("import"), detail)?;
     }
     Ok(result)
 }

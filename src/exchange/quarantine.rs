@@ -12,7 +12,7 @@ use super::lesson::Lesson;
 use crate::change::genes::library::{self, Library};
 use crate::change::genes::{Capsule, Gene, PastRun};
 use crate::env::Cx;
-use crate::ledger::{self, Door};
+use crate::ledger::{self, Act, Door};
 use crate::memory::entry::Writer;
 use crate::store::{self, Json, Sql};
 use crate::text::{self, pattern};
@@ -134,7 +134,7 @@ pub fn accept(cx: Cx, door: Door, id: &str) -> Result<Vec<Held>> {
             Asset::Lesson(lesson) => lesson.add(cx, &writer),
         }
         .with_context(|| format!("{} and what follows it still wait", held.id))?;
-        release(cx, door, held, "import_accepted")?;
+        release(cx, door, held, Act::ImportAccepted)?;
     }
     Ok(all)
 }
@@ -142,12 +142,12 @@ pub fn accept(cx: Cx, door: Door, id: &str) -> Result<Vec<Held>> {
 pub fn reject(cx: Cx, door: Door, id: &str) -> Result<Vec<Held>> {
     cx.db.atomically(|| {
         let all = waiting(cx, Some(id))?;
-        all.iter().try_for_each(|held| release(cx, door, held, "import_rejected"))?;
+        all.iter().try_for_each(|held| release(cx, door, held, Act::ImportRejected))?;
         Ok(all)
     })
 }
 
-fn release(cx: Cx, door: Door, held: &Held, event: &str) -> Result<()> {
+fn release(cx: Cx, door: Door, held: &Held, event: Act) -> Result<()> {
     cx.db.atomically(|| {
         cx.db.run("DELETE FROM quarantine WHERE key = ?", [held.key])?;
         ledger::record(cx, door, event, &held.id, json!({"sha256": held.asset.hash()?}))

@@ -11,6 +11,7 @@ use crate::change::backtest::Recorded;
 use crate::change::propose::{self, Checked, Promotion};
 use crate::change::rule::{Action, Operator, Rule, Test};
 use crate::change::skill::{self, Reach};
+use crate::change::strategy::Mix;
 use crate::change::{Case, Proposal};
 use crate::config::{Language, Task};
 use crate::env::Cx;
@@ -118,6 +119,7 @@ pub fn propose(cx: Cx, door: Door, prompt: &Prompt<Drafts>, reflection: &mut Ref
             topic: Some(topic),
             ..Case::default()
         };
+        Mix::now(cx)?.admit(cx, door, change.change(), &case)?;
         reflection.proposals.push(propose::submit(cx, door, change, case)?.id());
         Ok(())
     };

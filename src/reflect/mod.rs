@@ -16,7 +16,7 @@ use serde_json::json;
 
 use crate::config::{Config, Language, Task};
 use crate::env::Cx;
-use crate::ledger::{self, Door};
+use crate::ledger::{self, Act, Door};
 use crate::llm::{self, Outgoing, Prompt};
 use crate::memory::{language, mirror};
 use crate::review::Day;
@@ -72,7 +72,7 @@ pub fn run(cx: Cx, door: Door, date: NaiveDate) -> Result<Reflection> {
         reflection.store(cx)?;
         let Reflection { model, proposals, lessons, dropped, .. } = &reflection;
         let detail = json!({"model": model, "proposals": proposals, "lessons": lessons, "dropped": dropped.len()});
-        ledger::record(cx, door, "reflected", &date.to_string(), detail)
+        ledger::record(cx, door, Act::Reflected, &date.to_string(), detail)
     })?;
     Ok(reflection)
 }

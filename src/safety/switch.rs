@@ -10,7 +10,7 @@ use crate::chat::{Report, outbox};
 use crate::choice::choice;
 use crate::clock::Instant;
 use crate::env::{Cx, Env};
-use crate::ledger::{self, Door};
+use crate::ledger::{self, Act, Door};
 use crate::store::Sql;
 use crate::workspace::Workspace;
 
@@ -101,7 +101,7 @@ pub(super) fn update(env: &Env, db: &Connection, door: Door, change: impl FnOnce
         if state.level == before.level && !breaker_opened {
             return Ok(());
         }
-        let event = if breaker_opened { "breaker_opened" } else { "level_changed" };
+        let event = if breaker_opened { Act::BreakerOpened } else { Act::LevelChanged };
         ledger::record_for_home(env, db, door, event, state.level.as_str(), json!({"reason": state.reason}))?;
         alert(env, db, &format!("evolve is {}.", super::status(env, db)?))
     })
@@ -129,7 +129,7 @@ pub fn note_change(cx: Cx, door: Door, id: &str, failed: bool, took: std::time::
 pub fn pause(cx: Cx, door: Door) -> Result<()> {
     cx.db.atomically(|| {
         update(cx.env, cx.db, door, |state| state.paused = true)?;
-        ledger::record_for_home(cx.env, cx.db, door, "paused", "", json!({}))
+        ledger::record_for_home(cx.env, cx.db, door, Act::Paused, "", json!({}))
     })
 }
 
@@ -137,7 +137,7 @@ pub fn pause(cx: Cx, door: Door) -> Result<()> {
 pub fn resume(cx: Cx, door: Door) -> Result<()> {
     cx.db.atomically(|| {
         update(cx.env, cx.db, door, |state| *state = State::default())?;
-        ledger::record_for_home(cx.env, cx.db, door, "resumed", "", json!({}))?;
+        ledger::record_for_home(cx.env, cx.db, door, Act::Resumed, "", json!({}))?;
         crate::audit::passport::start_afresh(cx.db)
     })
 }

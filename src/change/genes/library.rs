@@ -10,7 +10,7 @@ use super::{Capsule, Gene, Mutation, PastRun};
 use crate::change::strategy::Purpose;
 use crate::config::Language;
 use crate::env::Cx;
-use crate::ledger::{self, Door};
+use crate::ledger::{self, Act, Door};
 use crate::memory::language;
 use crate::store::{Json, Sql};
 
@@ -70,7 +70,7 @@ pub fn remove(cx: Cx, door: Door, id: &str) -> Result<()> {
             let removed = cx.db.run("DELETE FROM genes WHERE kind = 'capsule' AND id = ?", [id])?;
             ensure!(removed > 0, "there is no gene or capsule {id}; `evolve genes` lists them");
         }
-        ledger::record(cx, door, "gene_removed", id, json!({}))
+        ledger::record(cx, door, Act::GeneRemoved, id, json!({}))
     })
 }
 

@@ -12,7 +12,7 @@ use crate::change::strategy::Mix;
 use crate::change::{Case, Proposal, Status, propose};
 use crate::config::Language;
 use crate::env::Cx;
-use crate::ledger::{self, Door};
+use crate::ledger::{self, Act, Door};
 use crate::store::Sql;
 
 /// While so many of these proposals are pending, no further gene is chosen.
@@ -214,7 +214,7 @@ impl Offerer<'_> {
             ledger::record(
                 cx,
                 self.door,
-                "selected",
+                Act::Selected,
                 &proposal.id(),
                 json!({"fix": gene.id, "version": gene.version}),
             )?;

@@ -10,7 +10,7 @@ use crate::change::rule::Rule;
 use crate::change::strategy::Purpose;
 use crate::change::{Change, Proposal, Status};
 use crate::env::Cx;
-use crate::ledger::{self, Door};
+use crate::ledger::{self, Act, Door};
 use crate::store::Sql;
 use crate::{limits, text};
 
@@ -58,7 +58,7 @@ pub fn save(cx: Cx, door: Door, SaveAs { proposal, id, mut signals, mut validati
         let gene = gene.checked().context("the gene was not saved")?;
         gene.check_allowed(cx)?;
         library::put_gene(cx.db, &gene)?;
-        ledger::record(cx, door, "gene_saved", &gene.id, json!({"from": kept.id(), "version": gene.version}))?;
+        ledger::record(cx, door, Act::GeneSaved, &gene.id, json!({"from": kept.id(), "version": gene.version}))?;
         Ok(gene)
     })
 }

@@ -100,7 +100,7 @@ fn events(cx: Cx, view: &View, page: Option<usize>) -> Result<Markup> {
     let rows = html! {
         @for event in shown {
             tr {
-                td.tight { (event.event.replace('_', " ")) }
+                td.tight { (event.event.as_str().replace('_', " ")) }
                 td.tight {
                     @if pattern!("^P-[0-9]+$").is_match(&event.subject) { a href=(view.link(Tab::Proposals, &event.subject)) { (event.subject) } }
                     @else { span.quiet title=(event.subject) { (text::clip(&event.subject, 17)) } }
