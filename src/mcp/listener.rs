@@ -18,8 +18,9 @@ pub struct Bounded {
     places: Arc<Semaphore>,
 }
 
-/// The closure owns the connection's place, and frees it when the connection is dropped.
-type Connection = Join<InspectReader<OwnedReadHalf, Box<dyn FnMut(&[u8]) + Send>>, OwnedWriteHalf>;
+/// A closure that owns the connection's place, and frees it when the connection is dropped.
+type Place = Box<dyn FnMut(&[u8]) + Send>;
+type Connection = Join<InspectReader<OwnedReadHalf, Place>, OwnedWriteHalf>;
 
 impl Bounded {
     pub fn new(listener: TcpListener) -> Self {
@@ -39,7 +40,7 @@ impl Listener for Bounded {
                 continue;
             };
             let (reader, writer) = stream.into_split();
-            let holds_place: Box<dyn FnMut(&[u8]) + Send> = Box::new(move |_| _ = place.num_permits());
+            let holds_place: Place = Box::new(move |_| _ = place.num_permits());
             return (tokio::io::join(InspectReader::new(reader, holds_place), writer), address);
         }
     }
