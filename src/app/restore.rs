@@ -28,6 +28,7 @@ const RECONCILE: &str = "
         WHERE name != 'ledger';
     DELETE FROM outbox;
     DELETE FROM owner_passes;
+    DELETE FROM orders;
     DELETE FROM watched_files;
     DROP TABLE IF EXISTS main.keywords;
     INSERT OR REPLACE INTO state SELECT * FROM live.state WHERE key LIKE 'telegram.%' OR key LIKE 'host.%' OR key LIKE 'backup.%' OR key = 'safety';";
@@ -43,6 +44,7 @@ const RECONCILE_SAME_HOME: &str = "
         ON CONFLICT (number) DO UPDATE SET status = excluded.status, changed = excluded.changed, draft = excluded.draft, history = excluded.history;
     INSERT OR REPLACE INTO model_usage SELECT * FROM live.model_usage;
     INSERT OR REPLACE INTO reflected_notes SELECT * FROM live.reflected_notes;
+    INSERT OR REPLACE INTO cards SELECT * FROM live.cards WHERE proposal IN (SELECT number FROM main.proposals);
     INSERT OR REPLACE INTO rule_sets SELECT * FROM live.rule_sets;
     DELETE FROM tokens;
     INSERT INTO tokens SELECT * FROM live.tokens;
