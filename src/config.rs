@@ -414,6 +414,15 @@ impl Config {
         ids.into_iter().filter_map(|(channel, id)| Some(Chat { channel, id: id? })).collect()
     }
 
+    /// Masks the configured API keys, which may have no shape that `redact` knows.
+    pub fn mask_keys(&self, text: &str) -> String {
+        // A shorter key is a placeholder such as "ollama", which is also an ordinary word.
+        const SHORTEST: usize = 12;
+        let embedding = [std::env::var("EVOLVE_EMBEDDING_API_KEY").ok(), self.embedding.api_key.clone()];
+        let keys = self.models.iter().map(Model::key).chain(embedding).flatten();
+        keys.filter(|key| key.len() >= SHORTEST).fold(text.to_owned(), |text, key| text.replace(&key, "[REDACTED]"))
+    }
+
     pub fn excludes(&self, folder: &Path) -> bool {
         self.exclude.iter().any(|excluded| home::resolve(folder).starts_with(home::resolve(excluded)))
     }

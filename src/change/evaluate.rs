@@ -63,7 +63,7 @@ pub fn evaluate(cx: Cx, change: &Change) -> Result<Option<Evaluation>> {
         });
     }
     let models = llm::models_for(&config, Task::Evaluate);
-    let cases = if models.is_empty() { Vec::new() } else { cases::of_skill(path)? };
+    let cases = if models.is_empty() || config.excludes(&cx.ws.root) { Vec::new() } else { cases::of_skill(path)? };
     if cases.is_empty() {
         return Ok(None);
     }

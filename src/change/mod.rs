@@ -5,7 +5,7 @@ pub mod backtest;
 pub mod blame;
 mod block;
 pub mod cases;
-mod content;
+pub mod content;
 pub mod decide;
 pub mod distill;
 mod evaluate;

@@ -93,7 +93,8 @@ pub fn review(shell: &Shell, args: app::daily_review::Args, all: bool, page: Rev
     if let (Some(file), [review]) = (page.html.as_deref().map(home::expand), &reviews[..]) {
         let dates = if page.week { period::week_until(review.date) } else { review.date..=review.date };
         let html = shell.call(|call| Ok(web::shared_review(&review.workspace, &period::of(call.cx, dates)?)))?;
-        std::fs::write(&file, html).with_context(|| format!("cannot write {}", file.display()))?;
+        std::fs::write(&file, shell.app.env.config().mask_keys(&html))
+            .with_context(|| format!("cannot write {}", file.display()))?;
         shell.out.warn(&[format!("wrote {}", file.display())]);
     }
     shell.out.print_each(all, &reviews, |review| review.text.clone())?;

@@ -14,7 +14,7 @@ pub fn service(shell: &Shell, action: ServiceAction) -> Result<()> {
         ServiceAction::Install { http } => {
             register_named_workspace(shell)?;
             service.install(http)?;
-            for name in service::withheld_variables() {
+            for name in service::withheld_variables(&shell.app.env.config()) {
                 eprintln!("evolve: the service does not get {name}; put its value into config.toml if it needs it");
             }
         }

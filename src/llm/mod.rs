@@ -119,7 +119,8 @@ pub fn say(cx: Cx, model: &Model, request: Request, notes: &mut Vec<String>) -> 
     converse(cx, model, request, |text| Ok(text.to_owned()), notes)
 }
 
-pub fn outgoing(model: &Model, request: &Request) -> Outgoing {
+pub fn outgoing(config: &Config, model: &Model, request: &Request) -> Outgoing {
+    let request = &request.without_keys(config);
     match model.provider {
         ModelProvider::Openai => openai::outgoing(model, request),
         ModelProvider::Anthropic => anthropic::outgoing(model, request),
@@ -128,7 +129,7 @@ pub fn outgoing(model: &Model, request: &Request) -> Outgoing {
 }
 
 fn send(config: &Config, model: &Model, request: &Request) -> Result<Completion, Failure> {
-    match outgoing(model, request) {
+    match outgoing(config, model, request) {
         Outgoing::Run { command, stdin } => claude_cli::run(model, &command, &stdin),
         Outgoing::Post { url, body } if model.provider == ModelProvider::Anthropic => {
             http::post(config, model, &url, &body, anthropic::authorise).map(|reply| anthropic::read(&reply))

@@ -7,8 +7,9 @@ use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
 use serde_json::Value;
 
-use crate::config::{Model, Task};
+use crate::config::{Config, Model, Task};
 use crate::redact;
+use crate::text::pattern;
 
 const REPAIR: &str = include_str!("repair.md");
 /// Tokens kept free for the chat template and for a repair's explanation.
@@ -68,6 +69,11 @@ impl Request {
         Ok(request)
     }
 
+    /// One provider must not be told another's key.
+    pub(super) fn without_keys(&self, config: &Config) -> Self {
+        Self { system: config.mask_keys(&self.system), user: config.mask_keys(&self.user), ..self.clone() }
+    }
+
     pub(super) fn tokens(&self) -> u32 {
         tokens(&self.system) + tokens(&self.user)
     }
@@ -79,7 +85,8 @@ impl Request {
     /// A question in words is asked again as it is, since its answers are compared with others.
     pub(super) fn explain(&mut self, problem: &str) {
         if self.schema.is_some() {
-            self.system += &REPAIR.replace("{problem}", &Value::from(problem).to_string());
+            // A parser's error quotes the answer, which may echo a transcript and must not join the instructions.
+            self.system += &REPAIR.replace("{problem}", &pattern!(r#"".*"#).replace(problem, "…"));
         }
     }
 }

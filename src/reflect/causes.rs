@@ -34,7 +34,7 @@ pub fn find(cx: Cx, prompt: &Prompt<Causes>, reflection: &mut Reflection) -> Res
     let mut keep = |what, claims| {
         let mut said = HashSet::new();
         sieve.keep(what, claims, |claim: Claim| {
-            let text = sieve::line("text", &claim.text, 1_000)?;
+            let text = sieve::unapproved_line("text", &claim.text, 1_000)?;
             ensure!(said.insert(text.clone()), "it repeats another");
             Ok(Claim { text, ..claim })
         })

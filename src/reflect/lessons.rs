@@ -14,10 +14,15 @@ use crate::memory::{Content, Item, Kind, Priority, State};
 use crate::review::reflection::Reflection;
 use crate::review::{self, Day};
 use crate::store::Sql;
+use crate::text::pattern;
 use crate::{shell, terms};
 
 /// The Source of entries that a model wrote.
-pub const SOURCE: &str = "model";
+const SOURCE: &str = "model";
+
+pub fn is_model_written(entry: &Item) -> bool {
+    entry.content.source.as_deref() == Some(SOURCE)
+}
 
 #[derive(Deserialize, JsonSchema)]
 #[schemars(deny_unknown_fields)]
@@ -67,11 +72,21 @@ fn has_given_a_lesson(cx: Cx, note: &str) -> Result<bool> {
     Ok(cx.db.count("SELECT count(*) FROM reflected_notes WHERE workspace = ? AND note = ?", (cx.ws.id, note))? > 0)
 }
 
+/// What an agent would copy as it stands: code, long options, paths, and the names of files and hosts.
+fn literals(text: &str) -> impl Iterator<Item = &str> {
+    let literal = pattern!(
+        r"`[^`\n]+`|--[a-z][a-z-]*|[A-Za-z0-9_~.-]*/[A-Za-z0-9_./-]*[A-Za-z0-9]|[A-Za-z0-9_-]+(\.[A-Za-z0-9_-]+)*\.[A-Za-z0-9]{2,}"
+    );
+    literal.find_iter(text).map(|found| found.as_str().trim_matches('`'))
+}
+
 impl Lesson {
     /// An entry is recalled without anyone's approval, so it must keep close to its notes.
     fn check(&self, cx: Cx, model: &str) -> Result<Content> {
-        let (summary, action) =
-            (sieve::line("summary", &self.summary, 300)?, sieve::line("action", &self.action, 600)?);
+        let (summary, action) = (
+            sieve::unapproved_line("summary", &self.summary, 300)?,
+            sieve::unapproved_line("action", &self.action, 600)?,
+        );
         ensure!(!shell::bypasses_a_safeguard(&format!("{summary}\n{action}")), "it gets around a safeguard");
         let mut noted = String::new();
         for note in &self.evidence {
@@ -83,6 +98,11 @@ impl Lesson {
             !words.is_empty() && words.intersection(&terms::stems(&noted)).count() * one_in >= words.len()
         };
         ensure!(is_grounded(&summary, 2) && is_grounded(&action, 4), "its notes do not say this");
+        ensure!(
+            literals(&format!("{summary}\n{action}"))
+                .all(|literal| noted.to_lowercase().contains(&literal.to_lowercase())),
+            "it names a command, a path or an address that its notes do not"
+        );
         ensure!(!review::is_logged(cx, &summary)?, "an entry says this already");
         Ok(Content {
             summary,

@@ -14,11 +14,14 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::json;
 
+pub use lessons::is_model_written;
+
 use crate::config::{Config, Language, Task};
 use crate::env::Cx;
 use crate::ledger::{self, Act, Door};
 use crate::llm::{self, Outgoing, Prompt};
 use crate::memory::{language, mirror};
+use crate::redact;
 use crate::review::Day;
 use crate::review::reflection::Reflection;
 use crate::store::Sql;
@@ -97,7 +100,10 @@ fn requests<T: JsonSchema>(config: &Config, prompt: &Prompt<T>) -> Vec<Planned> 
         task: prompt.task,
         model: model.name(),
         fallback: at > 0,
-        outgoing: llm::outgoing(model, &request),
+        outgoing: match llm::outgoing(config, model, &request) {
+            Outgoing::Post { url, body } => Outgoing::Post { url: redact::mask(&url), body },
+            run => run,
+        },
     });
     planned.collect()
 }

@@ -60,11 +60,9 @@ pub fn troubles(cx: Cx, day: &Day) -> Result<Vec<Value>> {
             "times": cluster.count, "user_said": said, "task": cluster.tasks.first().map(|task| excerpt(task, 120))})
     });
     let repeats = day.repeats.iter().map(|repeat| &repeat.latest);
-    let lessons = repeats.chain(day.first_time_entries()).filter(|entry| {
-        entry.kind != Kind::Feature
-            && !entry.is_discredited()
-            && entry.content.source.as_deref() != Some(super::lessons::SOURCE)
-    });
+    let lessons = repeats
+        .chain(day.first_time_entries())
+        .filter(|entry| entry.kind != Kind::Feature && !entry.is_discredited() && !super::is_model_written(entry));
     let slow = waste.slowest.iter().filter(|slow| slow.seconds >= SLOW_SECONDS);
     let [corrections, sessions] = sessions(cx, day)?;
     let mut groups = vec![
@@ -189,7 +187,7 @@ fn without_cases(cx: Cx, mut records: Vec<Value>) -> Result<Vec<Value>> {
     }
     fn quotes(value: &Value, telling: &[String]) -> bool {
         match value {
-            Value::String(text) => telling.iter().any(|part| text.to_lowercase().contains(part)),
+            Value::String(words) => telling.iter().any(|part| has_phrase(&text::one_line(words).to_lowercase(), part)),
             Value::Array(items) => items.iter().any(|item| quotes(item, telling)),
             Value::Object(fields) => fields.values().any(|field| quotes(field, telling)),
             _ => false,
@@ -197,4 +195,14 @@ fn without_cases(cx: Cx, mut records: Vec<Value>) -> Result<Vec<Value>> {
     }
     records.retain(|record| !quotes(record, &telling));
     Ok(records)
+}
+
+/// A prompt such as "Hi" is not quoted by "this". One that was cut may end inside a word.
+fn has_phrase(text: &str, phrase: &str) -> bool {
+    let in_word = |c: char| c.is_ascii_alphanumeric();
+    text.match_indices(phrase).any(|(at, _)| {
+        phrase.chars().count() >= TELLING_CHARS
+            || !(text[..at].ends_with(in_word) && phrase.starts_with(in_word)
+                || text[at + phrase.len()..].starts_with(in_word) && phrase.ends_with(in_word))
+    })
 }

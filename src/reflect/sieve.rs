@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use anyhow::{Result, ensure};
 use serde_json::Value;
 
+use crate::change::content;
 use crate::llm::Unchecked;
 use crate::review::reflection::Dropped;
 use crate::{limits, redact, shell, text};
@@ -88,7 +89,17 @@ pub fn words(name: &str, value: &str, max: usize) -> Result<String> {
     Ok(words)
 }
 
-/// The same on one line.
+/// A line that agents will read with no approval, so what would be a warning on a card drops it.
+pub fn unapproved_line(name: &str, value: &str, max: usize) -> Result<String> {
+    let line = line(name, value, max)?;
+    let findings = content::findings(&format!("\n\n+{}", line.replace("[REDACTED]", "…")));
+    // The findings quote the text, and the report of what was dropped is read too.
+    let kinds: Vec<_> = findings.iter().filter_map(|finding| finding.split(" (").next()).collect();
+    ensure!(kinds.is_empty(), "`{name}` has {}", kinds.join(" and "));
+    Ok(line)
+}
+
+/// The same as [`words`], on one line.
 pub fn line(name: &str, value: &str, max: usize) -> Result<String> {
     words(name, &text::one_line(value), max)
 }

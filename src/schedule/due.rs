@@ -8,6 +8,7 @@ use crate::choice::choice;
 use crate::clock::Instant;
 use crate::config::{Schedule, When};
 use crate::env::Cx;
+use crate::reflect;
 use crate::store::{RESTORED_AT, Sql};
 
 choice!(Job { Review = "review", Reflect = "reflect", SlowLoop = "slow_loop", Witness = "witness", Proposals = "proposals" });
@@ -22,6 +23,9 @@ impl Job {
             Self::Witness => (|_| None, "*/30 * * * *"),
         };
         let config = cx.env.config();
+        if self == Self::Reflect && !reflect::is_set_up(&config) {
+            return None;
+        }
         let own = config.for_workspace(&cx.ws.root).and_then(|settings| setting(&settings.schedule));
         own.or_else(|| setting(&config.schedule)).or_else(|| When::try_from(default.to_owned()).ok())?.0
     }

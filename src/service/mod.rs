@@ -14,6 +14,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail, ensure};
 use serde::Serialize;
 
+use crate::config::Config;
 use crate::home::{self, Home};
 use crate::{process, text};
 use running::Starter;
@@ -178,11 +179,12 @@ impl<'a> Service<'a> {
 }
 
 /// The names of variables that are set here, may hold a secret, and so are not written into the definition.
-pub fn withheld_variables() -> Vec<String> {
+pub fn withheld_variables(config: &Config) -> Vec<String> {
     let secret =
         text::pattern!("(?i)^(?:EVOLVE_.*(?:TOKEN|KEY|SECRET)|(?:ANTHROPIC|OPENAI)_API_KEY|(?:HTTPS?|ALL)_PROXY)$");
     let names = std::env::vars_os().filter_map(|(name, _)| name.into_string().ok());
-    names.filter(|name| secret.is_match(name)).collect()
+    let holds_a_key = |name: &String| config.models.iter().any(|model| model.api_key_env.as_ref() == Some(name));
+    names.filter(|name| secret.is_match(name) || holds_a_key(name)).collect()
 }
 
 fn on_path(program: &str) -> impl Iterator<Item = PathBuf> {

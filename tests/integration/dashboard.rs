@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::support::brew::{self, PATH, TEXT as SKILL};
+use crate::support::llm::{Llm, Says, lists};
 use crate::support::{Browser, Client, HttpServer, Transcript, World, assert_has, assert_lacks, column, items, text};
 
 const PROPOSAL: &str = "/w/1/proposals/P-1";
@@ -300,6 +301,40 @@ fn empty_pages_say_what_to_do_and_bad_addresses_name_the_cause() {
         assert_eq!(got, status, "{path}");
         assert_has(&page, &[cause]);
     }
+}
+
+#[test]
+fn the_reflect_job_is_off_until_there_is_a_model() {
+    let world = World::new();
+    let next_run = || signed_in(&world).1.page("/w/1/system");
+    let off = "<td>reflect</td><td>never</td><td>off</td>";
+    assert_has(&next_run(), &[off]);
+    world.configure(&Llm::start(|_| Says::Nothing).config("m"));
+    assert_lacks(&next_run(), &[off]);
+}
+
+#[test]
+fn a_days_page_has_its_reflection_and_a_models_lesson_is_marked() {
+    let llm = Llm::start(|asked| {
+        let answer = match asked.task() {
+            "reflect" => json!({"error_causes": [
+                {"text": "Nobody plugged <u>it</u> in.", "evidence": asked.ids("error")},
+                {"text": "Invented.", "evidence": ["call-99"]},
+            ]}),
+            _ => {
+                json!({"lessons": [{"summary": "The oven trips the fuse", "action": "Mind the oven.", "evidence": asked.ids("note")}]})
+            }
+        };
+        lists(answer).into()
+    });
+    let world = World::new();
+    world.configure(&format!("[schedule]\nreflect = 'off'\n{}", llm.config("m")));
+    ingest_session(&world, 24, 3);
+    world.write("memory/2026-03-24.md", "- The oven trips the fuse when the kettle is on.\n");
+    world.json(&["reflect"]);
+    let (_server, mut browser) = signed_in(&world);
+    assert_has(&browser.page("/w/1/reviews/2026-03-24"), &["Nobody plugged &lt;u&gt;it", "Dropped", "call-99"]);
+    assert_has(&browser.page(LESSONS), &[">model-written<"]);
 }
 
 /// A session on a day of March in which one call fails, always in the same way, and `worked` others succeed.

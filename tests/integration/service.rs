@@ -41,7 +41,9 @@ fn managed_by(program: &str, script: &str) -> World {
     world.write(&path, script);
     fs::set_permissions(path, fs::Permissions::from_mode(0o755)).unwrap();
     world.write(world.home.join("state"), "dead\n");
+    world.configure("[[models]]\nprovider = 'claude-cli'\ntasks = ['evaluate']\napi_key_env = 'GLM'");
     world
+        .with_variable("GLM", "kept-out-of-the-file")
         .with_variable("PATH", folder)
         .with_variable("HF_HOME", "/models/a \"b\" 100% <&> $c")
         .with_variable("EVOLVE_TELEGRAM_TOKEN", "123456789:kept-out-of-the-file")
@@ -95,7 +97,7 @@ fn goes_through_its_life(world: &World, file: &str, read: fn(&str) -> Definition
         let server = Process(server.spawn().unwrap());
         (installing.join().unwrap(), server)
     });
-    assert_has(&installed.stderr, &["does not get EVOLVE_TELEGRAM_TOKEN"]);
+    assert_has(&installed.stderr, &["does not get EVOLVE_TELEGRAM_TOKEN", "does not get GLM"]);
     let (installed, definition) = (installed.json(), world.read(world.home.join(file)));
     assert_lacks(&definition, &["kept-out-of-the-file", "--no-auth"]);
     assert_has(&Browser::new(text(&installed["url"])).page("/health"), &["\"ok\""]);

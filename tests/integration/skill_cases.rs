@@ -76,3 +76,11 @@ fn without_a_model_the_cases_are_not_run() {
     let approved = approve(&proposing("", CASES, "two", "four"));
     assert_eq!((&approved["status"], approved.get("evaluation")), (&json!("trial"), None));
 }
+
+#[test]
+fn the_skill_of_an_excluded_workspace_is_sent_to_no_model() {
+    let llm = Llm::start(parrot);
+    let world = proposing("", CASES, "two", "four");
+    world.configure(&format!("exclude = [{}]\n{}", json!(world.workspace), llm.config("m")));
+    assert_eq!((&approve(&world)["status"], llm.asked().len()), (&json!("trial"), 0));
+}

@@ -9,10 +9,11 @@ use chrono::NaiveDate;
 use super::glance::{self, Trends};
 use crate::chat::Report;
 use crate::env::Cx;
-use crate::memory::{Item, mirror};
+use crate::memory::{Item, language, mirror};
 use crate::observe::analysis::{self, Analysis};
 use crate::observe::trend::{self, DayFigures};
 use crate::review;
+use crate::review::reflection::Reflection;
 
 /// The days with calls that the list of reviews reaches back to. Days with entries are always listed.
 const DAYS_WITH_CALLS: usize = 90;
@@ -43,6 +44,9 @@ pub fn of(cx: Cx, dates: RangeInclusive<NaiveDate>) -> Result<Period> {
         .map(|day| review::preview(cx, day))
         .collect::<Result<Vec<_>>>()?;
     reviews.retain(|review| review.day.had_activity() || review.day.date == last);
+    for review in &mut reviews {
+        add_reflection(cx, review.day.date, &mut review.digest)?;
+    }
     // What stays true from day to day, such as a failing skill, is told once.
     let mut told = HashSet::new();
     for digest in reviews.iter_mut().rev().map(|review| &mut review.digest) {
@@ -57,6 +61,16 @@ pub fn of(cx: Cx, dates: RangeInclusive<NaiveDate>) -> Result<Period> {
         digests: reviews.into_iter().rev().map(|review| (review.day.date, review.digest)).collect(),
         trends: glance::trends(cx, span.end)?,
     })
+}
+
+/// The night's whole report, but for the plain findings, which the digest has.
+fn add_reflection(cx: Cx, date: NaiveDate, digest: &mut Report) -> Result<()> {
+    let Some(stored) = Reflection::stored(cx, date)? else { return Ok(()) };
+    let lang = language(cx)?;
+    for section in (Reflection { findings: Vec::new(), ..stored }).report(lang, &cx.ws.name).sections {
+        digest.add(format!("{} · {}", lang.pick("Reflection", "深度反思"), section.heading), section.points);
+    }
+    Ok(())
 }
 
 /// The seven days that end with `last`.

@@ -8,10 +8,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::app::browse::lessons::{self, Detail, Lesson, Listing, Order, Progress, Selection, is_open};
 use crate::memory::{Item, Kind, Priority, State};
-use crate::text;
 use crate::web::access::{Done, Submission, Visit};
 use crate::web::layout::{Content, Tab, View};
 use crate::web::parts::{Tone, badge, card, counted, empty, excerpt, heading, page_of, pager, prose, stat, verbatim};
+use crate::{reflect, text};
 
 /// The list's query string. An empty value narrows nothing down.
 #[derive(Default, Serialize, Deserialize)]
@@ -129,6 +129,7 @@ fn marks(Lesson { item, times_seen }: &Lesson) -> Markup {
         @if is_open(item) && item.content.rank() >= Priority::High { (badge(Tone::Bad, item.content.rank())) }
         @if *times_seen > 1 { (badge(Tone::Bad, format!("seen {times_seen}×"))) }
         @if helped > 0 { (badge(Tone::Good, format!("helped {helped}×"))) }
+        @if reflect::is_model_written(item) { (badge(Tone::Info, "model-written")) }
         @if item.is_discredited() { (badge(Tone::Bad, "marked wrong")) }
         span { (item.id.as_deref().unwrap_or(item.kind.as_str())) }
         @if let Some(logged) = item.content.logged { span { (logged) } }
