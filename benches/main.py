@@ -1,0 +1,92 @@
+"""Runs the benchmark's sections, prints them as Markdown and saves their figures. `benches/run` calls it."""
+
+import importlib
+import json
+import os
+import platform
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+import traceback
+from dataclasses import asdict
+from importlib.metadata import version
+from pathlib import Path
+
+import options as command_line
+from corpora import Corpus
+from options import Options
+from report import Section, progress
+from systems import Evolve
+
+
+def setting(options: Options) -> Section:
+    evolve = Evolve(options.work, Corpus("version", []), options.binary)
+    evolve.home.mkdir(parents=True, exist_ok=True)
+    cpu = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    disk = subprocess.check_output(["df", "--output=fstype", options.work], text=True).split()[-1]
+    package = options.peers / "node/node_modules/@cablate/memory-lancedb-mcp/package.json"
+    node = subprocess.check_output(["node", "--version"], text=True).strip()
+    figures = {
+        "Hardware": f"{cpu[1] if cpu else platform.machine()}, {len(os.sched_getaffinity(0))} cores, "
+        f"{memory / 2**30:.0f} GiB, {disk}, Linux {platform.release()}",
+        "Load average at the start": f"{os.getloadavg()[0]:.2f}",
+        "evolve": f"{evolve.run('--version').split()[-1]}, {options.binary.stat().st_size / 1e6:.1f} MB, "
+        "default configuration",
+        "mcp-memory-service": f"{version('mcp-memory-service')} on Python {platform.python_version()}, "
+        f"all-MiniLM-L6-v2 on ONNX Runtime {version('onnxruntime')}",
+        "memory-lancedb-mcp": f"{json.loads(package.read_text())['version']} on Node {node}, the same model "
+        "through a loopback endpoint, whose memory is not counted",
+    }
+    section = Section("Setting", figures)
+    section.table(["", ""], list(figures.items()))
+    return section
+
+
+def run_section(name: str, options: Options) -> Section:
+    if name in ("hook", "ingest"):
+        return run_script(name, options)
+    section: Section = importlib.import_module(name).run(options)
+    return section
+
+
+def run_script(name: str, options: Options) -> Section:
+    """A stand-alone benchmark, which prints one JSON object."""
+    script = Path(__file__).with_name(f"{name}.py")
+    figures = json.loads(subprocess.check_output([sys.executable, script, options.binary, options.data]))
+    section = Section(name.capitalize(), figures)
+    section.table(["Measure", "Figure"], [[key, json.dumps(value)] for key, value in figures.items()])
+    return section
+
+
+def run(options: Options) -> bool:
+    if options.rebuild:
+        shutil.rmtree(Evolve.homes(options.work), ignore_errors=True)
+    saved = options.json or options.peers / "figures.json"
+    sections = {"setting": setting(options)}
+    print(sections["setting"].markdown(), flush=True)
+    complete = True
+    for name in options.sections:
+        progress(f"section {name}")
+        try:
+            sections[name] = run_section(name, options)
+        except Exception as error:
+            # The other sections take many minutes, and are still worth having.
+            traceback.print_exc()
+            sections[name] = Section(name, {"failed": repr(error)}, [f"**Failed**: {error!r}"])
+            complete = False
+        print(sections[name].markdown(), flush=True)
+        figures = {key: section.figures for key, section in sections.items()}
+        saved.write_text(json.dumps(figures, indent=2, default=asdict) + "\n")
+    progress(f"figures saved in {saved}")
+    return complete
+
+
+if __name__ == "__main__":
+    # Not in /tmp, which may be in memory, where a sync costs nothing.
+    cache = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"))
+    cache.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix="evolve-bench-", dir=cache) as scratch:
+        sys.exit(0 if run(command_line.parse(Path(scratch))) else 1)
