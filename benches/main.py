@@ -10,11 +10,13 @@ import subprocess
 import sys
 import tempfile
 import traceback
+from collections.abc import Iterator
 from dataclasses import asdict
 from importlib.metadata import version
 from pathlib import Path
 
 import options as command_line
+from client import Json
 from corpora import Corpus
 from options import Options
 from report import Section, progress
@@ -57,8 +59,16 @@ def run_script(name: str, options: Options) -> Section:
     script = Path(__file__).with_name(f"{name}.py")
     figures = json.loads(subprocess.check_output([sys.executable, script, options.binary, options.data]))
     section = Section(name.capitalize(), figures)
-    section.table(["Measure", "Figure"], [[key, json.dumps(value)] for key, value in figures.items()])
+    section.table(["Measure", "Figure"], list(leaves(figures)))
     return section
+
+
+def leaves(figures: Json, prefix: str = "") -> Iterator[tuple[str, str]]:
+    for key, value in figures.items():
+        if isinstance(value, dict):
+            yield from leaves(value, f"{prefix}{key}.")
+        else:
+            yield f"{prefix}{key}", str(value)
 
 
 def run(options: Options) -> bool:
