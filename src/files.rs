@@ -3,11 +3,12 @@
 //! A write appends, or replaces the file atomically. It is durable before it returns.
 
 use std::ffi::OsStr;
-use std::fs::{self, File};
+use std::fs::{self, File, Metadata};
 use std::io::{ErrorKind, Read, Seek, SeekFrom, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 
@@ -78,7 +79,22 @@ pub fn splice_lines(bytes: &[u8], range: std::ops::Range<usize>, new: &[String])
 pub fn stamp(path: &Path) -> Option<String> {
     let metadata = fs::metadata(path).ok()?;
     let fresh = metadata.modified().ok()?.elapsed().is_ok_and(|age| age.as_millis() < 20);
-    (!fresh).then(|| format!("{}:{}:{}.{}", metadata.ino(), metadata.len(), metadata.ctime(), metadata.ctime_nsec()))
+    (!fresh).then(|| stamp_of(&metadata))
+}
+
+pub fn is_unchanged(path: &Path, stamp: &str) -> bool {
+    fs::metadata(path).is_ok_and(|metadata| stamp_of(&metadata) == stamp)
+}
+
+fn stamp_of(file: &Metadata) -> String {
+    let times = [file.ctime(), file.ctime_nsec(), file.mtime(), file.mtime_nsec()];
+    format!("{}:{}:{times:?}", file.ino(), file.len())
+}
+
+/// A stamp for a file that was written just now. Its time is set back by a nanosecond, which no later write keeps.
+fn seal(file: &File, length: u64) -> Option<String> {
+    file.set_modified(file.metadata().ok()?.modified().ok()? - Duration::from_nanos(1)).ok()?;
+    file.metadata().ok().filter(|metadata| metadata.len() == length).as_ref().map(stamp_of)
 }
 
 /// A file that no other `evolve` process can write while this value lives.
@@ -86,6 +102,13 @@ pub struct Locked {
     path: PathBuf,
     /// Doubles as the journal: it holds an append until that is on disk.
     lock: Lock,
+}
+
+/// The file's stamps just before and after an append. There is none after if another program appended too.
+pub struct Appended {
+    pub before: String,
+    pub after: Option<String>,
+    start: u64,
 }
 
 impl Locked {
@@ -101,9 +124,29 @@ impl Locked {
         read(&self.path)
     }
 
-    fn append(&self, bytes: &[u8]) -> Result<()> {
+    /// The file's last few bytes, which are all that [`as_next_block`] needs of a file that ends in a line end.
+    pub fn ending(&self) -> Result<Vec<u8>> {
+        let mut file = File::open(&self.path)?;
+        let length = file.metadata()?.len();
+        Ok(tail(&mut file, length.saturating_sub(4))?)
+    }
+
+    fn append(&self, bytes: &[u8]) -> Result<Appended> {
         self.check_writable(&self.path)?;
         self.journalled_append(bytes).with_context(|| self.cannot_write())
+    }
+
+    /// Appends without reading the file, and cuts the bytes off again if `confirm` fails.
+    pub fn append_and<T>(&self, bytes: &[u8], confirm: impl FnOnce(&Appended) -> Result<T>) -> Result<T> {
+        let appended = self.append(bytes)?;
+        confirm(&appended).or_else(|error| {
+            let cut_off = || {
+                let mut file = File::options().read(true).write(true).open(&self.path)?;
+                if tail(&mut file, appended.start)? == bytes { file.set_len(appended.start) } else { Ok(()) }
+            };
+            cut_off().with_context(|| format!("{error:#}; {} keeps the change", self.path.display()))?;
+            Err(error)
+        })
     }
 
     /// Replaces the content by what `change` makes of it. `change` may run more than once.
@@ -115,7 +158,7 @@ impl Locked {
                 return Ok(());
             }
             if let Some(added) = new.strip_prefix(old.as_slice()) {
-                return self.append(added);
+                return self.append(added).map(drop);
             }
             self.check_writable(&self.path)?;
             self.check_writable(self.folder())?;
@@ -168,14 +211,18 @@ impl Locked {
         }
     }
 
-    fn journalled_append(&self, bytes: &[u8]) -> std::io::Result<()> {
+    fn journalled_append(&self, bytes: &[u8]) -> std::io::Result<Appended> {
         fs::create_dir_all(self.folder())?;
         let mut file = File::options().read(true).append(true).create(true).open(&self.path)?;
         let start = file.metadata()?.len();
         let journal = &self.lock.0;
         journal.write_all_at(&journal_of(&self.path, start, bytes), 0)?;
         journal.sync_data()?;
-        let written = file.write_all(bytes).and_then(|()| file.sync_data());
+        let before = stamp_of(&file.metadata()?);
+        let written = file.write_all(bytes).and_then(|()| {
+            let after = seal(&file, start + bytes.len() as u64);
+            file.sync_data().map(|()| Appended { before, after, start })
+        });
         if written.is_err() && bytes.starts_with(&tail(&mut file, start)?) {
             file.set_len(start)?;
         }

@@ -61,6 +61,15 @@ pub fn opens_comment(line: &str) -> bool {
 ///
 /// One that was never closed counts as text, so that it does not hide the rest of the file.
 pub fn literal_lines(lines: &[String]) -> Vec<bool> {
+    literal_and_unclosed(lines).0
+}
+
+/// Whether lines that are appended could close a fence or a comment, and so change what these mean.
+pub fn is_left_open(lines: &[String]) -> bool {
+    !literal_and_unclosed(lines).1.is_empty()
+}
+
+fn literal_and_unclosed(lines: &[String]) -> (Vec<bool>, Vec<&str>) {
     let mut literal = vec![false; lines.len()];
     // Searches that reached the end of the file are not repeated, which keeps this linear.
     let mut never_closed: Vec<&str> = Vec::new();
@@ -82,7 +91,7 @@ pub fn literal_lines(lines: &[String]) -> Vec<bool> {
         }
         at += 1;
     }
-    literal
+    (literal, never_closed)
 }
 
 enum Block {

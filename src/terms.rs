@@ -36,13 +36,14 @@ pub fn all(text: &str) -> Vec<String> {
     terms
 }
 
+pub fn is_stop_word(term: &str) -> bool {
+    STOP_WORDS.binary_search(&term).is_ok()
+}
+
 /// The distinct terms that carry meaning, in order of first use.
 pub fn telling(text: &str) -> Vec<String> {
     let mut seen = BTreeSet::new();
-    all(text)
-        .into_iter()
-        .filter(|term| STOP_WORDS.binary_search(&term.as_str()).is_err() && seen.insert(term.clone()))
-        .collect()
+    all(text).into_iter().filter(|term| !is_stop_word(term) && seen.insert(term.clone())).collect()
 }
 
 /// The telling terms with common English endings removed, for comparing two short texts.

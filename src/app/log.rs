@@ -106,6 +106,7 @@ pub fn log(Call { cx, .. }: Call, args: Args) -> Result<Logged> {
             count_again(cx, &writer, &same)?
         };
         let family = recurrence::family(cx, &item)?;
+        recurrence::record_occurrence(cx, &item, session.as_deref(), cx.today()).unwrap_or_else(&mut warn);
         (item, false, family)
     } else {
         let previous = match named {
@@ -120,11 +121,15 @@ pub fn log(Call { cx, .. }: Call, args: Args) -> Result<Logged> {
                 content.see_also.insert(0, previous.label().to_owned());
             }
         }
-        let item = writer.add(kind, &content)?;
-        previous.iter().try_for_each(|previous| recurrence::link(cx, &item, previous)).unwrap_or_else(&mut warn);
+        let item = writer.add_and(kind, &content, |item| {
+            previous.iter().try_for_each(|previous| recurrence::link(cx, item, previous))?;
+            recurrence::record_occurrence(cx, item, session.as_deref(), cx.today())?;
+            // Indexing here saves a sync of the disk. A damaged index must not cost the entry.
+            keyword::add(cx.db, item).unwrap_or_else(&mut warn);
+            Ok(())
+        })?;
         (item, true, family)
     };
-    recurrence::record_occurrence(cx, &item, session.as_deref(), cx.today()).unwrap_or_else(&mut warn);
     drop(writer);
     let similar = similar(cx, &item, &earlier).map_err(warn).unwrap_or_default();
     let is_linked = |name: &&String| item.content.see_also.iter().any(|id| id.eq_ignore_ascii_case(name));

@@ -30,7 +30,6 @@ const RECONCILE: &str = "
     DELETE FROM owner_passes;
     DELETE FROM orders;
     DELETE FROM watched_files;
-    DROP TABLE IF EXISTS main.keywords;
     INSERT OR REPLACE INTO state SELECT * FROM live.state WHERE key LIKE 'telegram.%' OR key LIKE 'host.%' OR key LIKE 'backup.%' OR key = 'safety';";
 
 /// Running servers and tokens know workspaces by number, so those stay as they are.
@@ -72,6 +71,7 @@ pub fn restore(env: &Env, door: Door, from: Option<&Path>) -> Result<Restored> {
 fn reconcile(env: &Env, door: Door, staged: &Connection) -> Result<Vec<String>> {
     let mut warnings = Vec::from_iter(memories_left_behind(staged)?);
     staged.execute_batch(RECONCILE)?;
+    staged.execute_batch(crate::store::DROP_KEYWORDS)?;
     if staged.count("SELECT count(*) FROM main.state JOIN live.state USING (key, value) WHERE key = 'home.id'", [])? > 0
     {
         staged.execute_batch(RECONCILE_SAME_HOME)?;

@@ -4,10 +4,11 @@ use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Result, bail, ensure};
+use clap::CommandFactory;
 use serde_json::json;
 
 use super::Shell;
-use super::args::{TokenAction, WorkspaceAction};
+use super::args::{Cli, TokenAction, WorkspaceAction};
 use super::output::{self, Output, lines_or};
 use crate::config::Provider;
 use crate::memory::mirror;
@@ -150,4 +151,10 @@ pub fn write_schemas(out: Output, folder: &Path) -> Result<()> {
         std::fs::write(folder.join(format!("{name}.json")), format!("{definition:#}\n"))?;
     }
     out.print(&json!({"written": schemas.len()}), |_| format!("Wrote {} schemas.", schemas.len()))
+}
+
+pub fn completions(shell: clap_complete::Shell) -> Result<()> {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Cli::command(), "evolve", &mut script);
+    output::line(String::from_utf8(script)?.trim_end())
 }

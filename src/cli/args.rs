@@ -225,6 +225,8 @@ pub enum Command {
     /// List or forget workspaces
     #[command(subcommand)]
     Workspace(WorkspaceAction),
+    /// Print a shell's completion script
+    Completions { shell: clap_complete::Shell },
     /// Write each tool's JSON schemas into a folder
     #[command(hide = true)]
     Schemas { folder: PathBuf },

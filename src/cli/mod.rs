@@ -60,6 +60,7 @@ fn dispatch(Cli { command, workspace, json }: Cli) -> Result<()> {
     let out = Output { json };
     let clock = match &command {
         Command::Demo => return demo::run(out),
+        Command::Completions { shell } => return admin::completions(*shell),
         Command::Schemas { folder } => return admin::write_schemas(out, folder),
         Command::Tick { now: Some(now) } => Clock::starting_at(now.to_utc()),
         _ => Clock::from_environment()?,
@@ -70,7 +71,7 @@ fn dispatch(Cli { command, workspace, json }: Cli) -> Result<()> {
         guards::at_start(&shell)?;
     }
     match command {
-        Command::Demo | Command::Schemas { .. } | Command::Hook { .. } => {
+        Command::Demo | Command::Completions { .. } | Command::Schemas { .. } | Command::Hook { .. } => {
             unreachable!("handled before the home is opened")
         }
         Command::Init(args) => setup::init(&shell, args),

@@ -349,7 +349,7 @@ impl Item {
         db.run("UPDATE items SET present = 0, indexed = 0 WHERE key = ? AND present", [key]).map(drop)
     }
 
-    fn read(row: &Row) -> rusqlite::Result<Self> {
+    pub fn read(row: &Row) -> rusqlite::Result<Self> {
         let mut content: Content = store::json(row, "content")?;
         let accepted: Option<String> = row.get("accepted")?;
         let observed = content.source.as_deref() == Some(OBSERVED);

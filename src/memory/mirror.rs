@@ -6,10 +6,11 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use super::item::NewItem;
-use super::{Content, Item, Kind, daily, entry};
+use super::{Content, Item, Kind, daily, entry, ids};
 use crate::env::Cx;
+use crate::files::{self, Appended};
 use crate::store::Sql;
-use crate::{files, text};
+use crate::{markdown, text};
 
 /// An entry or a note as it stands in a file.
 #[derive(Debug, Clone, PartialEq)]
@@ -72,7 +73,7 @@ pub fn refresh(cx: Cx) -> Result<Vec<String>> {
     Ok([refresh_entries(cx)?, refresh_shelf(cx, Shelf::Daily)?].concat())
 }
 
-fn refresh_shelf(cx: Cx, shelf: Shelf) -> Result<Vec<String>> {
+fn changed_files(cx: Cx, shelf: Shelf) -> Result<Vec<PathBuf>> {
     let known = cx.db.rows("SELECT path, stamp FROM mirrored_files WHERE workspace = ?", [cx.ws.id], |row| {
         Ok((PathBuf::from(row.get::<_, String>(0)?), row.get::<_, Option<String>>(1)?))
     })?;
@@ -81,16 +82,20 @@ fn refresh_shelf(cx: Cx, shelf: Shelf) -> Result<Vec<String>> {
         .filter(|(path, _)| path.parent().is_some_and(|folder| folder.ends_with(shelf.folder())))
         .collect();
     let mut changed = shelf.paths(cx);
-    changed.retain(|path| stamps.remove(path).flatten().is_none_or(|stamp| files::stamp(path) != Some(stamp)));
+    changed.retain(|path| stamps.remove(path).flatten().is_none_or(|stamp| !files::is_unchanged(path, &stamp)));
     // What is left was deleted.
     changed.extend(stamps.into_keys());
-    if changed.is_empty() {
+    Ok(changed)
+}
+
+fn refresh_shelf(cx: Cx, shelf: Shelf) -> Result<Vec<String>> {
+    if changed_files(cx, shelf)?.is_empty() {
         return Ok(Vec::new());
     }
     // Reading inside the transaction keeps a slower process from storing an older state last.
     cx.db.atomically(|| {
         let (mut problems, mut read) = (Vec::new(), Vec::new());
-        for path in &changed {
+        for path in &changed_files(cx, shelf)? {
             match read_if_changed(cx, shelf, path) {
                 Ok(found) => read.extend(found.map(|found| (path.to_string_lossy().into_owned(), found))),
                 Err(error) => problems.push(format!("{error:#}")),
@@ -101,14 +106,52 @@ fn refresh_shelf(cx: Cx, shelf: Shelf) -> Result<Vec<String>> {
     })
 }
 
+/// The stamp and the number of lines of a learnings file, if an entry that is appended can be read by itself.
+fn end_of(cx: Cx, path: &Path) -> Result<Option<(String, u32)>> {
+    let sql =
+        "SELECT stamp, lines FROM mirrored_files WHERE workspace = ? AND path = ? AND stamp NOTNULL AND lines NOTNULL";
+    cx.db.row(sql, (cx.ws.id, path.to_string_lossy()), |row| Ok((row.get(0)?, row.get(1)?)))
+}
+
+pub(super) fn ends_cleanly(cx: Cx, path: &Path) -> Result<bool> {
+    Ok(end_of(cx, path)?.is_some_and(|(stamp, _)| files::is_unchanged(path, &stamp)))
+}
+
+/// Mirrors the new entry that was appended to a learnings file. It reads the file only if another program wrote too.
+pub(super) fn follow_append(cx: Cx, path: &Path, addition: &[u8], appended: &Appended) -> Result<()> {
+    cx.db.atomically(|| {
+        let known = end_of(cx, path)?.filter(|(stamp, _)| *stamp == appended.before);
+        let (Some((_, start)), Some(stamp)) = (known, &appended.after) else {
+            refresh_entries(cx)?;
+            // The file is too fresh for a stamp of its own, and without one the next entry would have it read again.
+            let sealed = appended.after.as_ref().filter(|stamp| files::is_unchanged(path, stamp));
+            let sql = "UPDATE mirrored_files SET stamp = coalesce(?, stamp) WHERE workspace = ? AND path = ?";
+            return cx.db.run(sql, (sealed, cx.ws.id, path.to_string_lossy())).map(drop);
+        };
+        let (lines, file) = (files::lines(addition), path.to_string_lossy());
+        for mut found in entry::parse(path, &lines, |_| true) {
+            found.lines = found.lines.start + start as usize..found.lines.end + start as usize;
+            let content = found.content.clone().masked();
+            let key = Item::insert(cx.db, &new_item(cx, &found, &content, true))?;
+            place(cx, key, &file, &found)?;
+            ids::note_used(cx, &found)?;
+        }
+        let sql = "UPDATE mirrored_files SET stamp = ?, hash = '', lines = lines + ? WHERE workspace = ? AND path = ?";
+        cx.db.run(sql, (stamp, lines.len() as u32, cx.ws.id, file)).map(drop)
+    })
+}
+
 fn read_if_changed(cx: Cx, shelf: Shelf, path: &Path) -> Result<Option<Vec<Found>>> {
     let (stamp, name) = (files::stamp(path), path.to_string_lossy());
     let bytes = files::read(path)?;
     let hash = text::sha256(&bytes);
     let before: Option<String> =
         cx.db.value("SELECT hash FROM mirrored_files WHERE workspace = ? AND path = ?", (cx.ws.id, &name))?;
+    let lines = files::lines(&bytes);
     if path.exists() {
-        cx.db.run("INSERT OR REPLACE INTO mirrored_files VALUES (?, ?, ?, ?)", (cx.ws.id, &name, stamp, &hash))?;
+        let whole_lines = (bytes.ends_with(b"\n") && !markdown::is_left_open(&lines)).then_some(lines.len() as u32);
+        let sql = "INSERT OR REPLACE INTO mirrored_files VALUES (?, ?, ?, ?, ?)";
+        cx.db.run(sql, (cx.ws.id, &name, stamp, &hash, whole_lines))?;
     } else {
         cx.db.run("DELETE FROM mirrored_files WHERE workspace = ? AND path = ?", (cx.ws.id, &name))?;
     }
@@ -116,11 +159,11 @@ fn read_if_changed(cx: Cx, shelf: Shelf, path: &Path) -> Result<Option<Vec<Found
         return Ok(None);
     }
     if shelf == Shelf::Daily {
-        return Ok(Some(daily::parse(path, &files::lines(&bytes))));
+        return Ok(Some(daily::parse(path, &lines)));
     }
     // `store` pairs entries with these rows in the same order, and needs only the content of the others.
     let mut unpaired = rows_of(cx, &name)?;
-    Ok(Some(entry::parse(path, &files::lines(&bytes), |hash| unpaired.get_mut(hash).and_then(Vec::pop).is_none())))
+    Ok(Some(entry::parse(path, &lines, |hash| unpaired.get_mut(hash).and_then(Vec::pop).is_none())))
 }
 
 /// The key and line of each item of a file, under its hash, the first one last.
@@ -172,14 +215,7 @@ fn store(cx: Cx, shelf: Shelf, read: &[(String, Vec<Found>)]) -> Result<()> {
     }
     for ((file, found, content), key) in unmatched.iter().zip(keys) {
         let id = found.id.as_deref();
-        let new = NewItem {
-            workspace: cx.ws.id,
-            kind: found.kind,
-            id,
-            id_is_unique: id.is_some_and(|id| uses[id] == 1),
-            content,
-            source_hash: &found.hash,
-        };
+        let new = new_item(cx, found, content, id.is_some_and(|id| uses[id] == 1));
         let key = match key {
             None if shelf == Shelf::Daily => {
                 cx.db.value("SELECT key FROM items WHERE workspace = ? AND id = ? AND NOT present", (cx.ws.id, id))?
@@ -191,8 +227,14 @@ fn store(cx: Cx, shelf: Shelf, read: &[(String, Vec<Found>)]) -> Result<()> {
             None => Item::insert(cx.db, &new)?,
         };
         place(cx, key, file, found)?;
+        ids::note_used(cx, found)?;
     }
     Ok(())
+}
+
+fn new_item<'a>(cx: Cx, found: &'a Found, content: &'a Content, id_is_unique: bool) -> NewItem<'a> {
+    let (kind, id, source_hash) = (found.kind, found.id.as_deref(), &found.hash);
+    NewItem { workspace: cx.ws.id, kind, id, id_is_unique, content, source_hash }
 }
 
 type Sameness = fn(&Item, &Option<String>, &Content) -> bool;

@@ -4,6 +4,7 @@
 
 pub mod daily;
 pub mod entry;
+mod ids;
 mod item;
 mod language;
 pub mod long_term;

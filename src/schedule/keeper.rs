@@ -56,7 +56,7 @@ pub fn start(app: &Arc<App>, listen: fn(&Arc<App>)) -> Result<()> {
                 tracing::warn!("{problem}");
             }
             reported = problems;
-            app.models.release_if_idle();
+            app.models.release_if_idle(Instant::now());
             sleep(pause(&app));
         }
     })

@@ -7,17 +7,25 @@ use indicatif::ProgressBar;
 use rusqlite::Connection;
 
 use super::model::{Embedder, Models, Patience};
-use super::vectors::Vectors;
+use super::vectors::{Vectors, Version};
 use crate::env::Env;
 use crate::memory::Item;
-use crate::progress;
 use crate::store::Sql;
+use crate::{progress, text};
 
-const BATCH: u32 = 32;
-/// Many small fragments make a search many times slower.
+/// A search waits for this many items to be embedded, and a person's command for 32 times as many.
+const FEW: u32 = 32;
+/// Many small fragments make the table slow to read.
 const BATCHES_BETWEEN_COMPACTIONS: i64 = 16;
 /// Names the table that the `embedded` flags speak of.
 const TABLE_SETTING: &str = "vectors.table";
+const EPOCH_SETTING: &str = "vectors.epoch";
+const BATCH_COUNTER: &str = "vectors.batches";
+
+pub(super) fn version(db: &Connection) -> Result<Version> {
+    let batch = db.value("SELECT last FROM counters WHERE name = ?", [BATCH_COUNTER])?.unwrap_or(0);
+    Ok(Version { epoch: db.setting(EPOCH_SETTING)?, batch })
+}
 
 pub fn pending(db: &Connection) -> Result<u32> {
     db.count("SELECT count(*) FROM items WHERE present AND NOT embedded", [])
@@ -31,7 +39,7 @@ pub fn embed_backlog(env: &Env, models: &Models) -> Result<u32> {
         return Ok(0);
     }
     let embedder = models.embedder(env, Patience::Wait)?;
-    let bar = if waiting > BATCH { progress::counter("Embedding", waiting.into()) } else { ProgressBar::hidden() };
+    let bar = if waiting > FEW { progress::counter("Embedding", waiting.into()) } else { ProgressBar::hidden() };
     let mut done = 0;
     while let count @ 1.. = embed_batch(env, &db, &embedder)? {
         done += count;
@@ -42,9 +50,9 @@ pub fn embed_backlog(env: &Env, models: &Models) -> Result<u32> {
 }
 
 /// Embeds a small backlog before a search, so that what was just logged is found by meaning too.
-pub(super) fn top_up(env: &Env, models: &Models) -> Result<()> {
-    let most = if models.patience == Patience::Wait { 32 * BATCH } else { BATCH };
-    if pending_for_current_model(env, &*env.store.connect()?)? <= most {
+pub(super) fn top_up(env: &Env, db: &Connection, models: &Models) -> Result<()> {
+    let most = if models.patience == Patience::Wait { 32 * FEW } else { FEW };
+    if (1..=most).contains(&pending_for_current_model(env, db)?) {
         embed_backlog(env, models)?;
     }
     Ok(())
@@ -69,7 +77,7 @@ fn pending_for_current_model(env: &Env, db: &Connection) -> Result<u32> {
 fn embed_batch(env: &Env, db: &Connection, embedder: &Embedder) -> Result<u32> {
     let _lock = env.home.lock("vectors")?;
     let vectors = Vectors::of(env);
-    let batch = Item::select(db, "present AND NOT embedded ORDER BY key DESC LIMIT ?", [BATCH])?;
+    let batch = Item::select(db, "present AND NOT embedded ORDER BY key DESC LIMIT ?", [embedder.batch_size()])?;
     if batch.is_empty() || embedder.settings != env.config().embedding {
         return Ok(0);
     }
@@ -79,14 +87,15 @@ fn embed_batch(env: &Env, db: &Connection, embedder: &Embedder) -> Result<u32> {
     let new: Vec<Item> = batch.iter().filter(|item| stored.insert(item.vector_key.clone())).cloned().collect();
     if !new.is_empty() {
         let embedded = embedder.embed(&new.iter().map(Item::text_to_embed).collect::<Vec<_>>())?;
-        vectors.add(&new, &embedded).inspect_err(damaged)?;
+        vectors.add(version(db)?.batch + 1, &new, &embedded).inspect_err(damaged)?;
     }
     let batches = db.atomically(|| {
         db.set_setting(TABLE_SETTING, &vectors.name)?;
+        db.run("INSERT OR IGNORE INTO state VALUES (?, ?)", (EPOCH_SETTING, text::random_hex(16)))?;
         keys.iter().try_for_each(|key| {
             db.run("UPDATE items SET embedded = 1 WHERE vector_key = ? AND present", [key]).map(drop)
         })?;
-        db.next_number("vectors.batches", 0)
+        db.next_number(BATCH_COUNTER, 0)
     })?;
     if batches % BATCHES_BETWEEN_COMPACTIONS == 0 {
         tidy(db, &vectors)?;
@@ -122,7 +131,7 @@ fn discard(db: &Connection, vectors: &Vectors) -> Result<()> {
     }
     db.atomically(|| {
         db.run("UPDATE items SET embedded = 0 WHERE embedded", [])?;
-        db.run("DELETE FROM state WHERE key = ?", [TABLE_SETTING]).map(drop)
+        db.run("DELETE FROM state WHERE key IN (?, ?)", [TABLE_SETTING, EPOCH_SETTING]).map(drop)
     })
 }
 

@@ -1,16 +1,12 @@
 //! Which items a search may return.
 
-use std::collections::HashMap;
-
 use anyhow::Result;
 use chrono::NaiveDate;
 use rusqlite::{Connection, ToSql};
 
 use crate::env::Cx;
 use crate::memory::{GLOBAL, Item, Kind, State};
-use crate::store::Json;
-
-type Parameter<'a> = (&'static str, Box<dyn ToSql + 'a>);
+use crate::store::{Json, Sql};
 
 #[derive(Debug, Clone, Default)]
 pub struct Filter {
@@ -29,40 +25,42 @@ impl Filter {
         Self { workspaces: vec![cx.ws.id, GLOBAL], ..Self::default() }
     }
 
-    /// A condition on `items`, and its named parameters.
-    pub(super) fn sql(&self) -> (&'static str, Vec<Parameter<'_>>) {
-        let condition = "present AND +workspace IN (SELECT value FROM json_each(:workspaces))
-            AND (:kinds = '[]' OR kind IN (SELECT value FROM json_each(:kinds)))
-            AND (:status IS NULL OR content ->> 'status' = lower(:status) OR (kind != 'memory' AND state = :state))
-            AND (:area IS NULL OR instr('|' || replace(replace(lower(content ->> 'area'), ',', '|'), ' ', '') || '|', '|' || replace(lower(:area), ' ', '') || '|'))
-            AND (:pattern_key IS NULL OR pattern_key = :pattern_key)
-            AND (:since IS NULL OR day >= :since)";
-        let parameters: Vec<(_, Box<dyn ToSql>)> = vec![
-            (":workspaces", Box::new(Json(&self.workspaces))),
-            (":kinds", Box::new(Json(&self.kinds))),
-            (":status", Box::new(&self.status)),
-            (":state", Box::new(self.status.as_deref().and_then(State::of))),
-            (":area", Box::new(&self.area)),
-            (":pattern_key", Box::new(&self.pattern_key)),
-            (":since", Box::new(self.since)),
-        ];
-        (condition, parameters)
+    /// The part of the filter that the vectors can answer.
+    #[inline]
+    pub(super) fn covers(&self, workspace: i64, kind: Kind) -> bool {
+        self.workspaces.iter().any(|own| *own == workspace) && (self.kinds.is_empty() || self.kinds.contains(&kind))
     }
 
-    /// The items that pass and still have one of these vectors, each with the vector's score.
-    pub(super) fn items_with_vectors(&self, db: &Connection, scored: &[(String, f64)]) -> Result<Vec<(Item, f64)>> {
-        let scores: HashMap<&str, f64> = scored.iter().map(|(key, score)| (key.as_str(), *score)).collect();
-        let (condition, mut parameters) = self.sql();
-        parameters.push((":keys", Box::new(Json(scores.keys().collect::<Vec<_>>()))));
-        let condition = format!("vector_key IN (SELECT value FROM json_each(:keys)) AND {condition}");
-        let items = Item::select(db, &condition, &borrowed(&parameters)[..])?;
-        Ok(items
-            .into_iter()
-            .filter_map(|item| scores.get(item.vector_key.as_str()).map(|score| (item, *score)))
-            .collect())
+    /// Those of these items that pass, in the same order.
+    pub(super) fn items_among(&self, db: &Connection, keys: &[i64]) -> Result<Vec<Item>> {
+        if keys.is_empty() { Ok(Vec::new()) } else { self.items(db, "items.key", &Json(keys)) }
     }
-}
 
-pub(super) fn borrowed<'a>(parameters: &'a [Parameter<'a>]) -> Vec<(&'static str, &'a dyn ToSql)> {
-    parameters.iter().map(|(name, value)| (*name, value.as_ref())).collect()
+    /// The items that pass and still have one of these vectors, in the same order.
+    pub(super) fn items_with_vectors(&self, db: &Connection, keys: &[String]) -> Result<Vec<Item>> {
+        self.items(db, "vector_key", &Json(keys))
+    }
+
+    fn items(&self, db: &Connection, column: &str, values: &dyn ToSql) -> Result<Vec<Item>> {
+        let sql = format!(
+            "SELECT items.* FROM json_each(:values) AS wanted CROSS JOIN items ON {column} = wanted.value
+             WHERE present AND +workspace IN (SELECT value FROM json_each(:workspaces))
+             AND (:kinds = '[]' OR +kind IN (SELECT value FROM json_each(:kinds)))
+             AND (:status IS NULL OR content ->> 'status' = lower(:status) OR (kind != 'memory' AND state = :state))
+             AND (:area IS NULL OR instr('|' || replace(replace(lower(content ->> 'area'), ',', '|'), ' ', '') || '|', '|' || replace(lower(:area), ' ', '') || '|'))
+             AND (:pattern_key IS NULL OR pattern_key = :pattern_key)
+             AND (:since IS NULL OR day >= :since)"
+        );
+        let parameters = rusqlite::named_params! {
+            ":values": values,
+            ":workspaces": Json(&self.workspaces),
+            ":kinds": Json(&self.kinds),
+            ":status": self.status,
+            ":state": self.status.as_deref().and_then(State::of),
+            ":area": self.area,
+            ":pattern_key": self.pattern_key,
+            ":since": self.since,
+        };
+        db.rows(&sql, parameters, Item::read)
+    }
 }

@@ -3,11 +3,17 @@
 mod backlog;
 mod filter;
 pub mod keyword;
+mod meaning;
 mod model;
 mod rank;
+mod resident;
+mod simd;
 mod vectors;
 
+use std::collections::HashSet;
+
 use anyhow::Result;
+use rusqlite::Connection;
 
 pub use backlog::{discard_vectors, embed_backlog, pending, tidy_vectors};
 pub use filter::Filter;
@@ -17,9 +23,9 @@ pub use vectors::foreign::read_foreign_table;
 
 use crate::choice::choice;
 use crate::env::Cx;
-use crate::memory::Item;
-use crate::text;
-use vectors::Vectors;
+use keyword::Lookup;
+use meaning::Meaning;
+use rank::{Candidate, Candidates};
 
 choice!(Mode { Hybrid = "hybrid", Keyword = "keyword", Semantic = "semantic" });
 
@@ -43,48 +49,36 @@ pub struct Results {
 
 pub fn search(cx: Cx, models: &Models, query: &Query) -> Result<Results> {
     let wanted = CANDIDATES.max(2 * query.limit);
-    let (mode, by_meaning, notice) = match (query.mode != Mode::Keyword).then(|| by_meaning(cx, models, query, wanted))
-    {
-        None => (Mode::Keyword, Vec::new(), None),
-        Some(Ok(found)) => {
+    let (meaning, notice) = match (query.mode != Mode::Keyword).then(|| Meaning::of(cx, models, query.text)) {
+        None => (None, None),
+        Some(Ok(meaning)) => {
             let waiting = pending(cx.db)?;
-            (
-                query.mode,
-                found,
-                (waiting > 0).then(|| format!("{waiting} items are not embedded yet and are found by keyword only")),
-            )
+            let notice = || format!("{waiting} items are not embedded yet and are found by keyword only");
+            (Some(meaning), (waiting > 0).then(notice))
         }
-        Some(Err(error)) => (Mode::Keyword, Vec::new(), Some(format!("searched by keyword only: {error:#}"))),
+        Some(Err(error)) => (None, Some(format!("searched by keyword only: {error:#}"))),
     };
-    let mut by_keyword = keyword::search(cx.db, query.text, query.filter, wanted)?;
-    if mode == Mode::Semantic {
-        by_keyword.retain(|(item, _)| !item.embedded);
-    }
-    let mut hits = rank::fuse(by_keyword, by_meaning, mode, models.relevance(cx.env).related);
+    let mode = if meaning.is_some() { query.mode } else { Mode::Keyword };
+
+    keyword::catch_up(cx.db)?;
+    let candidates = in_one_snapshot(cx.db, || {
+        let mut lookup = Lookup::new(cx.db, query.text, query.filter, wanted)?;
+        let mut items = meaning.as_ref().map_or(Ok(Vec::new()), |meaning| meaning.nearest(cx, query.filter, wanted))?;
+        let nearest: HashSet<i64> = items.iter().map(|item| item.key).collect();
+        items.extend(lookup.candidates()?.into_iter().filter(|item| !nearest.contains(&item.key)));
+        let cosines = meaning.as_ref().map_or(Ok(vec![None; items.len()]), |meaning| meaning.cosines(&items))?;
+        let poor = cosines[..nearest.len()].last().copied().flatten().unwrap_or(0.0);
+        let candidate = |(item, cosine)| Ok(Candidate { fit: lookup.fit(&item)?, item, cosine });
+        let all = items.into_iter().zip(cosines).map(candidate).collect::<Result<_>>()?;
+        Ok(Candidates { all, poor_cosine: poor, among: lookup.items })
+    })?;
+    let mut hits = rank::fuse(candidates, mode, models.relevance(cx.env));
     hits.truncate(query.limit);
     Ok(Results { hits, mode, notice })
 }
 
-/// The nearest items that pass the filter, each with its cosine.
-fn by_meaning(cx: Cx, models: &Models, query: &Query, wanted: usize) -> Result<Vec<(Item, f64)>> {
-    let embedder = models.embedder(cx.env, models.patience)?;
-    let vector = embedder.embed(&[text::clip(query.text, 2_000)])?.remove(0);
-    // An attempt that meets a damaged index marks it, and the next one rebuilds it.
-    let attempt = || nearest_items(cx, models, &vector, query.filter, wanted);
-    attempt().or_else(|_| attempt())
-}
-
-fn nearest_items(cx: Cx, models: &Models, vector: &[f32], filter: &Filter, wanted: usize) -> Result<Vec<(Item, f64)>> {
-    let vectors = Vectors::of(cx.env);
-    backlog::top_up(cx.env, models)?;
-    let mut fetch = wanted;
-    loop {
-        let nearest = vectors.nearest(vector, filter, fetch).inspect_err(|_| backlog::suspect_vectors(cx.db))?;
-        let found = filter.items_with_vectors(cx.db, &nearest)?;
-        // Status and the like change without the text, so only SQLite knows them. Ask for more until enough pass.
-        if found.len() >= wanted || nearest.len() < fetch {
-            return Ok(found);
-        }
-        fetch *= 8;
-    }
+/// Many small reads in one transaction see one state, and take SQLite's locks once.
+fn in_one_snapshot<T>(db: &Connection, read: impl FnOnce() -> Result<T>) -> Result<T> {
+    let _snapshot = db.is_autocommit().then(|| db.unchecked_transaction()).transpose()?;
+    read()
 }

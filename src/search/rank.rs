@@ -1,9 +1,33 @@
-//! Fuses the keyword and the vector ranking by adding their scaled scores.
+//! Fuses the keyword and the vector ranking by adding their scaled scores, and drops what is unrelated.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::HashSet;
 
 use super::Mode;
-use crate::memory::Item;
+use super::keyword::Fit;
+use super::model::Relevance;
+use crate::memory::{Item, Kind};
+
+/// With few candidates the worst one says nothing about what a poor match is.
+const LEAST_SPREAD: f64 = 0.15;
+/// What having all of a query's words is worth, as a cosine.
+const COVERAGE_AS_COSINE: f64 = 0.2;
+/// An item with this much of a query's words is about it, whatever the model thinks.
+const TELLING_COVERAGE: f64 = 0.45;
+
+pub struct Candidates {
+    pub all: Vec<Candidate>,
+    /// That of the last of the nearest vectors.
+    pub poor_cosine: f64,
+    /// The number of items that were searched.
+    pub among: usize,
+}
+
+pub struct Candidate {
+    pub item: Item,
+    pub fit: Fit,
+    /// `None` without a vector.
+    pub cosine: Option<f64>,
+}
 
 pub struct Hit {
     pub item: Item,
@@ -12,35 +36,47 @@ pub struct Hit {
     pub cosine: Option<f64>,
 }
 
-/// An item that shares no word with the query needs a cosine of at least `floor`.
-pub fn fuse(by_keyword: Vec<(Item, f64)>, by_meaning: Vec<(Item, f64)>, mode: Mode, floor: f64) -> Vec<Hit> {
-    let best_keyword = by_keyword.iter().map(|(_, score)| *score).fold(f64::MIN_POSITIVE, f64::max);
-    let cosines = || by_meaning.iter().map(|(_, cosine)| *cosine);
-    let best_cosine = cosines().fold(floor, f64::max);
-    // With few candidates the worst one says nothing about what a poor match is.
-    let worst_cosine = cosines().fold(best_cosine - 0.1, f64::min);
-    let meaning_weight = if mode == Mode::Semantic { 1.0 } else { 0.5 };
-
-    let mut hits: BTreeMap<i64, Hit> = BTreeMap::new();
-    for (item, score) in by_keyword {
-        let weight = if mode == Mode::Hybrid && item.embedded { 1.0 - meaning_weight } else { 1.0 };
-        hits.insert(item.key, Hit { item, score: weight * score / best_keyword, cosine: None });
+impl Candidate {
+    fn shows_the_subject_is_known(&self, floor: f64) -> bool {
+        let Fit { coverage, .. } = self.fit;
+        coverage >= TELLING_COVERAGE
+            || self.cosine.map_or(coverage > 0.0, |cosine| cosine + COVERAGE_AS_COSINE * coverage >= floor)
     }
-    for (item, cosine) in by_meaning {
-        if cosine >= floor || hits.contains_key(&item.key) {
-            let hit = hits.entry(item.key).or_insert(Hit { item, score: 0.0, cosine: None });
-            hit.score = (hit.score + meaning_weight * (cosine - worst_cosine) / (best_cosine - worst_cosine)).min(1.0);
-            hit.cosine = Some(cosine);
-        }
-    }
+}
 
+pub fn fuse(found: Candidates, mode: Mode, relevance: Relevance) -> Vec<Hit> {
+    let Candidates { all: mut candidates, poor_cosine, among } = found;
+    if !candidates.iter().any(|candidate| candidate.shows_the_subject_is_known(relevance.beyond_chance(among))) {
+        return Vec::new();
+    }
+    candidates.retain(|Candidate { fit, cosine, .. }| {
+        let by_words = fit.coverage > 0.0 && (mode != Mode::Semantic || cosine.is_none());
+        by_words || cosine.is_some_and(|cosine| cosine >= relevance.related)
+    });
     // A memory made from a lesson would only say the same again.
-    let found: HashSet<i64> = hits.keys().copied().collect();
-    let mut hits: Vec<Hit> =
-        hits.into_values().rev().filter(|hit| hit.item.origin.is_none_or(|lesson| !found.contains(&lesson))).collect();
-    for hit in hits.iter_mut().filter(|hit| hit.item.is_discredited() || hit.item.is_unhelpful()) {
-        hit.score *= 0.5;
-    }
-    hits.sort_by(|a, b| b.score.total_cmp(&a.score));
+    let found: HashSet<i64> = candidates.iter().map(|candidate| candidate.item.key).collect();
+    candidates.retain(|candidate| candidate.item.origin.is_none_or(|lesson| !found.contains(&lesson)));
+
+    let best_words = candidates.iter().map(|candidate| candidate.fit.score).fold(f64::MIN_POSITIVE, f64::max);
+    let best_cosine = candidates.iter().filter_map(|candidate| candidate.cosine).fold(relevance.related, f64::max);
+    let spread = (best_cosine - poor_cosine).max(LEAST_SPREAD);
+    let hit = |Candidate { item, fit, cosine }| {
+        let meaning_weight = match (mode, cosine, item.kind) {
+            (_, None, _) => 0.0,
+            (Mode::Semantic, ..) => 1.0,
+            // A note's vector knows neither its date nor the notes around it, and its keywords do.
+            (_, _, Kind::Note) => 0.3,
+            _ => 0.5,
+        };
+        let meaning = cosine.map_or(0.0, |cosine| (1.0 - (best_cosine - cosine) / spread).max(0.0));
+        let trust = if item.is_discredited() || item.is_unhelpful() { 0.5 } else { 1.0 };
+        let score = trust * (meaning_weight * meaning + (1.0 - meaning_weight) * fit.score / best_words);
+        Hit { item, score, cosine }
+    };
+    let mut hits: Vec<Hit> = candidates.into_iter().map(hit).collect();
+    let nearness = |hit: &Hit| hit.cosine.unwrap_or(0.0);
+    hits.sort_by(|a, b| {
+        b.score.total_cmp(&a.score).then(nearness(b).total_cmp(&nearness(a))).then(b.item.key.cmp(&a.item.key))
+    });
     hits
 }

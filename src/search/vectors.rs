@@ -1,4 +1,4 @@
-//! The LanceDB table: keys, two filter columns and vectors. Only this module names LanceDB and Arrow.
+//! The LanceDB table: keys, filter columns and vectors. Only this module names LanceDB and Arrow.
 
 pub mod foreign;
 
@@ -8,17 +8,33 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow};
 use arrow_array::cast::AsArray;
-use arrow_array::types::Float32Type;
+use arrow_array::types::{Float32Type, Int64Type};
 use arrow_array::{ArrayRef, FixedSizeListArray, Int64Array, RecordBatch, StringArray};
 use futures::{FutureExt, TryStreamExt};
+use lancedb::Table;
 use lancedb::query::{ExecutableQuery, QueryBase, Select};
 use lancedb::table::{CompactionOptions, OptimizeAction};
-use lancedb::{DistanceType, Table};
 
-use super::Filter;
 use crate::env::Env;
-use crate::memory::Item;
+use crate::memory::{Item, Kind};
 use crate::{net, text};
+
+/// Compaction leaves fragments of this size alone, so its cost does not grow with the table.
+const FRAGMENT_ROWS: usize = 8_192;
+
+/// How far the table has come. The epoch changes when it is started afresh.
+#[derive(Debug, Default)]
+pub struct Version {
+    pub epoch: Option<String>,
+    pub batch: i64,
+}
+
+pub struct Stored<'a> {
+    pub key: u128,
+    pub workspace: i64,
+    pub kind: Kind,
+    pub vector: &'a [f32],
+}
 
 /// The configured model's table. Callers hold the `vectors` lock to write.
 pub struct Vectors {
@@ -50,13 +66,14 @@ impl Vectors {
         Ok(self.connect().await?.open_table(&self.name).execute().await?)
     }
 
-    pub fn add(&self, items: &[Item], vectors: &[Vec<f32>]) -> Result<()> {
+    pub fn add(&self, batch: i64, items: &[Item], vectors: &[Vec<f32>]) -> Result<()> {
         let width = vectors.first().map_or(0, Vec::len) as i32;
         let rows = vectors.iter().map(|vector| Some(vector.iter().copied().map(Some)));
         let batch = RecordBatch::try_from_iter([
             ("key", Arc::new(StringArray::from_iter_values(items.iter().map(|item| &item.vector_key))) as ArrayRef),
             ("workspace", Arc::new(Int64Array::from_iter_values(items.iter().map(|item| item.workspace)))),
             ("kind", Arc::new(StringArray::from_iter_values(items.iter().map(|item| item.kind.as_str())))),
+            ("batch", Arc::new(Int64Array::from_value(batch, items.len()))),
             ("vector", Arc::new(FixedSizeListArray::from_iter_primitive::<Float32Type, _, _>(rows, width))),
         ])?;
         wait_for(async {
@@ -69,30 +86,26 @@ impl Vectors {
         })
     }
 
-    /// The keys of the nearest vectors with their cosines, nearest first.
-    pub fn nearest(&self, vector: &[f32], filter: &Filter, limit: usize) -> Result<Vec<(String, f64)>> {
+    /// Hands over the rows of the later batches, some at a time.
+    pub fn read_after(&self, batch: i64, mut take: impl FnMut(&[Stored]) -> Result<()>) -> Result<()> {
         if !self.exists() {
-            return Ok(Vec::new());
+            return Ok(());
         }
-        let mut condition =
-            format!("workspace IN ({})", filter.workspaces.iter().map(i64::to_string).collect::<Vec<_>>().join(", "));
-        if !filter.kinds.is_empty() {
-            condition += &format!(" AND kind IN ({})", quoted(filter.kinds.iter().map(|kind| kind.as_str())));
-        }
-        let attempt = || {
+        let mut attempt = || {
             wait_for(async {
-                let query = self.open().await?.query().nearest_to(vector)?.distance_type(DistanceType::Dot);
-                let query = query.only_if(&condition).select(Select::columns(&["key", "_distance"])).limit(limit);
-                anyhow::Ok(query.execute().await?.try_collect::<Vec<RecordBatch>>().await?)
+                let mut query = self.open().await?.query();
+                if batch > 0 {
+                    query = query.only_if(format!("batch > {batch}"));
+                }
+                let mut stream = query.execute().await?;
+                while let Some(rows) = stream.try_next().await? {
+                    take(&stored_in(&rows).context("its columns are not the expected ones")?)?;
+                }
+                Ok(())
             })
         };
         // The version that was opened may be pruned while it is read.
-        let batches = attempt().or_else(|_| attempt()).context("the vector index is unreadable and will be rebuilt")?;
-        let distances = batches
-            .iter()
-            .filter_map(|batch| batch.column_by_name("_distance"))
-            .flat_map(|column| column.as_primitive::<Float32Type>().values());
-        Ok(keys_in(&batches).zip(distances.map(|distance| 1.0 - f64::from(*distance))).collect())
+        attempt().or_else(|_| attempt()).context("the vector index is unreadable and will be rebuilt")
     }
 
     /// The keys that are stored: all of them, or those among `wanted`.
@@ -116,7 +129,11 @@ impl Vectors {
             for some in keys.chunks(1_000) {
                 table.delete(&format!("key IN ({})", quoted(some.iter().map(String::as_str)))).await?;
             }
-            let options = CompactionOptions { materialize_deletions_threshold: 0.0, ..CompactionOptions::default() };
+            let options = CompactionOptions {
+                target_rows_per_fragment: FRAGMENT_ROWS,
+                materialize_deletions_threshold: 0.0,
+                ..CompactionOptions::default()
+            };
             table.optimize(OptimizeAction::Compact { options, remap_options: None }).await?;
             let older_than = Some(chrono::TimeDelta::zero());
             table
@@ -134,6 +151,19 @@ impl Vectors {
 /// LanceDB panics on some damaged files, and a damaged index must only cost a rebuild.
 fn wait_for<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
     net::block_on(AssertUnwindSafe(work).catch_unwind()).unwrap_or_else(|_| Err(anyhow!("LanceDB met a damaged file")))
+}
+
+fn stored_in(rows: &RecordBatch) -> Option<Vec<Stored<'_>>> {
+    let column = |name| rows.column_by_name(name);
+    let (keys, kinds) = (column("key")?.as_string_opt::<i32>()?, column("kind")?.as_string_opt::<i32>()?);
+    let workspaces = column("workspace")?.as_primitive_opt::<Int64Type>()?;
+    let vectors = column("vector")?.as_fixed_size_list_opt()?;
+    let values = vectors.values().as_primitive_opt::<Float32Type>()?.values();
+    let row = |(at, vector)| {
+        let key = u128::from_str_radix(keys.value(at), 16).ok()?;
+        Some(Stored { key, workspace: workspaces.value(at), kind: Kind::parse(kinds.value(at))?, vector })
+    };
+    values.chunks_exact(vectors.value_length() as usize).take(rows.num_rows()).enumerate().map(row).collect()
 }
 
 fn keys_in(batches: &[RecordBatch]) -> impl Iterator<Item = String> {

@@ -33,7 +33,7 @@ pub fn set_aside_if_corrupt(home: &Home) -> Result<()> {
     }
     let db = Connection::open(&path)?;
     // The keyword index is rebuilt unasked, so damage there is no reason to give up the rest.
-    if is_sound(&db)? || (db.execute_batch("DROP TABLE IF EXISTS keywords").is_ok() && is_sound(&db)?) {
+    if is_sound(&db)? || (db.execute_batch(super::DROP_KEYWORDS).is_ok() && is_sound(&db)?) {
         return Ok(());
     }
     let name = format!("{SET_ASIDE}{}", chrono::Utc::now().format("%Y%m%dT%H%M%S%3f"));

@@ -73,6 +73,7 @@ CREATE TABLE mirrored_files (
     path TEXT NOT NULL,
     stamp TEXT,
     hash TEXT NOT NULL,
+    lines INTEGER, -- set if what is appended can be read without the rest
     PRIMARY KEY (workspace, path)
 ) WITHOUT ROWID;
 

@@ -23,6 +23,11 @@ const MIGRATIONS: [&str; 1] = [include_str!("format_1.sql")];
 /// The setting that holds when a backup was last restored. Nothing from before is sent again.
 pub const RESTORED_AT: &str = "restored_at";
 
+/// The keyword index, which is rebuilt unasked.
+pub const DROP_KEYWORDS: &str = "DROP TABLE IF EXISTS main.keywords;
+    DROP TABLE IF EXISTS main.keyword_profiles;
+    DROP TABLE IF EXISTS main.keyword_totals;";
+
 /// A later evolve has migrated the database, which this one must leave alone.
 #[derive(Debug, thiserror::Error)]
 #[error("it has format {0}, and evolve {version} knows formats up to {known}; upgrade evolve", version = env!("CARGO_PKG_VERSION"), known = MIGRATIONS.len())]

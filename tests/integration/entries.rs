@@ -228,3 +228,38 @@ fn a_similar_entry_is_offered_and_never_merged() {
         assert_eq!(json!([linked["recurrence_count"], linked["see_also"]]), json!([2, ["LRN-20260325-001"]]));
     }
 }
+
+#[test]
+fn entries_logged_in_a_row_read_as_a_fresh_reading_does_whatever_is_edited_between() {
+    let world = World::new();
+    let mut mcp = world.mcp();
+    let file = ".learnings/LEARNINGS.md";
+    let edits: [fn(String) -> String; 6] = [
+        |text| text,
+        |text| text.replacen("Lesson", "Nessol", 1),
+        |text| text + "\n## [LRN-20260325-040] By hand",
+        |text| text.replace('\n', "\r\n"),
+        |text| text + "```\r\n",
+        |text| text,
+    ];
+    for (round, edit) in edits.into_iter().enumerate() {
+        for step in 0..2 {
+            let summary = format!("Lesson {round}.{step}");
+            let logged =
+                mcp.call("self_improvement_log", json!({"type": "learning", "summary": summary, "error": "boom"}));
+            let line = world.read(file).lines().nth(logged["line"].as_u64().unwrap() as usize - 1).unwrap().to_owned();
+            assert!(line.contains(text(&logged["id"])), "{line}");
+        }
+        world.write(file, edit(world.read(file)));
+    }
+    let last = mcp.call("self_improvement_log", json!({"type": "learning", "summary": "The last"}));
+    assert_eq!(last["id"], "LRN-20260325-047");
+
+    let fresh = World::new();
+    fresh.write(file, world.read(file));
+    let read = |world: &World| {
+        let entries = world.json(&["list"])["entries"].take();
+        items(&entries).iter().map(|entry| json!([entry["id"], entry["summary"], entry["line"]])).collect::<Vec<_>>()
+    };
+    assert_eq!((read(&world).len(), read(&world)), (14, read(&fresh)));
+}

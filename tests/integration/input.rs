@@ -151,3 +151,11 @@ fn wrong_usage_exits_with_two_and_a_failure_with_one() {
     assert_has(&world.run(&["show", "LRN-1"]).failure(), &["LRN-1"]);
     assert_has(&world.run(&["list", "--workspace", "missing"]).failure(), &["missing", "not a folder"]);
 }
+
+#[test]
+fn completions_name_the_commands_and_their_flags() {
+    let world = World::new();
+    for shell in ["bash", "zsh", "fish"] {
+        assert_has(&world.run(&["completions", shell]).success(), &["evolve", "reindex", "dry-run"]);
+    }
+}

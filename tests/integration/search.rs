@@ -116,6 +116,55 @@ fn other_workspaces_are_searched_only_when_asked() {
 fn a_dropped_keyword_index_is_rebuilt_unasked() {
     let world = World::new();
     world.json(&["log", "--summary", "Bleed the radiator"]);
-    world.database().execute_batch("DROP TABLE keywords").unwrap();
-    assert_eq!(column(&world.json(&["search", "radiator"])["results"], "id"), ["LRN-20260325-001"]);
+    for table in ["keywords", "keyword_profiles", "keyword_totals"] {
+        world.database().execute_batch(&format!("DROP TABLE {table}")).unwrap();
+        assert_eq!(column(&world.json(&["search", "radiator"])["results"], "id"), ["LRN-20260325-001"]);
+    }
+}
+
+fn first(world: &World, query: &str) -> String {
+    text(&world.json(&["search", query])["results"][0]["summary"]).to_owned()
+}
+
+#[test]
+fn an_exact_flag_and_the_parts_of_a_name_are_found() {
+    let world = World::new();
+    let lessons = ["Pass --dry-run to the script", "Run the script dry", "ConnectionPoolManager leaks", "It broke"];
+    for lesson in lessons {
+        world.json(&["log", "--summary", lesson]);
+    }
+    for (query, expected) in [("--dry-run", lessons[0]), ("connection pool", lessons[2]), ("breaking", lessons[3])] {
+        assert_eq!(first(&world, query), expected, "{query}");
+    }
+}
+
+#[test]
+fn a_notes_neighbours_date_and_topic_rank_it_but_do_not_make_it_a_result() {
+    let world = World::new();
+    world.write("memory/2026-01-05.md", "- Moved the greenhouse\n- Bought a valve\n- Tea at four\n");
+    world.write("memory/2026-02-09.md", "- Sold a valve\n");
+    world.write("memory/2026-03-01.md", "- Heater: needs a flue\n");
+    world.write("memory/2026-03-02.md", "- Flue and heater\n");
+    let found = world.json(&["search", "valve for the greenhouse"]);
+    assert_eq!(column(&found["results"], "summary")[1..], ["Bought a valve", "Sold a valve"], "{found}");
+    assert_eq!(first(&world, "valve in February"), "Sold a valve");
+    assert_eq!(first(&world, "valve on 2026-01-05"), "Bought a valve");
+    assert_eq!(first(&world, "heater flue"), "Heater: needs a flue");
+}
+
+#[test]
+fn common_words_and_narrow_filters_still_find_an_old_item() {
+    let world = World::new();
+    let entry =
+        |n: usize, summary: &str, status: &str| format!("## [LRN-20260101-{n}] {summary}\n**Status**: {status}\n\n");
+    let filler = (3..4_500).map(|n| entry(n, "pump valve hose tank seal", "pending"));
+    let old = [entry(1, "pump valve hose tank seal gasket", "pending"), entry(2, "seal of a very old boiler", "fixed")];
+    world.write(".learnings/LEARNINGS.md", old.into_iter().chain(filler).collect::<String>());
+    let mut mcp = world.mcp();
+    let query = "pump valve hose tank seal";
+    for _ in 0..2 {
+        let found = mcp.call("search_learnings", json!({"query": format!("{query} gasket")}));
+        assert_eq!((text(&found["results"][0]["id"]), items(&found["results"]).len()), ("LRN-20260101-1", 5));
+        assert_eq!(summaries(&mut mcp, json!({"query": query, "status": "resolved"})), ["seal of a very old boiler"]);
+    }
 }

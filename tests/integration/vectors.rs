@@ -64,6 +64,32 @@ fn vectors_obey_filters_edits_and_workspaces() {
 }
 
 #[test]
+fn a_running_server_follows_what_other_processes_embed_and_rebuild() {
+    let (world, _endpoint) = with_endpoint();
+    let mut mcp = world.mcp();
+    let mut found = |query: &str| mcp.call("search_learnings", json!({"query": query}))["results"].take();
+    assert_eq!(column(&found("automobile"), "summary"), [LESSON]);
+    world.json(&["log", "--summary", "Rain came in"]);
+    world.json(&["search", "drizzle"]);
+    assert_eq!(column(&found("drizzle"), "summary"), ["Rain came in"]);
+    world.json(&["log", "--summary", "Feed the puppy"]);
+    world.json(&["reindex"]);
+    assert_eq!(column(&found("hound"), "summary"), ["Feed the puppy"]);
+    assert_eq!(column(&found("automobile"), "summary"), [LESSON]);
+}
+
+#[test]
+fn a_filter_finds_its_items_behind_hundreds_of_nearer_ones() {
+    let (world, endpoint) = (World::new(), Embeddings::start());
+    world.configure(&endpoint.config("small"));
+    let near = (2..500).map(|n| format!("## [LRN-20260101-{n}] car {n}\n**Status**: open\n\n"));
+    let far = "## [LRN-20260101-1] car in the rain\n**Status**: fixed\n\n".to_owned();
+    world.write(".learnings/LEARNINGS.md", near.chain([far]).collect::<String>());
+    let found = world.json(&["search", "automobile", "--status", "resolved"]);
+    assert_eq!(column(&found["results"], "summary"), ["car in the rain"]);
+}
+
+#[test]
 fn a_deleted_index_is_rebuilt_unasked() {
     let (world, _endpoint) = with_endpoint();
     assert_found_by_meaning(&world);
@@ -158,6 +184,10 @@ fn with_the_real_model_an_english_query_finds_a_chinese_lesson() {
     }
     let found = world.json(&["search", "back up the database before deploying"]);
     assert_eq!([&found["mode"], &found["results"][0]["summary"]], ["hybrid", lessons[0]], "{found}");
+    // The second shares a word with a lesson.
+    for unrelated in ["sourdough starter hydration", "do bare feet need sunscreen at the beach?"] {
+        assert_eq!(world.json(&["search", unrelated])["results"], json!([]), "{unrelated}");
+    }
 }
 
 #[test]

@@ -16,7 +16,7 @@ pub use labels::without_marks;
 pub use parse::{parse, places};
 use render::render;
 
-use super::{Content, Item, Kind, lost, mirror};
+use super::{Content, Item, Kind, ids, lost, mirror};
 use crate::clock::Instant;
 use crate::env::Cx;
 use crate::files::{self, Locked};
@@ -48,47 +48,65 @@ impl<'a> Writer<'a> {
 
     /// Appends an entry under a new id. `content` has passed the limits and is masked.
     pub fn add(&self, kind: Kind, content: &Content) -> Result<Item> {
-        self.append(kind, content, self.cx.now(), || self.next_id(layout(kind).0))
+        self.add_and(kind, content, |_| Ok(()))
+    }
+
+    /// What `also` stores is committed with the entry's mirror. If that fails, the entry is taken out again.
+    pub fn add_and(&self, kind: Kind, content: &Content, also: impl FnOnce(&Item) -> Result<()>) -> Result<Item> {
+        let cx = self.cx;
+        let (path, file) = self.file_for(kind)?;
+        // Taking the file completes a torn append, whose id must be seen first.
+        mirror::refresh_entries(cx)?;
+        let id = ids::next(cx, layout(kind).0)?;
+        let addition =
+            self.addition(&path, &file, &id, kind, &render(&id, kind, content, &cx.ws.local_time(cx.now())))?;
+        file.append_and(&addition, |appended| {
+            cx.db.atomically(|| {
+                mirror::follow_append(cx, &path, &addition, appended)?;
+                let item = self.written(&id)?;
+                also(&item).map(|()| item)
+            })
+        })
     }
 
     /// Appends an entry that is gone from its file, as it last stood there.
     pub(super) fn put_back(&self, item: &Item, logged: Instant) -> Result<()> {
         let suggested_action = item.content.suggested_action.clone().or_else(|| item.withheld_fix.clone());
-        self.append(item.kind, &Content { suggested_action, ..item.content.clone() }, logged, || {
-            Ok(item.label().to_owned())
+        let content = Content { suggested_action, ..item.content.clone() };
+        let (path, file) = self.file_for(item.kind)?;
+        let entry = render(item.label(), item.kind, &content, &self.cx.ws.local_time(logged));
+        let addition = self.addition(&path, &file, item.label(), item.kind, &entry)?;
+        // Reading the whole file pairs the entry with its history.
+        file.append_and(&addition, |_| {
+            mirror::refresh_entries(self.cx).and_then(|_| self.written(item.label())).map(drop)
         })
-        .map(drop)
     }
 
-    /// Asks for the id only once the file is known to be readable.
-    fn append(
-        &self,
-        kind: Kind,
-        content: &Content,
-        logged: Instant,
-        id: impl FnOnce() -> Result<String>,
-    ) -> Result<Item> {
-        let cx = self.cx;
-        let (_, name, title) = layout(kind);
-        let path = self.path_of(name);
-        let file = Locked::open(&cx.env.home, &path)?;
+    fn file_for(&self, kind: Kind) -> Result<(PathBuf, Locked)> {
+        let path = self.path_of(layout(kind).1);
+        Locked::open(&self.cx.env.home, &path).map(|file| (path, file))
+    }
+
+    /// The entry as it must be appended to its file.
+    fn addition(&self, path: &Path, file: &Locked, id: &str, kind: Kind, entry: &str) -> Result<Vec<u8>> {
+        if mirror::ends_cleanly(self.cx, path)? {
+            return Ok(files::as_next_block(&file.ending()?, entry));
+        }
         let existing = file.read()?;
-        let id = id()?;
-        let entry = render(&id, kind, content, &cx.ws.local_time(logged));
-        let block = if existing.is_empty() { format!("# {title}\n\n{entry}") } else { entry };
+        let block = if existing.is_empty() { format!("# {}\n\n{entry}", layout(kind).2) } else { entry.to_owned() };
         let addition = files::as_next_block(&existing, &block);
-        let last_read = places(&path, &files::lines(&[&existing[..], &addition].concat())).pop();
+        let last_read = places(path, &files::lines(&[&existing[..], &addition].concat())).pop();
         ensure!(
-            last_read.is_some_and(|found| found.id.as_ref() == Some(&id)),
+            last_read.is_some_and(|found| found.id.as_deref() == Some(id)),
             "{} ends inside a code fence or an HTML comment, which would hide the entry; close it first",
             path.display()
         );
-        let mirrored = || {
-            mirror::refresh_entries(cx)?;
-            let item = Item::named(cx, &id)?.pop().context("the entry was removed just now")?;
-            lost::note_written(cx, &item).map(|()| item)
-        };
-        file.rewrite_and(|now| Ok([now, &addition].concat()), mirrored)
+        Ok(addition)
+    }
+
+    fn written(&self, id: &str) -> Result<Item> {
+        let item = Item::named(self.cx, id)?.pop().context("the entry was removed just now")?;
+        lost::note_written(self.cx, &item).map(|()| item)
     }
 
     /// Changes only the lines that the amendment concerns.
@@ -110,15 +128,5 @@ impl<'a> Writer<'a> {
         let usual = self.cx.ws.files.join(".learnings").join(name);
         let is_it = |path: &PathBuf| path.as_os_str().eq_ignore_ascii_case(&usual);
         mirror::learnings_files(self.cx).into_iter().find(is_it).unwrap_or(usual)
-    }
-
-    fn next_id(&self, prefix: &str) -> Result<String> {
-        let cx = self.cx;
-        let stem = format!("{prefix}-{}-", cx.today().format("%Y%m%d"));
-        let used: Vec<String> = cx
-            .db
-            .column("SELECT id FROM items WHERE workspace = ?1 AND id > ?2 AND id < ?2 || '~'", (cx.ws.id, &stem))?;
-        let highest = used.iter().filter_map(|id| id.get(stem.len()..)?.parse::<u32>().ok()).max().unwrap_or(0);
-        Ok(format!("{stem}{:03}", cx.db.next_number(&format!("{}:{stem}", cx.ws.id), highest.into())?))
     }
 }

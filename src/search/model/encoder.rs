@@ -1,11 +1,13 @@
 //! A BERT or XLM-RoBERTa sentence encoder on the CPU.
 //!
-//! The word table stays in the mapped file, and the other matrices are packed once for the CPU at hand.
+//! The word table stays in its file, and the other matrices are packed once for the CPU at hand.
 
 use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, ensure};
-use rten_gemm::{BiasVector, GemmExecutor, GemmInputA, GemmInputB, GemmOptions, PackedBMatrix};
+use rayon::prelude::*;
+use rayon::{ThreadPool, ThreadPoolBuilder};
+use rten_gemm::{GemmExecutor, GemmInputA, GemmInputB, GemmOptions};
 use rten_simd::{SimdOp, SimdUnaryOp};
 use rten_tensor::NdTensorView;
 use rten_vecmath::{Gelu, Normalize, NormalizeOptions, Softmax, Sum, SumSquareSub};
@@ -13,18 +15,27 @@ use serde::Deserialize;
 use tokenizers::pipeline::{EncodeOptions, Override, PipelineTokenizer};
 
 use super::hub;
+use super::linear::Linear;
 use super::weights::Weights;
 
 /// Time grows faster than length, and a lesson says what it is about at its start.
 const MOST_TOKENS: usize = 256;
+/// Texts are run together, without padding, up to about this length. Longer runs leave the CPU's cache.
+const TOKENS_A_RUN: usize = 128;
+const MOST_THREADS: usize = 4;
 
 pub struct Encoder {
     shape: Shape,
     first_token_pooling: bool,
     tokenizer: PipelineTokenizer,
     weights: Weights,
+    /// What is added to the word at each position.
+    positions: Vec<f32>,
     embedding_norm: Norm,
     layers: Vec<Layer>,
+    /// Apart, so that a query never waits behind a backlog.
+    for_one: ThreadPool,
+    for_many: ThreadPool,
 }
 
 #[derive(Deserialize)]
@@ -83,34 +94,76 @@ impl Encoder {
             })
         };
         let layers = (0..shape.num_hidden_layers).map(layer).collect::<Result<_>>()?;
-        let first_token_pooling = pooling["pooling_mode_cls_token"] == true;
-        Ok(Self { embedding_norm: norm("embeddings")?, layers, first_token_pooling, tokenizer, weights, shape })
+        let first = if shape.model_type == "bert" { 0 } else { shape.pad_token_id + 1 };
+        let used: Vec<usize> = (first..shape.max_position_embeddings).take(MOST_TOKENS).collect();
+        let mut positions = weights.rows("embeddings.position_embeddings.weight", &used)?;
+        add(&mut positions, &weights.rows("embeddings.token_type_embeddings.weight", &vec![0; used.len()])?);
+        let threads = std::thread::available_parallelism().map_or(1, usize::from).min(MOST_THREADS);
+        let pool = |threads| ThreadPoolBuilder::new().num_threads(threads).thread_name(|_| "model".into()).build();
+        Ok(Self {
+            first_token_pooling: pooling["pooling_mode_cls_token"] == true,
+            embedding_norm: norm("embeddings")?,
+            for_one: pool(std::env::var("XT").map_or(threads, |t| t.parse().unwrap()))?,
+            for_many: pool(threads)?,
+            positions,
+            layers,
+            tokenizer,
+            weights,
+            shape,
+        })
     }
 
-    pub fn encode(&self, text: &str) -> Result<Vec<f32>> {
+    /// One vector for each text, not yet of unit length.
+    pub fn encode(&self, texts: &[String]) -> Result<Vec<Vec<f32>>> {
+        let pool = if texts.len() == 1 { &self.for_one } else { &self.for_many };
+        pool.install(|| {
+            let (mut runs, mut room) = (Vec::<Vec<Vec<usize>>>::new(), 0_usize);
+            for tokens in texts.par_iter().map(|text| self.tokens(text)).collect::<Result<Vec<_>>>()? {
+                let left = room.checked_sub(tokens.len());
+                room = left.unwrap_or(TOKENS_A_RUN.saturating_sub(tokens.len()));
+                match runs.last_mut().filter(|_| left.is_some()) {
+                    Some(run) => run.push(tokens),
+                    None => runs.push(vec![tokens]),
+                }
+            }
+            Ok(runs.par_iter().map(|run| self.run(run)).collect::<Result<Vec<_>>>()?.concat())
+        })
+    }
+
+    fn run(&self, texts: &[Vec<usize>]) -> Result<Vec<Vec<f32>>> {
         let width = self.shape.hidden_size;
         let gemm = GemmExecutor::new();
-        let mut states = self.embed_tokens(&self.tokens(text)?)?;
+        let mut states = self.weights.rows("embeddings.word_embeddings.weight", &texts.concat())?;
+        let mut spans = Vec::<std::ops::Range<usize>>::new();
+        for tokens in texts {
+            let start = spans.last().map_or(0, |span| span.end);
+            spans.push(start..start + tokens.len() * width);
+            add(&mut states[start..start + tokens.len() * width], &self.positions);
+        }
+        self.embedding_norm.apply(&mut states);
         for (number, layer) in self.layers.iter().enumerate() {
-            let projected = layer.query_key_value.apply(&gemm, &states, None)?;
-            // Only the first token's state is read after the last layer.
-            if self.first_token_pooling && number + 1 == self.layers.len() {
-                states.truncate(width);
+            let projected = layer.query_key_value.apply(&states)?;
+            // Only a text's first token is read after the last layer.
+            let only_first = self.first_token_pooling && number + 1 == self.layers.len();
+            let attend = |span: &std::ops::Range<usize>| {
+                let queries = if only_first { 1 } else { span.len() / width };
+                self.attend(&gemm, &projected[3 * span.start..3 * span.end], queries)
+            };
+            let attended = spans.iter().map(attend).collect::<Result<Vec<_>>>()?.concat();
+            if only_first {
+                states = spans.iter().flat_map(|span| &states[span.start..][..width]).copied().collect();
+                spans = (0..texts.len()).map(|at| at * width..(at + 1) * width).collect();
             }
-            let attended = self.attend(&gemm, &projected, states.len() / width)?;
-            states = layer.attention_out.apply(&gemm, &attended, Some(states))?;
+            add(&mut states, &layer.attention_out.apply(&attended)?);
             layer.attention_norm.apply(&mut states);
-            let mut expanded = layer.expand.apply(&gemm, &states, None)?;
+            let mut expanded = layer.expand.apply(&states)?;
             Gelu {}.map_mut(&mut expanded);
-            states = layer.contract.apply(&gemm, &expanded, Some(states))?;
+            add(&mut states, &layer.contract.apply(&expanded)?);
             layer.output_norm.apply(&mut states);
         }
         // The caller scales to unit length, so the sum stands for the mean.
-        Ok((0..width).map(|column| states[column..].iter().step_by(width).sum()).collect())
-    }
-
-    fn first_position(&self) -> usize {
-        if self.shape.model_type == "bert" { 0 } else { self.shape.pad_token_id + 1 }
+        let pooled = |own: &[f32]| (0..width).map(|column| own[column..].iter().step_by(width).sum()).collect();
+        Ok(spans.into_iter().map(|span| pooled(&states[span])).collect())
     }
 
     fn tokens(&self, text: &str) -> Result<Vec<usize>> {
@@ -118,26 +171,12 @@ impl Encoder {
         let mut tokens = Vec::new();
         self.tokenizer.encode_into(text, &options, &mut tokens).map_err(|error| anyhow!(error))?;
         ensure!(!tokens.is_empty(), "the tokenizer returned nothing");
-        let most = MOST_TOKENS.min(self.shape.max_position_embeddings - self.first_position());
+        let most = self.positions.len() / self.shape.hidden_size;
         if tokens.len() > most {
             // The closing special token stays.
             tokens.drain(most - 1..tokens.len() - 1);
         }
         Ok(tokens.into_iter().map(|token| token.id() as usize).collect())
-    }
-
-    fn embed_tokens(&self, tokens: &[usize]) -> Result<Vec<f32>> {
-        let segment = self.weights.row("embeddings.token_type_embeddings.weight", 0)?;
-        let mut states = Vec::with_capacity(tokens.len() * segment.len());
-        for (at, token) in tokens.iter().enumerate() {
-            let word = self.weights.row("embeddings.word_embeddings.weight", *token)?;
-            let position = self.weights.row("embeddings.position_embeddings.weight", self.first_position() + at)?;
-            states.extend(
-                word.iter().zip(position).zip(&segment).map(|((word, position), segment)| word + position + segment),
-            );
-        }
-        self.embedding_norm.apply(&mut states);
-        Ok(states)
     }
 
     /// Self-attention for the first `queries` tokens. A row of `projected` is a token's query, key and value.
@@ -179,39 +218,8 @@ impl Encoder {
     }
 }
 
-struct Linear {
-    matrix: PackedBMatrix<f32>,
-    bias: Vec<f32>,
-    inputs: usize,
-}
-
-impl Linear {
-    /// Several names give one layer whose outputs stand side by side.
-    fn load(weights: &Weights, names: &[String]) -> Result<Self> {
-        let joined = |part: &str| {
-            Ok::<_, anyhow::Error>(
-                names.iter().map(|name| weights.whole(&format!("{name}.{part}"))).collect::<Result<Vec<_>>>()?.concat(),
-            )
-        };
-        let (values, bias) = (joined("weight")?, joined("bias")?);
-        let inputs = values.len() / bias.len().max(1);
-        let matrix = NdTensorView::try_from_data([bias.len(), inputs], &values[..])?;
-        Ok(Self { matrix: GemmExecutor::<f32, f32, f32>::new().prepack_b(matrix.transposed()), bias, inputs })
-    }
-
-    /// `input` times the matrix, plus the bias, plus `residual`.
-    fn apply(&self, gemm: &GemmExecutor, input: &[f32], residual: Option<Vec<f32>>) -> Result<Vec<f32>> {
-        let rows = input.len() / self.inputs;
-        let options = GemmOptions {
-            beta: if residual.is_some() { 1.0 } else { 0.0 },
-            bias: Some(BiasVector::Row(&self.bias)),
-            ..GemmOptions::default()
-        };
-        let mut output = residual.unwrap_or_else(|| vec![0.0; rows * self.bias.len()]);
-        let input = NdTensorView::try_from_data([rows, self.inputs], input)?;
-        gemm.gemm(&mut output, GemmInputA::Unpacked(input), GemmInputB::Packed(&self.matrix), options)?;
-        Ok(output)
-    }
+fn add(sums: &mut [f32], values: &[f32]) {
+    sums.iter_mut().zip(values).for_each(|(sum, value)| *sum += value);
 }
 
 struct Norm {

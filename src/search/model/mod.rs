@@ -3,13 +3,15 @@
 mod encoder;
 mod endpoint;
 mod hub;
+mod linear;
 mod weights;
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, RwLock};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
 
+use super::resident::Resident;
 use crate::config::{Embedding, Provider};
 use crate::env::Env;
 use crate::store::Sql;
@@ -37,6 +39,8 @@ pub struct Models {
 pub struct Embedder {
     pub(super) settings: Embedding,
     engine: Engine,
+    /// The stored vectors of this model, which are released with it.
+    pub(super) resident: RwLock<Resident>,
 }
 
 enum Engine {
@@ -50,21 +54,36 @@ pub struct Relevance {
     pub clear: f64,
 }
 
+impl Relevance {
+    /// What the best match of an unrelated query seldom reaches. Among more items, chance comes closer.
+    pub fn beyond_chance(&self, items: usize) -> f64 {
+        self.related + 0.009 * (items.clamp(1, 10_000) as f64).ln()
+    }
+}
+
 impl Models {
     pub fn new(patience: Patience) -> Self {
         Self { patience, loaded: Mutex::default() }
     }
 
+    fn loaded(&self) -> MutexGuard<'_, Option<(Arc<Embedder>, Instant)>> {
+        self.loaded.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
     pub(super) fn embedder(&self, env: &Env, patience: Patience) -> Result<Arc<Embedder>> {
         let config = env.config();
         let settings = &config.embedding;
+        if let Some((embedder, used)) = self.loaded().as_mut().filter(|(embedder, _)| embedder.settings == *settings) {
+            *used = Instant::now();
+            return Ok(embedder.clone());
+        }
         // Fetched before the lock is taken, so that a search never waits behind a download.
         let folder = match settings.provider {
             Provider::None => bail!("`embedding.provider` is \"none\""),
             Provider::Openai => None,
             Provider::Local => Some(local_folder(env, &settings.model, patience)?),
         };
-        let mut loaded = self.loaded.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut loaded = self.loaded();
         let embedder = match loaded.take().filter(|(embedder, _)| embedder.settings == *settings) {
             Some((embedder, _)) => embedder,
             None => {
@@ -75,7 +94,8 @@ impl Models {
                     )),
                     None => Engine::Remote(Endpoint::new(&config)?),
                 };
-                Arc::new(Embedder { settings: settings.clone(), engine })
+                give_back_free_memory();
+                Arc::new(Embedder { settings: settings.clone(), engine, resident: RwLock::default() })
             }
         };
         *loaded = Some((embedder.clone(), Instant::now()));
@@ -87,8 +107,11 @@ impl Models {
         Ok(self.embedder(env, self.patience)?.embed(&["ready".to_owned()])?.remove(0).len())
     }
 
-    pub fn release_if_idle(&self) {
-        self.loaded.lock().unwrap_or_else(PoisonError::into_inner).take_if(|(_, used)| used.elapsed() > IDLE);
+    pub fn release_if_idle(&self, now: Instant) {
+        let released = self.loaded().take_if(|(_, used)| now - *used > IDLE).is_some();
+        if released {
+            give_back_free_memory();
+        }
     }
 
     /// Granite's cosines are bunched high: 0.70 and up for the right lesson, and up to 0.68 for others. Other models get cautious values.
@@ -98,6 +121,15 @@ impl Models {
         } else {
             Relevance { related: 0.2, clear: 0.85 }
         }
+    }
+}
+
+/// glibc keeps what was freed unless it is asked. Other allocators return it by themselves.
+pub(super) fn give_back_free_memory() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    // SAFETY: it has no precondition.
+    unsafe {
+        libc::malloc_trim(0);
     }
 }
 
@@ -121,10 +153,18 @@ fn local_folder(env: &Env, model: &str, patience: Patience) -> Result<std::path:
 }
 
 impl Embedder {
+    /// Each batch is one write to LanceDB, and for an endpoint one request.
+    pub(super) fn batch_size(&self) -> u32 {
+        match self.engine {
+            Engine::Local(_) => 256,
+            Engine::Remote(_) => 32,
+        }
+    }
+
     /// One unit vector for each text.
     pub(super) fn embed(&self, texts: &[String]) -> Result<Vec<Vec<f32>>> {
         let mut vectors = match &self.engine {
-            Engine::Local(encoder) => texts.iter().map(|text| encoder.encode(text)).collect::<Result<_>>()?,
+            Engine::Local(encoder) => encoder.encode(texts)?,
             Engine::Remote(endpoint) => endpoint.embed(texts)?,
         };
         for vector in &mut vectors {
@@ -141,17 +181,44 @@ mod tests {
     use crate::clock::Clock;
     use crate::home::Home;
 
+    /// Vectors from a forward pass in 32-bit floats. The first is the one that sentence-transformers gives.
+    #[derive(serde::Deserialize)]
+    struct Reference {
+        text: String,
+        vector: Vec<f32>,
+    }
+
     /// Downloads the model if the cache lacks it.
     #[test]
-    fn the_default_model_gives_the_vector_that_sentence_transformers_gives() -> Result<()> {
+    fn the_default_model_stays_close_to_the_reference_alone_and_in_a_batch() -> Result<()> {
+        let references: Vec<Reference> =
+            serde_json::from_str(include_str!("../../../tests/data/reference-vectors.json"))?;
+        assert_eq!(references[0].vector[..4], [0.03162, 0.1078, -0.01167, -0.01216]);
         let home = tempfile::tempdir()?;
         let env = Env::open(Home::at(home.path().to_owned()), Clock::default(), Duration::ZERO)?;
-        let text = "telegram cron delivery fails because the chat id has a prefix".to_owned();
-        let vector = Models::new(Patience::Wait).embedder(&env, Patience::Wait)?.embed(&[text])?.remove(0);
-        assert_eq!(vector.len(), 384);
-        for (value, reference) in vector.iter().zip([0.031_617, 0.107_801, -0.011_668, -0.012_155]) {
-            assert!((value - reference).abs() < 1e-4, "{:?}", &vector[..4]);
+        let embedder = Models::new(Patience::Wait).embedder(&env, Patience::Wait)?;
+        let cosine = |a: &[f32], b: &[f32]| a.iter().zip(b).map(|(a, b)| a * b).sum::<f32>();
+        let batch = embedder.embed(&references.iter().map(|one| one.text.clone()).collect::<Vec<_>>())?;
+        for (Reference { text, vector }, batched) in references.into_iter().zip(batch) {
+            let alone = embedder.embed(&[text])?.remove(0);
+            assert!(cosine(&alone, &vector) > 0.995, "{}", cosine(&alone, &vector));
+            assert!(cosine(&alone, &batched) > 0.9995, "{}", cosine(&alone, &batched));
         }
+        Ok(())
+    }
+
+    #[test]
+    fn an_idle_model_is_released() -> Result<()> {
+        let home = tempfile::tempdir()?;
+        let config = "[embedding]\nprovider = 'openai'\nbase_url = 'http://127.0.0.1:9'\nmodel = 'm'";
+        std::fs::write(home.path().join("config.toml"), config)?;
+        let env = Env::open(Home::at(home.path().to_owned()), Clock::default(), Duration::ZERO)?;
+        let models = Models::new(Patience::Wait);
+        let embedder = Arc::downgrade(&models.embedder(&env, Patience::Wait)?);
+        models.release_if_idle(Instant::now());
+        assert!(embedder.upgrade().is_some());
+        models.release_if_idle(Instant::now() + 2 * IDLE);
+        assert!(embedder.upgrade().is_none());
         Ok(())
     }
 }

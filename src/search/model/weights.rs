@@ -1,17 +1,18 @@
-//! A memory-mapped safetensors file. A row is widened to `f32` only when it is read.
+//! A safetensors file. A row is read, and widened to `f32`, only when it is needed.
 
 use std::fs::File;
+use std::os::unix::fs::FileExt;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail};
-use half::slice::HalfFloatSliceExt;
+use half::slice::{HalfBitsSliceExt, HalfFloatSliceExt};
 use half::{bf16, f16};
 use memmap2::Mmap;
 use safetensors::tensor::{Metadata, TensorInfo};
 use safetensors::{Dtype, SafeTensors};
 
 pub struct Weights {
-    map: Mmap,
+    file: File,
     data_start: usize,
     metadata: Metadata,
 }
@@ -20,9 +21,8 @@ impl Weights {
     pub fn open(path: &Path) -> Result<Self> {
         let file = File::open(path).with_context(|| format!("cannot open {}", path.display()))?;
         // SAFETY: a model file is complete before it gets its name, and is not written afterwards.
-        let map = unsafe { Mmap::map(&file) }?;
-        let (header, metadata) = SafeTensors::read_metadata(&map)?;
-        Ok(Self { map, data_start: size_of::<u64>() + header, metadata })
+        let (header, metadata) = SafeTensors::read_metadata(&unsafe { Mmap::map(&file) }?)?;
+        Ok(Self { file, data_start: size_of::<u64>() + header, metadata })
     }
 
     fn info(&self, name: &str) -> Result<&TensorInfo> {
@@ -35,28 +35,33 @@ impl Weights {
         self.values(info, 0..info.shape.iter().product())
     }
 
-    pub fn row(&self, name: &str, row: usize) -> Result<Vec<f32>> {
+    /// The given rows, one after another.
+    pub fn rows(&self, name: &str, wanted: &[usize]) -> Result<Vec<f32>> {
         let info = self.info(name)?;
-        match info.shape[..] {
+        let row = |&row: &usize| match info.shape[..] {
             [rows, width] if row < rows => self.values(info, row * width..(row + 1) * width),
             _ => bail!("the tensor {name} has no row {row}"),
-        }
+        };
+        Ok(wanted.iter().map(row).collect::<Result<Vec<_>>>()?.concat())
     }
 
+    /// Through a mapping, each row would bring its neighbours into the process's memory, and in time the whole table.
     fn values(&self, info: &TensorInfo, range: std::ops::Range<usize>) -> Result<Vec<f32>> {
-        let (start, size) = (self.data_start + info.data_offsets.0, info.dtype.bitsize() / 8);
-        let bytes = &self.map[start + range.start * size..start + range.end * size];
+        let start = self.data_start + info.data_offsets.0 + range.start * info.dtype.bitsize() / 8;
+        let read = |into: &mut [u8]| self.file.read_exact_at(into, start as u64);
+        let halves = || {
+            let mut bits = vec![0_u16; range.len()];
+            read(bytemuck::cast_slice_mut(&mut bits)).map(|()| bits)
+        };
         Ok(match info.dtype {
-            Dtype::F32 => bytemuck::pod_collect_to_vec(bytes),
-            Dtype::BF16 => half_values::<bf16>(bytes, HalfFloatSliceExt::reinterpret_cast_mut).to_f32_vec(),
-            Dtype::F16 => half_values::<f16>(bytes, HalfFloatSliceExt::reinterpret_cast_mut).to_f32_vec(),
+            Dtype::F32 => {
+                let mut values = vec![0.0; range.len()];
+                read(bytemuck::cast_slice_mut(&mut values))?;
+                values
+            }
+            Dtype::BF16 => halves()?.reinterpret_cast::<bf16>().to_f32_vec(),
+            Dtype::F16 => halves()?.reinterpret_cast::<f16>().to_f32_vec(),
             other => bail!("weights of type {other:?} are not supported"),
         })
     }
-}
-
-fn half_values<T: Default + Clone>(bytes: &[u8], as_bits: fn(&mut [T]) -> &mut [u16]) -> Vec<T> {
-    let mut values = vec![T::default(); bytes.len() / 2];
-    bytemuck::cast_slice_mut(as_bits(&mut values)).copy_from_slice(bytes);
-    values
 }

@@ -1,0 +1,29 @@
+//! Numbers new entries. Each day's counter stays above every id that was ever seen in the files.
+
+use anyhow::Result;
+
+use super::mirror::Found;
+use crate::env::Cx;
+use crate::store::Sql;
+
+/// It is taken once the entry is mirrored, so the caller holds the workspace's entries lock until then.
+pub fn next(cx: Cx, prefix: &str) -> Result<String> {
+    let stem = format!("{prefix}-{}", cx.today().format("%Y%m%d"));
+    let last: Option<i64> = cx.db.value("SELECT last FROM counters WHERE name = ?", [counter(cx, &stem)])?;
+    Ok(format!("{stem}-{:03}", last.unwrap_or(0) + 1))
+}
+
+pub fn note_used(cx: Cx, found: &Found) -> Result<()> {
+    let parts = found.id.as_deref().filter(|_| found.kind.is_entry()).and_then(|id| id.rsplit_once('-'));
+    if let Some((stem, Ok(number))) = parts.map(|(stem, number)| (stem, number.parse::<i64>()))
+        && number < i64::MAX / 2
+    {
+        let sql = "INSERT INTO counters VALUES (?, ?) ON CONFLICT DO UPDATE SET last = max(last, excluded.last)";
+        cx.db.run(sql, (counter(cx, stem), number))?;
+    }
+    Ok(())
+}
+
+fn counter(cx: Cx, stem: &str) -> String {
+    format!("{}:{stem}-", cx.ws.id)
+}

@@ -1,0 +1,113 @@
+//! Keeps the keyword tables in step with the items. They hold terms only, never the text.
+//!
+//! FTS5 says which items have a term. Its own ranking visits every match, so the scoring is ours.
+
+use anyhow::Result;
+use rusqlite::Connection;
+
+use super::profile::Profile;
+use crate::memory::Item;
+use crate::store::{DROP_KEYWORDS, Sql};
+
+const TABLES: &str = "
+    CREATE VIRTUAL TABLE keywords USING fts5(terms, content = '', contentless_delete = 1, detail = none,
+        tokenize = \"ascii tokenchars '-_.@:'\");
+    CREATE TABLE keyword_profiles (item INTEGER PRIMARY KEY, workspace INTEGER NOT NULL, length INTEGER NOT NULL, records BLOB NOT NULL);
+    CREATE TABLE keyword_totals (workspace INTEGER PRIMARY KEY, items INTEGER NOT NULL, length INTEGER NOT NULL);
+    UPDATE items SET indexed = 0;";
+
+/// An item's row in FTS5. It carries the item's rough length, so that the first ranking needs no other table.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Posting(pub i64);
+
+impl Posting {
+    const LENGTH_BITS: u32 = 8;
+
+    fn new(item: i64, length: u32) -> Self {
+        Self(item << Self::LENGTH_BITS | i64::from((u64::from(length) + 1).pow(2).ilog2()))
+    }
+
+    pub fn item(self) -> i64 {
+        self.0 >> Self::LENGTH_BITS
+    }
+
+    pub fn rough_length(self) -> f64 {
+        ((1_u64 << (self.0 & 63)) as f64).sqrt()
+    }
+}
+
+/// Each workspace has its own terms, so a lookup never reads another's items or is weighed by them.
+pub fn token(workspace: i64, term: &str) -> String {
+    format!("{workspace}:{term}")
+}
+
+fn exists(db: &Connection) -> Result<bool> {
+    let sql = "SELECT count(*) FROM sqlite_schema WHERE name IN ('keywords', 'keyword_profiles', 'keyword_totals')";
+    Ok(db.count(sql, [])? == 3)
+}
+
+/// Indexes what changed since the last search, and creates the index if it is missing.
+pub fn catch_up(db: &Connection) -> Result<()> {
+    let waiting = db.value::<i64>("SELECT key FROM items WHERE NOT indexed LIMIT 1", [])?.is_some();
+    if !waiting && exists(db)? {
+        return Ok(());
+    }
+    let some = || {
+        if !exists(db)? {
+            reset(db)?;
+        }
+        let items = Item::select(db, "NOT indexed LIMIT 2000", [])?;
+        index(db, &items).map(|()| items.len())
+    };
+    while db.atomically(some)? == 2_000 {}
+    Ok(())
+}
+
+/// Indexes one item within the caller's transaction, unless the whole index is still to be built.
+pub fn add(db: &Connection, item: &Item) -> Result<()> {
+    if exists(db)? { index(db, std::slice::from_ref(item)) } else { Ok(()) }
+}
+
+/// Takes the words of erased text off the disk: old index segments and the write-ahead log hold them.
+/// False if a reader kept the log from being emptied.
+pub fn purge(db: &Connection) -> Result<bool> {
+    catch_up(db)?;
+    db.execute_batch("INSERT INTO keywords (keywords) VALUES ('optimize');")?;
+    Ok(db.count("PRAGMA wal_checkpoint(TRUNCATE)", [])? == 0)
+}
+
+/// Empties the index and queues every item for it.
+pub fn reset(db: &Connection) -> Result<()> {
+    db.atomically(|| Ok(db.execute_batch(&format!("{DROP_KEYWORDS}{TABLES}"))?))
+}
+
+fn index(db: &Connection, items: &[Item]) -> Result<()> {
+    let count = |workspace: i64, items: i64, length: i64| {
+        let sql = "INSERT INTO keyword_totals VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET items = items + ?2, length = length + ?3";
+        db.run(sql, (workspace, items, length))
+    };
+    let (mut stale, mut fresh) = (Vec::new(), Vec::new());
+    for item in items {
+        let sql = "DELETE FROM keyword_profiles WHERE item = ? RETURNING workspace, length";
+        if let Some((workspace, length)) = db.row(sql, [item.key], |row| Ok((row.get(0)?, row.get(1)?)))? {
+            count(workspace, -1, -i64::from(length))?;
+            stale.push(Posting::new(item.key, length));
+        }
+        if item.present {
+            let (Profile { length, records }, terms) = Profile::of(item);
+            db.run("INSERT INTO keyword_profiles VALUES (?, ?, ?, ?)", (item.key, item.workspace, length, records))?;
+            count(item.workspace, 1, length.into())?;
+            let tokens: Vec<String> = terms.iter().map(|term| token(item.workspace, term)).collect();
+            fresh.push((Posting::new(item.key, length), tokens.join(" ")));
+        }
+        db.run("UPDATE items SET indexed = 1 WHERE key = ?", [item.key])?;
+    }
+    // Together, since FTS5 writes a segment whenever another statement comes between.
+    for Posting(row) in stale {
+        db.run("DELETE FROM keywords WHERE rowid = ?", [row])?;
+    }
+    for (Posting(row), tokens) in fresh {
+        db.run("INSERT INTO keywords (rowid, terms) VALUES (?, ?)", (row, tokens))?;
+    }
+    Ok(())
+}

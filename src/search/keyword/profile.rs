@@ -1,0 +1,89 @@
+//! How much each term weighs in one item. It is stored, so that scoring never splits a text again.
+
+use std::collections::BTreeMap;
+
+use rusqlite::Connection;
+
+use super::dates;
+use super::words::{self, Role};
+use crate::memory::{Item, Kind};
+use crate::store::Sql;
+
+/// A term's weight in each part of an item, in halves.
+const SUMMARY: u16 = 4;
+const LABELS: u16 = 3;
+const BODY: u16 = 2;
+/// A note such as `Deploy: …` is about what stands before its colon, if that is at most this many characters.
+const LONGEST_TOPIC: usize = 30;
+
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Use {
+    halves: u16,
+    pub is_topic: bool,
+}
+
+impl Use {
+    pub fn weight(self) -> f64 {
+        f64::from(self.halves) / 2.0
+    }
+}
+
+#[derive(Default)]
+pub struct Profile {
+    /// In telling words.
+    pub length: u32,
+    /// Sorted. Each is a term's hash, its weight and whether it is the topic, seven bytes in all.
+    pub records: Vec<u8>,
+}
+
+impl Profile {
+    /// With the terms that the item is found by.
+    pub fn of(item: &Item) -> (Self, Vec<String>) {
+        let content = &item.content;
+        // A note's or a memory's details only repeat its summary with the line breaks.
+        let body = if item.kind.is_entry() { content.body() } else { String::new() };
+        let (mut uses, mut length) = (BTreeMap::<String, Use>::new(), 0);
+        for (text, halves) in [(&content.summary, SUMMARY), (&content.labels(), LABELS), (&body, BODY)] {
+            for (term, role) in words::of(text) {
+                let used = uses.entry(term).or_default();
+                used.halves = used.halves.saturating_add(halves);
+                length += u32::from(role == Role::Word);
+            }
+        }
+        if item.kind == Kind::Note {
+            let lead = content.summary.split_once(": ").or(content.summary.split_once('：')).map(|(lead, _)| lead);
+            let topic = words::of(lead.filter(|lead| lead.chars().count() <= LONGEST_TOPIC).unwrap_or_default());
+            for (term, _) in topic.into_iter().filter(|(_, role)| *role == Role::Word) {
+                uses.entry(term).or_default().is_topic = true;
+            }
+            let date = content.logged.map(dates::of_day).unwrap_or_default();
+            uses.extend(date.into_iter().map(|term| (term, Use { halves: SUMMARY, is_topic: false })));
+        }
+        let record = |(term, used): (&String, &Use)| {
+            let ([a, b, c, d], [high, low]) = (hash(term), used.halves.to_be_bytes());
+            [a, b, c, d, high, low, used.is_topic.into()]
+        };
+        let mut records: Vec<[u8; 7]> = uses.iter().map(record).collect();
+        records.sort_unstable();
+        (Self { length, records: records.into_flattened() }, uses.into_keys().collect())
+    }
+
+    /// Empty for an item that is not indexed.
+    pub fn stored(db: &Connection, item: i64) -> anyhow::Result<Self> {
+        let read = |row: &rusqlite::Row| Ok(Self { length: row.get(0)?, records: row.get(1)? });
+        Ok(db.row("SELECT length, records FROM keyword_profiles WHERE item = ?", [item], read)?.unwrap_or_default())
+    }
+
+    pub fn use_of(&self, hash: [u8; 4]) -> Use {
+        let (records, _) = self.records.as_chunks::<7>();
+        records.binary_search_by_key(&hash, |&[a, b, c, d, ..]| [a, b, c, d]).map_or(Use::default(), |at| {
+            let [.., high, low, is_topic] = records[at];
+            Use { halves: u16::from_be_bytes([high, low]), is_topic: is_topic != 0 }
+        })
+    }
+}
+
+/// FNV-1a, since the standard library's hash may change between releases.
+pub fn hash(term: &str) -> [u8; 4] {
+    term.bytes().fold(0x811c_9dc5_u32, |hash, byte| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193)).to_be_bytes()
+}

@@ -1,0 +1,71 @@
+//! Search by meaning: one query's vector against the stored ones.
+
+use std::sync::{Arc, PoisonError, RwLockReadGuard};
+
+use anyhow::Result;
+
+use super::model::{Embedder, Models, give_back_free_memory};
+use super::resident::Resident;
+use super::vectors::Vectors;
+use super::{Filter, backlog};
+use crate::env::Cx;
+use crate::memory::Item;
+use crate::text;
+
+pub struct Meaning {
+    embedder: Arc<Embedder>,
+    vector: Vec<f32>,
+}
+
+impl Meaning {
+    pub fn of(cx: Cx, models: &Models, query: &str) -> Result<Self> {
+        let embedder = models.embedder(cx.env, models.patience)?;
+        let meaning = Self { vector: embedder.embed(&[text::clip(query, 2_000)])?.remove(0), embedder };
+        // An attempt that meets a damaged index marks it, and the next one rebuilds it.
+        meaning.catch_up(cx, models).or_else(|_| meaning.catch_up(cx, models))?;
+        Ok(meaning)
+    }
+
+    fn catch_up(&self, cx: Cx, models: &Models) -> Result<()> {
+        backlog::top_up(cx.env, cx.db, models)?;
+        let version = backlog::version(cx.db)?;
+        let suspect = |_: &anyhow::Error| backlog::suspect_vectors(cx.db);
+        if !self.resident().is_at(&version) {
+            let mut resident = self.embedder.resident.write().unwrap_or_else(PoisonError::into_inner);
+            if !resident.is_at(&version) {
+                resident.advance(&Vectors::of(cx.env), version).inspect_err(suspect)?;
+                give_back_free_memory();
+            }
+        }
+        self.resident().check_width(&self.vector).inspect_err(suspect)
+    }
+
+    fn resident(&self) -> RwLockReadGuard<'_, Resident> {
+        self.embedder.resident.read().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// The nearest items that pass the filter, nearest first.
+    pub fn nearest(&self, cx: Cx, filter: &Filter, wanted: usize) -> Result<Vec<Item>> {
+        let (mut found, mut asked, mut fetch) = (Vec::new(), 0, wanted);
+        // Status and the like change without the text, so only SQLite knows them. Ask for more until enough pass.
+        loop {
+            let keys = self.resident().nearest(&self.vector, filter, 4 * fetch)?;
+            for some in keys.get(asked..).unwrap_or_default().chunks(fetch) {
+                found.extend(filter.items_with_vectors(cx.db, some)?);
+                if found.len() >= wanted {
+                    found.truncate(wanted);
+                    return Ok(found);
+                }
+            }
+            if keys.len() < 4 * fetch {
+                return Ok(found);
+            }
+            (asked, fetch) = (keys.len(), 8 * fetch);
+        }
+    }
+
+    /// `None` for an item that has no vector yet.
+    pub fn cosines(&self, items: &[Item]) -> Result<Vec<Option<f64>>> {
+        self.resident().cosines(&self.vector, items.iter().map(|item| item.vector_key.as_str()))
+    }
+}

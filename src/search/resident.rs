@@ -1,0 +1,172 @@
+//! A process's copy of the vectors, at a byte a dimension.
+//!
+//! Scanning it is faster than LanceDB's fixed cost for a query, and it misses no neighbour as an ANN index does.
+
+use std::collections::HashMap;
+
+use anyhow::{Result, ensure};
+
+use super::Filter;
+use super::simd::{nearest_integer, step_for, vectorised};
+use super::vectors::{Stored, Vectors, Version};
+use crate::memory::Kind;
+
+#[derive(Default)]
+pub struct Resident {
+    version: Version,
+    /// Vectors lie close together, so their distance from a typical one is what is worth the bits.
+    centre: Vec<f32>,
+    codes: Vec<i8>,
+    rows: Vec<Row>,
+    row_of: HashMap<u128, u32>,
+}
+
+struct Row {
+    key: u128,
+    workspace: i64,
+    kind: Kind,
+    step: f32,
+}
+
+/// A query's vector in the form in which it is multiplied.
+struct Probe {
+    codes: Vec<i16>,
+    step: f32,
+    to_centre: f32,
+}
+
+impl Resident {
+    pub fn is_at(&self, version: &Version) -> bool {
+        self.version.epoch == version.epoch && self.version.batch >= version.batch
+    }
+
+    /// Reads the batches that were written since the last time.
+    pub fn advance(&mut self, vectors: &Vectors, to: Version) -> Result<()> {
+        if self.version.epoch != to.epoch {
+            *self = Self::default();
+        }
+        vectors.read_after(self.version.batch, |stored| self.extend(stored))?;
+        self.version = to;
+        Ok(())
+    }
+
+    fn extend(&mut self, stored: &[Stored]) -> Result<()> {
+        if let (true, Some(first)) = (self.rows.is_empty(), stored.first()) {
+            let mean = |at: usize| stored.iter().map(|one| one.vector[at]).sum::<f32>() / stored.len() as f32;
+            self.centre = (0..first.vector.len()).map(mean).collect();
+        }
+        let mut offset = self.centre.clone();
+        for &Stored { key, workspace, kind, vector } in stored {
+            self.check_width(vector)?;
+            if self.row_of.contains_key(&key) {
+                continue;
+            }
+            for ((offset, value), centre) in offset.iter_mut().zip(vector).zip(&self.centre) {
+                *offset = value - centre;
+            }
+            let step = step_for(&offset, i8::MAX.into());
+            self.codes.extend(offset.iter().map(|value| nearest_integer(value / step) as i8));
+            self.row_of.insert(key, self.rows.len() as u32);
+            self.rows.push(Row { key, workspace, kind, step });
+        }
+        Ok(())
+    }
+
+    pub fn check_width(&self, vector: &[f32]) -> Result<()> {
+        ensure!(self.rows.is_empty() || vector.len() == self.centre.len(), "the model's vectors changed their length");
+        Ok(())
+    }
+
+    fn probe(&self, vector: &[f32]) -> Result<Probe> {
+        self.check_width(vector)?;
+        // As fine as the sum of the products allows.
+        let most = (i32::MAX / 128 / vector.len().max(1) as i32).min(i16::MAX.into());
+        let step = step_for(vector, most);
+        Ok(Probe {
+            codes: vector.iter().map(|value| nearest_integer(value / step) as i16).collect(),
+            to_centre: vector.iter().zip(&self.centre).map(|(value, centre)| value * centre).sum(),
+            step,
+        })
+    }
+
+    #[inline(always)]
+    fn cosine(&self, probe: &Probe, at: usize) -> f32 {
+        let codes = &self.codes[at * probe.codes.len()..][..probe.codes.len()];
+        let product = |(own, asked): (&i8, &i16)| i32::from(*own).wrapping_mul(i32::from(*asked));
+        let sum = codes.iter().zip(&probe.codes).map(product).fold(0, i32::wrapping_add);
+        probe.to_centre + sum as f32 * probe.step * self.rows[at].step
+    }
+
+    /// The keys of the nearest vectors in the filter's workspaces and kinds, nearest first.
+    pub fn nearest(&self, vector: &[f32], filter: &Filter, limit: usize) -> Result<Vec<String>> {
+        let probe = self.probe(vector)?;
+        let (mut best, mut bar) = (Vec::<(f32, u128)>::new(), f32::MIN);
+        let keep_the_best = |best: &mut Vec<(f32, u128)>| {
+            best.sort_unstable_by(|a, b| b.0.total_cmp(&a.0).then(a.1.cmp(&b.1)));
+            best.truncate(limit);
+            best.last().map_or(f32::MIN, |last| last.0)
+        };
+        vectorised(
+            #[inline(always)]
+            || {
+                for (at, row) in self.rows.iter().enumerate() {
+                    if filter.covers(row.workspace, row.kind)
+                        && let cosine = self.cosine(&probe, at)
+                        && cosine >= bar
+                    {
+                        best.push((cosine, row.key));
+                        if best.len() == 2 * limit {
+                            bar = keep_the_best(&mut best);
+                        }
+                    }
+                }
+            },
+        );
+        keep_the_best(&mut best);
+        Ok(best.into_iter().map(|(_, key)| format!("{key:032x}")).collect())
+    }
+
+    /// The cosine of each of these keys that has a vector.
+    pub fn cosines<'a>(&self, vector: &[f32], keys: impl Iterator<Item = &'a str>) -> Result<Vec<Option<f64>>> {
+        let probe = self.probe(vector)?;
+        let row = |key| self.row_of.get(&u128::from_str_radix(key, 16).ok()?);
+        Ok(keys.map(|key| Some(self.cosine(&probe, *row(key)? as usize).into())).collect())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rand::prelude::*;
+
+    use super::*;
+
+    #[test]
+    fn it_finds_what_an_exact_search_finds() -> Result<()> {
+        let mut random = StdRng::seed_from_u64(1);
+        let mut bunched = || {
+            let vector: Vec<f32> = (0..96).map(|at| random.random_range(-1.0..1.0) + (at % 3) as f32).collect();
+            let length = vector.iter().map(|value| value * value).sum::<f32>().sqrt();
+            vector.iter().map(|value| value / length).collect::<Vec<f32>>()
+        };
+        let vectors: Vec<Vec<f32>> = (0..2_000).map(|_| bunched()).collect();
+        let stored: Vec<Stored> = (0..)
+            .zip(&vectors)
+            .map(|(key, vector)| Stored { key, workspace: key as i64 % 2, kind: Kind::Note, vector })
+            .collect();
+        let mut resident = Resident::default();
+        stored.chunks(300).chain([&stored[..9]]).try_for_each(|some| resident.extend(some))?;
+
+        let mut shared = 0;
+        for query in (0..20).map(|_| bunched()) {
+            let cosine = |key: usize| vectors[key].iter().zip(&query).map(|(a, b)| a * b).sum::<f32>();
+            let mut exact: Vec<usize> = (1..vectors.len()).step_by(2).collect();
+            exact.sort_by(|a, b| cosine(*b).total_cmp(&cosine(*a)));
+            let found = resident.nearest(&query, &Filter { workspaces: vec![1], ..Filter::default() }, 10)?;
+            shared += exact[..10].iter().filter(|key| found.contains(&format!("{key:032x}"))).count();
+            let own = resident.cosines(&query, ["7", "ffff"].into_iter())?;
+            assert!(own[0].is_some_and(|own| (own - f64::from(cosine(7))).abs() < 2e-3) && own[1].is_none());
+        }
+        assert!(shared >= 195, "{shared} of 200");
+        Ok(())
+    }
+}
