@@ -131,3 +131,26 @@ fn connections_past_the_limit_are_turned_away_until_one_closes() {
     drop(open);
     crate::support::eventually("there is room again", || server.send("GET", "/health", &[], "").0 == 200);
 }
+
+#[test]
+fn a_hundred_clients_at_once_see_only_their_own_workspace() {
+    let world = World::new();
+    let teams = ["amber", "birch", "cedar", "dune"].map(|name| (name, token_for(&world, name)));
+    let (server, start) = (HttpServer::start(&world, &[]), std::sync::Barrier::new(100));
+    let client = |number: usize| {
+        let (team, token) = &teams[number % teams.len()];
+        let mut client = server.streamable(Some(token), Generation::Discover);
+        start.wait();
+        let summary = format!("Kettle {number} of {team}");
+        let logged = client.call("self_improvement_log", json!({"type": "learning", "summary": summary}));
+        let found = client.call("search_learnings", json!({"query": "kettle", "scope": "all", "limit": 100}));
+        let seen = column(&found["results"], "summary");
+        assert!(seen.contains(&summary.as_str()) && seen.iter().all(|other| other.ends_with(team)), "{seen:?}");
+        format!("{team} {}", logged["id"])
+    };
+    let ids: std::collections::BTreeSet<String> = std::thread::scope(|scope| {
+        let running: Vec<_> = (0..100).map(|number| scope.spawn(move || client(number))).collect();
+        running.into_iter().map(|client| client.join().unwrap()).collect()
+    });
+    assert_eq!(ids.len(), 100);
+}

@@ -133,11 +133,12 @@ CREATE TABLE mirrored_files (
     path TEXT NOT NULL,
     stamp TEXT,
     hash TEXT NOT NULL,
+    lines INTEGER, -- set if what is appended can be read without the rest
     PRIMARY KEY (workspace, path)
 ) WITHOUT ROWID;
-INSERT INTO "mirrored_files" VALUES(1,'/home/user/agent/.learnings/ERRORS.md','22:312:1798237859.565575460','c0e1bb0a2817af3799a6cbe6f78f81efd2f0e385535af67f4f21041155411126');
-INSERT INTO "mirrored_files" VALUES(1,'/home/user/agent/.learnings/LEARNINGS.md','18:260:1798237859.393327273','9d74e4a8a4daa952051cab738caf695f0574ceddfe7c58c76d15641fbd2673c2');
-INSERT INTO "mirrored_files" VALUES(1,'/home/user/agent/memory/2026-03-25.md','29:162:1798237863.297327442','7d024a93656fda53f7ae74fd236725bacbad345278c0e90d4b5b78859ca97c7d');
+INSERT INTO "mirrored_files" VALUES(1,'/home/user/agent/.learnings/ERRORS.md','22:312:1798237859.565575460','c0e1bb0a2817af3799a6cbe6f78f81efd2f0e385535af67f4f21041155411126',NULL);
+INSERT INTO "mirrored_files" VALUES(1,'/home/user/agent/.learnings/LEARNINGS.md','18:260:1798237859.393327273','9d74e4a8a4daa952051cab738caf695f0574ceddfe7c58c76d15641fbd2673c2',NULL);
+INSERT INTO "mirrored_files" VALUES(1,'/home/user/agent/memory/2026-03-25.md','29:162:1798237863.297327442','7d024a93656fda53f7ae74fd236725bacbad345278c0e90d4b5b78859ca97c7d',NULL);
 CREATE TABLE model_usage (
     day TEXT NOT NULL,
     model TEXT NOT NULL,
