@@ -211,8 +211,6 @@ pub struct Item {
     pub vector_key: String,
     #[serde(skip)]
     pub present: bool,
-    #[serde(skip)]
-    pub embedded: bool,
 }
 
 /// What it takes to store a new item.
@@ -376,7 +374,6 @@ impl Item {
             origin: row.get("origin")?,
             vector_key: row.get("vector_key")?,
             present: row.get("present")?,
-            embedded: row.get("embedded")?,
         })
     }
 }

@@ -4,7 +4,7 @@
 
 use std::path::Path;
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, ensure};
 use rayon::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 use rten_gemm::{GemmExecutor, GemmInputA, GemmInputB, GemmOptions};
@@ -12,10 +12,10 @@ use rten_simd::{SimdOp, SimdUnaryOp};
 use rten_tensor::NdTensorView;
 use rten_vecmath::{Gelu, Normalize, NormalizeOptions, Softmax, Sum, SumSquareSub};
 use serde::Deserialize;
-use tokenizers::pipeline::{EncodeOptions, Override, PipelineTokenizer};
 
 use super::hub;
 use super::linear::Linear;
+use super::tokenizer::Tokenizer;
 use super::weights::Weights;
 
 /// Time grows faster than length, and a lesson says what it is about at its start.
@@ -27,7 +27,7 @@ const MOST_THREADS: usize = 4;
 pub struct Encoder {
     shape: Shape,
     first_token_pooling: bool,
-    tokenizer: PipelineTokenizer,
+    tokenizer: Tokenizer,
     weights: Weights,
     /// What is added to the word at each position.
     positions: Vec<f32>,
@@ -73,8 +73,7 @@ impl Encoder {
             shape.model_type
         );
         let pooling: serde_json::Value = serde_json::from_str(&read(hub::POOLING).unwrap_or_else(|_| "{}".into()))?;
-        let tokenizer = tokenizers::from_json(&tokenizers::canonicalize_str(&read(hub::TOKENIZER)?)?)
-            .map_err(|error| anyhow!(error))?;
+        let tokenizer = Tokenizer::parse(&read(hub::TOKENIZER)?)?;
         let weights = Weights::open(&folder.join(hub::WEIGHTS))?;
         let norm = |name: &str| Norm::load(&weights, name, shape.layer_norm_eps);
         let layer = |number: usize| {
@@ -167,16 +166,14 @@ impl Encoder {
     }
 
     fn tokens(&self, text: &str) -> Result<Vec<usize>> {
-        let options = EncodeOptions { padding: Override::Off, truncation: Override::Off, ..EncodeOptions::default() };
-        let mut tokens = Vec::new();
-        self.tokenizer.encode_into(text, &options, &mut tokens).map_err(|error| anyhow!(error))?;
+        let mut tokens = self.tokenizer.ids(text)?;
         ensure!(!tokens.is_empty(), "the tokenizer returned nothing");
         let most = self.positions.len() / self.shape.hidden_size;
         if tokens.len() > most {
             // The closing special token stays.
             tokens.drain(most - 1..tokens.len() - 1);
         }
-        Ok(tokens.into_iter().map(|token| token.id() as usize).collect())
+        Ok(tokens)
     }
 
     /// Self-attention for the first `queries` tokens. A row of `projected` is a token's query, key and value.

@@ -4,6 +4,7 @@ mod encoder;
 mod endpoint;
 mod hub;
 mod linear;
+mod tokenizer;
 mod weights;
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, RwLock};
