@@ -9,7 +9,7 @@ use croner::parser::{CronParser, FixedTimeRule};
 use serde::Deserialize;
 
 use crate::choice::choice;
-use crate::text::pattern;
+use crate::text::{self, pattern};
 use crate::{files, home, redact};
 
 #[derive(Default, Deserialize)]
@@ -161,7 +161,9 @@ impl TryFrom<toml::Value> for ChatId {
 
     fn try_from(value: toml::Value) -> Result<Self, String> {
         let written = value.as_str().map_or_else(|| value.to_string(), |text| text.trim().to_owned());
-        if pattern!("^(-?[0-9]+|@[A-Za-z0-9_]+)$").is_match(&written) {
+        let is_a_name =
+            written.strip_prefix('@').is_some_and(|name| !name.is_empty() && name.chars().all(text::is_word_char));
+        if is_a_name || text::is_number(written.strip_prefix('-').unwrap_or(&written)) {
             return Ok(Self(written));
         }
         Err(match pattern!("^[A-Za-z:]+:(-?[0-9]+)").captures(&written) {

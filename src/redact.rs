@@ -1,5 +1,6 @@
 //! Masks secrets before text is stored or sent.
 
+use std::borrow::Cow;
 use std::sync::OnceLock;
 
 use regex::{Captures, Regex};
@@ -9,6 +10,8 @@ const MASK: &str = "[REDACTED]";
 struct Secret {
     /// Lower-case text without which the pattern cannot match. A hook compiles only what it needs.
     hints: &'static [&'static str],
+    /// A further such check, where the hints are common.
+    may_match: fn(&str) -> bool,
     /// The group `secret` is masked, or else the whole match.
     pattern: &'static str,
     /// Ordinary words also fit the pattern, so the value must look random too.
@@ -19,7 +22,7 @@ struct Secret {
 }
 
 const fn secret(hints: &'static [&'static str], pattern: &'static str, sample: [&'static str; 2]) -> Secret {
-    Secret { hints, pattern, doubtful: false, sample }
+    Secret { hints, may_match: |_| true, pattern, doubtful: false, sample }
 }
 
 const SECRETS: [Secret; 17] = [
@@ -28,7 +31,10 @@ const SECRETS: [Secret; 17] = [
         r"(?s)-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----.*?(?:-----END [A-Z ]*PRIVATE KEY[A-Z ]*-----|\z)",
         ["-----BEGIN RSA PRIVATE KEY-----\n", "MIIEowIBAAKCAQEA"],
     ),
-    secret(&["@"], r"://[^ \t\n/:@]*:(?<secret>[^ \t\n/]+)@", ["postgres://app:", "hun@ter2@"]),
+    Secret {
+        may_match: |text| text.contains('@'),
+        ..secret(&["://"], r"://[^ \t\n/:@]*:(?<secret>[^ \t\n/]+)@", ["postgres://app:", "hun@ter2@"])
+    },
     secret(
         &["sk-", "k_live_", "k_test_"],
         r"(?-u:\b)(?:sk-|[sr]k_live_|[sr]k_test_)[A-Za-z0-9_-]{16,}",
@@ -52,7 +58,16 @@ const SECRETS: [Secret; 17] = [
         r"(?:xox[abeprs]-|hooks\.slack\.com/services/|/bot/v2/hook/)(?<secret>[A-Za-z0-9/-]{10,})",
         ["xoxb-", "1234567890-abcdefghij"],
     ),
-    secret(&[":"], r"[0-9]{6,12}:[A-Za-z0-9_-]{30,}", ["/bot123456789:", "AAE_abcdefghijklmnopqrstuvwxyz01234"]),
+    Secret {
+        may_match: |text| {
+            text.split(':').rev().skip(1).any(|before| before.bytes().rev().take_while(u8::is_ascii_digit).count() >= 6)
+        },
+        ..secret(
+            &["0:", "1:", "2:", "3:", "4:", "5:", "6:", "7:", "8:", "9:"],
+            r"[0-9]{6,12}:[A-Za-z0-9_-]{30,}",
+            ["/bot123456789:", "AAE_abcdefghijklmnopqrstuvwxyz01234"],
+        )
+    },
     secret(
         &["eyj"],
         r"eyJ[A-Za-z0-9_-]{8,}\.eyJ[A-Za-z0-9_-]{8,}\.[A-Za-z0-9_-]*",
@@ -91,16 +106,60 @@ const SECRETS: [Secret; 17] = [
 /// The text with every recognised secret replaced by `[REDACTED]`.
 pub fn mask(text: &str) -> String {
     static COMPILED: [OnceLock<Regex>; SECRETS.len()] = [const { OnceLock::new() }; SECRETS.len()];
-    let lower = text.to_ascii_lowercase();
+    let hinted = hinted_secrets(text.as_bytes());
     let mut masked = text.to_owned();
-    for (secret, compiled) in SECRETS.iter().zip(&COMPILED) {
-        if !secret.hints.iter().any(|hint| lower.contains(hint)) {
+    for (at, (secret, compiled)) in SECRETS.iter().zip(&COMPILED).enumerate() {
+        if hinted & (1 << at) == 0 || !(secret.may_match)(&masked) {
             continue;
         }
         let regex = compiled.get_or_init(|| Regex::new(secret.pattern).expect("a valid built-in pattern"));
-        masked = regex.replace_all(&masked, |found: &Captures| hide(secret, found)).into_owned();
+        if let Cow::Owned(changed) = regex.replace_all(&masked, |found: &Captures| hide(secret, found)) {
+            masked = changed;
+        }
     }
     masked
+}
+
+/// A bit for each of [`SECRETS`] that has a hint in the text. It takes one pass, however many hints there are.
+fn hinted_secrets(text: &[u8]) -> u32 {
+    static FIRST: [u32; 256] = secrets_by_byte(0);
+    static SECOND: [u32; 256] = secrets_by_byte(1);
+    static THIRD: [u32; 256] = secrets_by_byte(2);
+    let mut hinted = 0;
+    for (at, pair) in text.windows(2).enumerate() {
+        let third = THIRD[usize::from(text.get(at + 2).copied().unwrap_or(0))];
+        let mut candidates = FIRST[usize::from(pair[0])] & SECOND[usize::from(pair[1])] & third & !hinted;
+        while candidates != 0 {
+            let secret = candidates.trailing_zeros();
+            let is_here = |hint: &&str| {
+                text[at..].get(..hint.len()).is_some_and(|here| here.eq_ignore_ascii_case(hint.as_bytes()))
+            };
+            hinted |= u32::from(SECRETS[secret as usize].hints.iter().any(is_here)) << secret;
+            candidates &= candidates - 1;
+        }
+    }
+    hinted
+}
+
+/// For each byte, a bit for each of [`SECRETS`] with a hint that allows it at this position.
+const fn secrets_by_byte(position: usize) -> [u32; 256] {
+    let (mut table, mut secret) = ([0; 256], 0);
+    while secret < SECRETS.len() {
+        let mut hints = SECRETS[secret].hints;
+        while let [hint, others @ ..] = hints {
+            assert!(hint.len() >= 2, "hints are looked for by their first two bytes");
+            let mut byte = 0;
+            while byte < table.len() {
+                if position >= hint.len() || hint.as_bytes()[position] == (byte as u8).to_ascii_lowercase() {
+                    table[byte] |= 1 << secret;
+                }
+                byte += 1;
+            }
+            hints = others;
+        }
+        secret += 1;
+    }
+    table
 }
 
 fn hide(secret: &Secret, found: &Captures) -> String {
@@ -129,6 +188,18 @@ mod tests {
             assert!(masked.contains(MASK) && !masked.contains(&value[1..]), "{masked}");
             assert_eq!(mask(&masked), masked);
         }
+    }
+
+    #[test]
+    fn each_hint_is_found_anywhere_and_in_any_case() {
+        for (at, secret) in SECRETS.iter().enumerate() {
+            for hint in secret.hints {
+                for text in [hint.to_string(), format!("é {}", hint.to_uppercase()), format!("{hint} é")] {
+                    assert_ne!(hinted_secrets(text.as_bytes()) & (1 << at), 0, "{text}");
+                }
+            }
+        }
+        assert_eq!(hinted_secrets(b"ls: cannot access 'kept': No such file"), 0);
     }
 
     #[test]

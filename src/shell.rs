@@ -1,6 +1,6 @@
 //! What a shell command is about, as far as its words tell. Nothing here runs one.
 
-use crate::text::pattern;
+use crate::text::{self, pattern};
 
 /// The simple commands of a command line, each as its words. A here-document's text is left out.
 pub fn commands(line: &str) -> Vec<Vec<&str>> {
@@ -51,10 +51,27 @@ pub fn gist(line: &str) -> Option<String> {
 
 /// Tests, linters and compilers are meant to fail while the code is being written.
 pub fn checks_code(line: &str) -> bool {
-    pattern!(
-        r"(?-u)\b(pytest|unittest|jest|vitest|mocha|rspec|phpunit|tox|ctest|tsc|tsgo|mypy|pyright|ruff|eslint|biome|clippy|nextest|act|(go|cargo|make|mvn|gradlew?|dotnet|swift|deno|node) +(--)?(test|check|build|vet|lint)|(npm|pnpm|yarn|bun) +(run +)?(test|check|lint|build|typecheck))\b"
-    )
-    .is_match(line)
+    const CHECKERS: [&str; 19] = [
+        "pytest", "unittest", "jest", "vitest", "mocha", "rspec", "phpunit", "tox", "ctest", "tsc", "tsgo", "mypy",
+        "pyright", "ruff", "eslint", "biome", "clippy", "nextest", "act",
+    ];
+    text::runs(line, text::is_word_char).any(|(word, rest)| {
+        let runs_one_of = |lead: &str, tasks: [&str; 5]| {
+            let Some(rest) = rest.strip_prefix(' ').map(|rest| rest.trim_start_matches(' ')) else { return false };
+            let task = match rest.strip_prefix(lead) {
+                Some(rest) if lead.ends_with(' ') => rest.trim_start_matches(' '),
+                after_lead => after_lead.unwrap_or(rest),
+            };
+            text::after_any(task, &tasks).is_some_and(|rest| !rest.starts_with(text::is_word_char))
+        };
+        match word {
+            "go" | "cargo" | "make" | "mvn" | "gradle" | "gradlew" | "dotnet" | "swift" | "deno" | "node" => {
+                runs_one_of("--", ["test", "check", "build", "vet", "lint"])
+            }
+            "npm" | "pnpm" | "yarn" | "bun" => runs_one_of("run ", ["test", "check", "lint", "build", "typecheck"]),
+            _ => CHECKERS.contains(&word),
+        }
+    })
 }
 
 pub fn bypasses_a_safeguard(text: &str) -> bool {
@@ -87,6 +104,16 @@ mod tests {
         assert_eq!(gist("cd app && CI=1 npm run build -- -q 2>&1 | tail").as_deref(), Some("npm run build"));
         assert_eq!(gist("git status; echo 'a; rm b'"), None);
         assert_eq!(commands("python -c \"\nimport os; a script that was cut").len(), 1);
+    }
+
+    #[test]
+    fn a_check_is_known_by_whole_words() {
+        for line in ["uv run pytest -x", "cd a && cargo  test", "node --test", "npm run  lint:fix", "./gradlew build"] {
+            assert!(checks_code(line), "{line}");
+        }
+        for line in ["cargo testify", "npm run dev", "pip install pytest_mock", "go-test", "react"] {
+            assert!(!checks_code(line), "{line}");
+        }
     }
 
     #[test]

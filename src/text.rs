@@ -1,16 +1,98 @@
 //! Small helpers on text that every layer needs.
 
+use std::borrow::Cow;
+use std::sync::LazyLock;
+
+use regex::{Captures, Regex};
 use sha2::{Digest, Sha256};
 
 /// A regular expression written in the source, compiled on first use.
+///
+/// A hook is a new process each time, and compiling costs it more than all else. So a pattern on its path says what
+/// it `needs`, one of some literals, or `when` it can match, and is compiled only for a text that passes.
 macro_rules! pattern {
     ($source:expr) => {{
         static PATTERN: std::sync::LazyLock<regex::Regex> =
             std::sync::LazyLock::new(|| regex::Regex::new($source).expect("a valid built-in pattern"));
         &*PATTERN
     }};
+    ($source:expr, needs $signs:expr) => {
+        $crate::text::pattern!($source, when | text | $crate::text::has_any(text, &$signs))
+    };
+    ($source:expr, when $may_match:expr) => {{
+        static PATTERN: $crate::text::Guarded = $crate::text::Guarded {
+            may_match: $may_match,
+            regex: std::sync::LazyLock::new(|| regex::Regex::new($source).expect("a valid built-in pattern")),
+        };
+        &PATTERN
+    }};
 }
 pub(crate) use pattern;
+
+/// A pattern behind a cheap check, which every text that it matches passes.
+pub struct Guarded {
+    pub may_match: fn(&str) -> bool,
+    pub regex: LazyLock<Regex>,
+}
+
+impl Guarded {
+    fn for_text(&self, text: &str) -> Option<&Regex> {
+        let may_match = (self.may_match)(text);
+        // Every unit test, the fuzzers among them, tries the guards too.
+        #[cfg(test)]
+        assert!(may_match || !self.regex.is_match(text), "the guard of {} turns away {text:?}", *self.regex);
+        may_match.then(|| &*self.regex)
+    }
+
+    pub fn is_match(&self, text: &str) -> bool {
+        self.for_text(text).is_some_and(|regex| regex.is_match(text))
+    }
+
+    pub fn captures<'a>(&self, text: &'a str) -> Option<Captures<'a>> {
+        self.for_text(text)?.captures(text)
+    }
+
+    pub fn replace_all<'a>(&self, text: &'a str, with: &str) -> Cow<'a, str> {
+        self.for_text(text).map_or(text.into(), |regex| regex.replace_all(text, with))
+    }
+}
+
+pub fn has_any(text: &str, signs: &[&str]) -> bool {
+    signs.iter().any(|sign| text.contains(sign))
+}
+
+pub fn starts_with_any(text: &str, starts: &[&str]) -> bool {
+    starts.iter().any(|start| text.starts_with(start))
+}
+
+/// What follows the first of `starts` that the text starts with.
+pub fn after_any<'a>(text: &'a str, starts: &[&str]) -> Option<&'a str> {
+    starts.iter().find_map(|start| text.strip_prefix(start))
+}
+
+/// The text up to the first `end`, or all of it.
+pub fn before<'a>(text: &'a str, end: &str) -> &'a str {
+    memchr::memmem::find(text.as_bytes(), end.as_bytes()).map_or(text, |at| &text[..at])
+}
+
+/// Whether it is one or more ASCII digits.
+pub fn is_number(text: &str) -> bool {
+    !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit())
+}
+
+pub fn is_word_char(c: char) -> bool {
+    c.is_ascii_alphanumeric() || c == '_'
+}
+
+/// Each longest run of characters that `belong`, with the text after it.
+pub fn runs(mut text: &str, belong: impl Fn(char) -> bool) -> impl Iterator<Item = (&str, &str)> {
+    std::iter::from_fn(move || {
+        let from = &text[text.find(&belong)?..];
+        let (run, rest) = from.split_at(from.find(|c| !belong(c)).unwrap_or(from.len()));
+        text = rest;
+        Some((run, rest))
+    })
+}
 
 /// The text with every run of white space turned into one space.
 pub fn one_line(text: &str) -> String {
@@ -19,10 +101,14 @@ pub fn one_line(text: &str) -> String {
 
 /// At most `max` characters, ending in an ellipsis if something was cut.
 pub fn clip(text: &str, max: usize) -> String {
-    if text.chars().nth(max).is_none() {
+    if text.len() <= max || text.chars().nth(max).is_none() {
         return text.to_owned();
     }
-    let kept: String = text.chars().take(max.saturating_sub(1)).collect();
+    let mut rest = text.chars();
+    if let Some(last) = max.checked_sub(2) {
+        rest.nth(last);
+    }
+    let kept = &text[..text.len() - rest.as_str().len()];
     format!("{}…", kept.trim_end())
 }
 

@@ -69,8 +69,8 @@ pub fn catch_up(cx: Cx, totals: &mut Totals) -> Result<()> {
 
 /// Turns the workspace's newly recorded events into signals and entries.
 pub fn learn(cx: Cx, totals: &mut Totals) -> Result<()> {
-    for (_, key) in totals.touched.iter().filter(|(workspace, _)| *workspace == cx.ws.id) {
-        Session::select(cx.db, "key = ?", [key])?.iter().try_for_each(|session| settle::infer_signals(cx, session))?;
+    for ((_, session), since) in totals.touched.iter().filter(|((workspace, _), _)| *workspace == cx.ws.id) {
+        settle::infer_signals(cx, *session, *since)?;
     }
     for (_, pattern) in totals.patterns.iter().filter(|(workspace, _)| *workspace == cx.ws.id) {
         totals.entries.extend(lessons::learn_from(cx, pattern)?.map(|entry| entry.reference));

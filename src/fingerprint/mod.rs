@@ -1,9 +1,11 @@
 //! Reduces an error's output to the line that names the mistake, without what varies between runs.
 
 mod normalise;
+mod weight;
 
 use crate::text::{self, pattern};
 use normalise::normalise;
+use weight::{Weight, is_noise, weigh};
 
 /// Lines read from each end of a long output.
 const EDGE_LINES: usize = 200;
@@ -16,15 +18,6 @@ pub struct Print {
     pub pattern: String,
     /// The line as it was printed.
     pub line: String,
-}
-
-/// How surely a line names the mistake.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Weight {
-    Plain,
-    Hinted,
-    Marked,
-    Exception,
 }
 
 /// The output's fingerprints, the main one first. None if it names no mistake, like a bare exit code.
@@ -52,7 +45,9 @@ pub fn of(output: &str) -> Vec<Print> {
             break;
         }
         let line = with_its_subject(&lines, if weight == Weight::Plain { 0 } else { at }, weight, &output);
-        for pattern in std::iter::once(normalise(&line)).chain(wrapped_cause(&line).filter(|_| prints.is_empty())) {
+        let whole = normalise(&line);
+        let cause = prints.is_empty().then(|| wrapped_cause(&line, &whole)).flatten();
+        for pattern in std::iter::once(whole).chain(cause) {
             if names_a_mistake(&pattern) && prints.iter().all(|print| print.pattern != pattern) {
                 prints.push(Print { pattern, line: line.clone() });
             }
@@ -62,11 +57,11 @@ pub fn of(output: &str) -> Vec<Print> {
 }
 
 /// Tools pass a cause on behind words of their own. One that is long enough is a fingerprint by itself.
-fn wrapped_cause(line: &str) -> Option<String> {
-    let whole = normalise(line);
-    let tails = pattern!(r": |\] |：").find_iter(line).take(4).map(|found| normalise(&line[found.end()..]));
-    let is_long = |tail: &String| tail.split(' ').filter(|word| *word != "§").count() >= 6;
-    tails.filter(|tail| *tail != whole && is_long(tail)).last()
+fn wrapped_cause(line: &str, whole: &str) -> Option<String> {
+    let after_a_break = |(at, _)| text::after_any(&line[at..], &[": ", "] ", "："]);
+    let tails: Vec<&str> = line.match_indices([':', ']', '：']).filter_map(after_a_break).take(4).collect();
+    let is_long = |tail: &str| tail.split(' ').filter(|word| *word != "§").count() >= 6;
+    tails.into_iter().rev().map(normalise).find(|tail| tail != whole && is_long(tail))
 }
 
 /// Whether one line of a log, by itself, reports an error.
@@ -129,50 +124,6 @@ pub fn without_colour(output: &str) -> String {
     pattern!(r"\x1b\[[0-9;?]*[A-Za-z]|\x1b\][^\x07\x1b]*(\x07|\x1b\\)").replace_all(&untagged, "").into_owned()
 }
 
-/// Exit codes, warnings, stack frames, quoted source, and closing lines that every failure of a tool prints.
-fn is_noise(line: &str) -> bool {
-    pattern!(
-        r#"(?x-u)
-        ^[(\[]?(error:\ )?((command|process)\ )?(exit(ed)?|failed)\ (with\ )?(exit\ )?(code|status):?\ -?\d+[.)\]]?$
-        | ^(\[[\ -\\^-~]*\]\ *)?(npm\ |\(node:\d+\)\ |\w+:\ )?(warn(ing)?|notice|hint|note|help|info|debug)\b
-        | \w+warning: | :\ (warning|note|help): | level=(info|debug|warn) | \[(info|debug|warn|warning)\]
-        | ^(at\ |file\ "|traceback\ \(|during\ handling|the\ above\ exception|-->|\d*\ *\||>\ |\$\ |\+\ |[=_-]{3,}|\^)
-        | ^(raise|throw|except|return|import|def)\ | \d\ passed\b | \bpassed(\ +\[|$)
-        | ^npm\ (err!|error)\ *($|code\ |errno\ |syscall\ |path\ |command\ |workspace\ |location\ |lifecycle\ |a\ complete\ log)
-        | could\ not\ compile | aborting\ due\ to | for\ more\ information | ^make(\[\d+\])?:\ \*\*\*\ \[ | elifecycle
-        | ^found\ \d+\ errors? | ^\d+\ (errors?|failed) | ^node\.js\ v\d | debugger\ (attached|to\ disconnect)
-        | could\ not\ read\ from\ remote | ld\ returned\ \d | linker\ command\ failed | ^compilation\ terminated | --help'?\.?$
-        | ^(failure:\ )?build\ failed(\ in\ |\ with\ an\ exception|\.?$) | ^\[error\]\ (->|to\ see\ |re-run\ |$)
-        | failed\ to\ push\ some\ refs | subprocess-exited-with-error | ^error:?\ command\ failed
-        "#
-    )
-    .is_match_lowercase(line)
-}
-
-fn weigh(line: &str) -> Weight {
-    if pattern!(r"(?-u)^(E +|Uncaught |Caused by: |Exception in thread [ -~]+ )?([\w$]+\.)*[A-Z]\w*(Error|Exception|Interrupt|Violation)( \[\w+\])?(:|$)").is_match(line) {
-        Weight::Exception
-    } else if pattern!(
-        r"(?x-u) \b(error|fatal|panic|exception)(\[\w+\]|\ [a-z]+\d+)?\ ?[:\]] | ^(npm\ )?(error|err!)\ | panicked\ at | ^failed\ | ^e:?\ | \[((remote\ )?rejected|emerg|crit)\]
-          | not\ found | not\ recognized | no\ such\ | permission\ denied | connection\ refused"
-    )
-    .is_match_lowercase(line)
-        || ["错误", "异常", "×"].iter().any(|word| line.contains(word))
-    {
-        Weight::Marked
-    } else if pattern!(
-        r"(?x-u) error | fail | cannot | n't\b | undefined | unsupported | expired | unable | invalid | illegal | denied | refused | unknown | unrecognized | unexpected
-          | missing | timed?\ ?out | \bnot\b | \bno\ | must\ | already | conflict | forbidden | unauthori | exceeded | \bfault | killed"
-    )
-    .is_match_lowercase(line)
-        || ["失败", "无法", "超时", "找不到", "未找到", "不存在", "没有", "不是", "不够", "不足", "拒绝"].iter().any(|word| line.contains(word))
-    {
-        Weight::Hinted
-    } else {
-        Weight::Plain
-    }
-}
-
 /// A heading needs the line after it, and a failed assertion the name of its test, to say what went wrong.
 fn with_its_subject(lines: &[String], at: usize, weight: Weight, output: &str) -> String {
     let line = &lines[at];
@@ -198,17 +149,27 @@ fn names_a_mistake(pattern: &str) -> bool {
         "§", "an", "aborted", "build", "code", "command", "error", "errors", "exit", "exited", "fail", "failed",
         "failure", "failures", "non", "occurred", "status", "test", "tests", "unknown", "with", "zero",
     ];
-    let chinese = pattern!("命令|脚本|进程|构建|测试|执行|运行|发生|未知|失败|错误|退出|返回|状态|代?码|[已以为]");
+    let chinese = pattern!(
+        "命令|脚本|进程|构建|测试|执行|运行|发生|未知|失败|错误|退出|返回|状态|代?码|[已以为]",
+        when | text | !text.is_ascii()
+    );
     chinese.replace_all(pattern, " ").split(' ').any(|word| !VAGUE.contains(&word) && word.len() > 2)
 }
 
-trait MatchLowercase {
-    fn is_match_lowercase(&self, text: &str) -> bool;
-}
-
-/// Case-insensitive patterns take several times longer to compile, and a hook compiles them on every run.
-impl MatchLowercase for regex::Regex {
-    fn is_match_lowercase(&self, text: &str) -> bool {
-        self.is_match(&text.to_ascii_lowercase())
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn no_guard_turns_away_a_line_of_the_error_pairs() -> anyhow::Result<()> {
+        for pairs in [
+            include_str!("../../tests/data/error-pairs.json"),
+            include_str!("../../tests/data/error-pairs-tools.json"),
+            include_str!("../../tests/data/error-pairs-held-out.json"),
+        ] {
+            let pairs: Vec<serde_json::Value> = serde_json::from_str(pairs)?;
+            let errors = pairs.iter().flat_map(|pair| ["first_error", "later_error"].map(|key| pair[key].as_str()));
+            let named = errors.flatten().flat_map(str::lines).filter(|line| !super::of(line).is_empty());
+            assert!(named.count() >= pairs.len());
+        }
+        Ok(())
     }
 }

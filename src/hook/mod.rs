@@ -9,7 +9,6 @@ mod openclaw;
 use std::ffi::OsString;
 use std::io::{Read, Write};
 use std::path::PathBuf;
-use std::sync::mpsc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
@@ -69,12 +68,11 @@ impl Invocation {
 
     pub fn run(self) {
         std::panic::set_hook(Box::new(|panic| log(anyhow!("{panic}"))));
-        let (sender, receiver) = mpsc::channel();
-        let started = std::thread::Builder::new().spawn(move || sender.send(self.answer()));
-        match started
-            .map_err(Into::into)
-            .and_then(|_| receiver.recv_timeout(DEADLINE).context("the hook did not finish in time").flatten())
-        {
+        let answer = std::thread::Builder::new().spawn(give_up_at_the_deadline).map_err(Into::into).and_then(|_| {
+            // A panic is in the log already.
+            std::panic::catch_unwind(|| self.answer()).unwrap_or(Ok(None))
+        });
+        match answer {
             // A host that has stopped listening needs no answer.
             Ok(Some(answer)) => drop(writeln!(std::io::stdout(), "{answer}")),
             Ok(None) => {}
@@ -102,6 +100,14 @@ impl Invocation {
         };
         Ok((dialect.write)(&input, answer))
     }
+}
+
+fn give_up_at_the_deadline() {
+    std::thread::sleep(DEADLINE);
+    // An answer that is being written is not cut off.
+    let _silence = std::io::stdout().lock();
+    log(anyhow!("the hook did not finish in time"));
+    std::process::exit(0);
 }
 
 /// Appends to `hook.log`, which `doctor` shows. If even that fails, there is nobody left to tell.

@@ -7,10 +7,10 @@ use anyhow::Result;
 use rusqlite::{Connection, Params};
 
 use super::fixes::Fix;
-use super::{Outcome, ToolKind, classify};
+use super::{Attempt, Finish, Outcome, ToolKind, classify};
 use crate::clock::Instant;
 use crate::env::Cx;
-use crate::store::{self, Sql};
+use crate::store::{Json, Sql};
 use crate::{fingerprint, shell, text};
 
 /// The tool under which the error lines of plain log files are kept.
@@ -35,22 +35,51 @@ pub struct ToolCall {
 
 impl ToolCall {
     pub fn select(db: &Connection, condition: &str, params: impl Params) -> Result<Vec<Self>> {
-        db.rows(&format!("SELECT * FROM calls WHERE {condition}"), params, |row| {
+        // By position, since finding a column by name takes longer than reading it.
+        let columns = "key, session, at, tool, target, input, outcome, duration_ms, output_hash, error, pattern, fix";
+        db.rows(&format!("SELECT {columns} FROM calls WHERE {condition}"), params, |row| {
             Ok(Self {
-                key: row.get("key")?,
-                session: row.get("session")?,
-                at: row.get("at")?,
-                tool: row.get("tool")?,
-                target: row.get("target")?,
-                input: store::json(row, "input")?,
-                outcome: row.get("outcome")?,
-                duration_ms: row.get("duration_ms")?,
-                output_hash: row.get("output_hash")?,
-                error: row.get("error")?,
-                pattern: row.get("pattern")?,
-                fix: store::json(row, "fix")?,
+                key: row.get(0)?,
+                session: row.get(1)?,
+                at: row.get(2)?,
+                tool: row.get(3)?,
+                target: row.get(4)?,
+                input: row.get::<_, Json<_>>(5)?.0,
+                outcome: row.get(6)?,
+                duration_ms: row.get(7)?,
+                output_hash: row.get(8)?,
+                error: row.get(9)?,
+                pattern: row.get(10)?,
+                fix: row.get::<_, Json<_>>(11)?.0,
             })
         })
+    }
+
+    /// A call that has no result, and no key until it is stored.
+    pub(super) fn started(session: i64, at: Instant, attempt: &Attempt) -> Self {
+        Self {
+            key: 0,
+            session,
+            at,
+            tool: attempt.tool.clone(),
+            target: attempt.target.clone(),
+            input: attempt.input.clone(),
+            outcome: None,
+            duration_ms: None,
+            output_hash: None,
+            error: None,
+            pattern: None,
+            fix: None,
+        }
+    }
+
+    pub(super) fn end(&mut self, at: Instant, finish: &Finish) {
+        let elapsed = u32::try_from((at - self.at).num_milliseconds()).ok().filter(|ms| *ms > 0);
+        self.outcome = Some(finish.outcome);
+        self.duration_ms = finish.duration_ms.or(elapsed);
+        self.output_hash.clone_from(&finish.output_hash);
+        self.error.clone_from(&finish.error);
+        self.pattern = finish.patterns.first().filter(|_| self.kind() != ToolKind::Ours).cloned();
     }
 
     pub fn of_session(db: &Connection, session: i64) -> Result<Vec<Self>> {
@@ -110,14 +139,16 @@ impl ToolCall {
                 .iter()
                 .any(|sign| pattern.contains(sign));
         // A commit hook or a release script runs the compiler too.
-        let from_a_compiler = text::pattern!("^(ts|e|cs)[0-9]{4} ").is_match(pattern);
+        let from_a_compiler = text::after_any(pattern, &["ts", "e", "cs"])
+            .and_then(|rest| rest.split_once(' '))
+            .is_some_and(|(number, _)| number.len() == 4 && text::is_number(number));
         self.kind() == ToolKind::Shell && (from_a_compiler || shell::checks_code(&self.target)) && !about_the_setup
     }
 
     pub fn can_teach(&self) -> bool {
-        self.kind() != ToolKind::Ours
+        self.pattern.as_deref().is_some_and(|pattern| !classify::is_host_guard(pattern))
+            && self.kind() != ToolKind::Ours
             && !self.is_red_run()
-            && self.pattern.as_deref().is_some_and(|pattern| !classify::is_host_guard(pattern))
     }
 
     /// Like [`Self::describe`], quoted and with the kind of its error. It holds nothing of the output.

@@ -62,11 +62,15 @@ pub fn outcome_of(output: &str) -> Outcome {
 
 /// Some Claude Code versions give the words of a person who declines as the call's whole error.
 fn is_a_person_talking(output: &str) -> bool {
-    let opens_like_speech = pattern!(
-        r"^(?i-u:please|wait|so|no,|nope|don't|stop|actually|hold on|hmm|let's|can you|could you|why|instead|i|i'd|we|ok)[ ,.!]|^(不要|不用|等等|等一下|先别)"
-    );
-    output.lines().count() <= 3
-        && opens_like_speech.is_match(output)
+    const OPENINGS: &str =
+        "please|wait|so|no,|nope|don't|stop|actually|hold on|hmm|let's|can you|could you|why|instead|i|i'd|we|ok";
+    let opens_with = |opening: &str| {
+        output
+            .split_at_checked(opening.len())
+            .is_some_and(|(start, rest)| start.eq_ignore_ascii_case(opening) && rest.starts_with([' ', ',', '.', '!']))
+    };
+    (OPENINGS.split('|').any(opens_with) || text::starts_with_any(output, &["不要", "不用", "等等", "等一下", "先别"]))
+        && output.lines().count() <= 3
         && !pattern!("(?i-u)error|please (run|provide|specify|install|try|enter|set|log)").is_match(output)
 }
 
@@ -81,7 +85,7 @@ pub fn reason_given(output: &str) -> Option<&str> {
 /// A user message without what hosts wrap around it or send in the user's name.
 pub fn own_words(message: &str) -> String {
     let mut words = message.trim();
-    while let Some(tag) = pattern!("^<([a-z]+[_-][a-z_-]+)>").captures(words) {
+    while let Some(tag) = pattern!("^<([a-z]+[_-][a-z_-]+)>", when | text | text.starts_with('<')).captures(words) {
         let Some((_, rest)) = words.split_once(&format!("</{}>", &tag[1])) else { break };
         words = rest.trim_start();
     }
@@ -92,18 +96,30 @@ pub fn own_words(message: &str) -> String {
         ["This session is being continued", "Caveat: The messages below", "Read HEARTBEAT.md", "Warmup"]
             .iter()
             .any(|start| words.starts_with(start));
-    if from_the_host || pattern!("^/[a-z-]*$").is_match(words) { String::new() } else { words.to_owned() }
+    if from_the_host || pattern!("^/[a-z-]*$", when | text | text.starts_with('/')).is_match(words) {
+        String::new()
+    } else {
+        words.to_owned()
+    }
 }
 
 pub fn is_correction(prompt: &str) -> bool {
-    pattern!(
-        r"(?x) ^(?i-u:(no|nope|wrong|stop|wait|oh\ no)[,.!]|actually,|don't\ |do\ not\ |that's\ not|not\ (that|like))
-          | (?i-u:\b(that'?s|that\ is|this\ is|it'?s|you'?re|you\ are)\ (wrong|incorrect|not\ (right|correct|it|what))|\bi\ (said|told\ you|asked\ (you|for)|meant|undid)\b
-              |\byou\ (forgot|missed|broke|ignored|misunderstood|didn't|shouldn't|were\ supposed)|\bstill\ (doesn't|does\ not|not|broken|fails|failing|wrong|looks\ the\ same)
-              |\btry\ again\b|\b(undo|revert)\ (that|this|it)\b|\bwhy\ did\ you\b)
-          | 不对|不對|错了|錯了|搞错|不是这样|不是這樣|不是这个|我说的是|我说过|我是说|你忘了|重新来|重做|还是不行|还是不对|又错|^不是[，,]|^不要|^别"
-    )
-    .is_match(prompt)
+    const OPENINGS: [&str; 6] = ["actually,", "don't ", "do not ", "that's not", "not that", "not like"];
+    const CHINESE: &str = "不对 不對 错了 錯了 搞错 不是这样 不是這樣 不是这个 我说的是 我说过 我是说 你忘了 重新来 重做 还是不行 还是不对 又错";
+    let prompt = prompt.to_ascii_lowercase();
+    let objects = pattern!(
+        r"(?x-u) \b(that'?s|that\ is|this\ is|it'?s|you'?re|you\ are)\ (wrong|incorrect|not\ (right|correct|it|what))
+          | \bi\ (said|told\ you|asked\ (you|for)|meant|undid)\b | \byou\ (forgot|missed|broke|ignored|misunderstood|didn't|shouldn't|were\ supposed)
+          | \bstill\ (doesn't|does\ not|not|broken|fails|failing|wrong|looks\ the\ same)
+          | \btry\ again\b | \b(undo|revert)\ (that|this|it)\b | \bwhy\ did\ you\b",
+        needs ["wrong", "incorrect", "s not ", "re not ", "i ", "you", "still ", "try again", "undo ", "revert "]
+    );
+    text::after_any(&prompt, &["nope", "no", "wrong", "stop", "wait", "oh no"])
+        .is_some_and(|rest| rest.starts_with([',', '.', '!']))
+        || text::starts_with_any(&prompt, &OPENINGS)
+        || text::starts_with_any(&prompt, &["不是，", "不是,", "不要", "别"])
+        || CHINESE.split(' ').any(|sign| prompt.contains(sign))
+        || objects.is_match(&prompt)
 }
 
 pub fn category_of(prompt: &str) -> Category {

@@ -96,7 +96,11 @@ impl ToolKind {
 
 /// Masks a little more than is kept, so that a secret at the cut is still recognised.
 pub fn excerpt(text: &str, max: usize) -> String {
-    text::clip(redact::mask(&text::clip(text, max + 300)).replace('\0', "").trim(), max)
+    let mut masked = redact::mask(&text::clip(text, max + 300));
+    if masked.contains('\0') {
+        masked.retain(|c| c != '\0');
+    }
+    text::clip(masked.trim(), max)
 }
 
 fn without_our_text(text: &str) -> std::borrow::Cow<'_, str> {
@@ -137,7 +141,9 @@ impl Attempt {
         let target_key = Self::target_key(input);
         let field = |(key, value): (&String, &Value)| {
             let max = if Some(key.as_str()) == target_key { TARGET_CHARS } else { FIELD_CHARS };
-            let secret = pattern!("(?i-u)password|secret|token$|api_?key|authorization").is_match(key);
+            let name = key.to_ascii_lowercase();
+            let secret = name.ends_with("token")
+                || text::has_any(&name, &["password", "secret", "apikey", "api_key", "authorization"]);
             (
                 excerpt(key, 60),
                 if secret { "[REDACTED]".to_owned() } else { excerpt(&without_our_text(&field_text(value)), max) },

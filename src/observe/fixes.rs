@@ -27,22 +27,18 @@ pub enum Fix {
 
 /// Stores the fix on each recent failure that `success` puts right, and returns their fingerprints.
 pub fn pair_with_failures(db: &Connection, success: &ToolCall) -> Result<Vec<String>> {
-    let recent =
-        "key IN (SELECT key FROM calls WHERE session = ?1 AND at <= ?2 AND key != ?3 ORDER BY at DESC LIMIT ?4)";
-    let window = (success.session, success.at, success.key, WINDOW);
-    if db
-        .count(&format!("SELECT count(*) FROM calls WHERE {recent} AND pattern IS NOT NULL AND fix IS NULL"), window)?
-        == 0
-    {
+    // With a bound limit, SQLite would plan the statement again for each call.
+    let recent = format!("FROM calls WHERE session = ?1 AND at <= ?2 AND key != ?3 ORDER BY at DESC LIMIT {WINDOW}");
+    let window = (success.session, success.at, success.key);
+    let unfixed: Vec<bool> = db.column(&format!("SELECT teaches AND fix IS NULL {recent}"), window)?;
+    if !unfixed.contains(&true) {
         return Ok(Vec::new());
     }
-    let before = ToolCall::select(db, &format!("{recent} ORDER BY at, key"), window)?;
+    let before = ToolCall::select(db, &format!("key IN (SELECT key {recent}) ORDER BY at, key"), window)?;
     let mut fixed = Vec::new();
-    for (at, failure) in before
-        .iter()
-        .enumerate()
-        .filter(|(_, call)| call.fix.is_none() && call.can_teach() && is_retry_of(success, call))
-    {
+    for (at, failure) in before.iter().enumerate().filter(|(_, call)| {
+        call.fix.is_none() && call.tool == success.tool && call.can_teach() && is_retry_of(success, call)
+    }) {
         let between = &before[at + 1..];
         let already_past_it = between.iter().any(|call| call.worked() && is_retry_of(call, failure));
         if let Some(fix) = difference(failure, between, success).filter(|_| !already_past_it) {

@@ -1,11 +1,13 @@
 //! Lessons that write themselves from recurring failures, and lessons that later calls contradict.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
+use chrono::NaiveDate;
 
 use super::fixes::Fix;
-use super::{Session, ToolCall, ToolKind};
+use super::{ToolCall, ToolKind};
 use crate::clock::Instant;
 use crate::env::Cx;
 use crate::memory::entry::{Amendment, Writer};
@@ -13,25 +15,54 @@ use crate::memory::{Content, Item, Kind, OBSERVED, Priority, State, recurrence};
 use crate::store::Sql;
 use crate::text::pattern;
 
+const LATEST: &str = "FROM calls WHERE workspace = ? AND pattern = ? ORDER BY at DESC, key DESC LIMIT 500";
+
+/// What the index says of a failed call. A hook looks at hundreds, and has no time to read their rows.
+struct Failure {
+    call: i64,
+    session: i64,
+    sighting_of: Option<i64>,
+}
+
+impl Failure {
+    /// Those that can teach, newest first.
+    fn latest(cx: Cx, pattern: &str) -> Result<Vec<Self>> {
+        let rows =
+            cx.db.rows(&format!("SELECT key, session, sighting_of, teaches {LATEST}"), (cx.ws.id, pattern), |row| {
+                let failure = Self { call: row.get(0)?, session: row.get(1)?, sighting_of: row.get(2)? };
+                Ok(row.get::<_, bool>(3)?.then_some(failure))
+            })?;
+        Ok(rows.into_iter().flatten().collect())
+    }
+
+    /// Its session's id, and its day.
+    fn seen(&self, cx: Cx) -> Result<(String, NaiveDate)> {
+        let sql = "SELECT sessions.id, at FROM calls JOIN sessions ON sessions.key = session WHERE calls.key = ?";
+        let seen = cx.db.row(sql, [self.call], |row| Ok((row.get(0)?, cx.ws.day_of(row.get(1)?))))?;
+        seen.context("the failed call has expired")
+    }
+}
+
 /// Writes an ERR entry once a failure was seen in two sessions and put right in one. Returns it if it is new.
 ///
 /// An entry that we wrote earlier has its count raised. The user's own entries are left as they are.
 pub fn learn_from(cx: Cx, pattern: &str) -> Result<Option<Item>> {
-    let mut failures =
-        ToolCall::select(cx.db, "workspace = ? AND pattern = ? ORDER BY at DESC LIMIT 500", (cx.ws.id, pattern))?;
-    failures.retain(ToolCall::can_teach);
-    let sessions = ToolCall::sessions_among(&failures) as u32;
+    let failures = Failure::latest(cx, pattern)?;
+    let sessions = failures.iter().map(|failure| failure.session).collect::<BTreeSet<_>>().len() as u32;
     if sessions < 2 {
         return Ok(None);
     }
     let writer = Writer::open(cx)?;
     let known =
         recurrence::with_error(cx, &[pattern.to_owned()])?.into_iter().rfind(|entry| entry.workspace == cx.ws.id);
-    let last_seen = Some(cx.ws.day_of(failures[0].at));
+    let last_seen = || anyhow::Ok(Some(failures[0].seen(cx)?.1));
     if let Some(entry) = known {
         note_sightings(cx, &entry, &failures)?;
         if entry.content.source.as_deref() == Some(OBSERVED) && entry.content.count() < sessions {
-            writer.amend(&entry, &Amendment { recurrence_count: Some(sessions), last_seen, ..Amendment::default() })?;
+            writer.amend(
+                &entry,
+                &Amendment { recurrence_count: Some(sessions), last_seen: last_seen()?, ..Amendment::default() },
+            )?;
         }
         return Ok(None);
     }
@@ -39,7 +70,12 @@ pub fn learn_from(cx: Cx, pattern: &str) -> Result<Option<Item>> {
         .db
         .count("SELECT count(*) FROM drafted_patterns WHERE workspace = ? AND pattern = ?", (cx.ws.id, pattern))?
         > 0;
-    let Some((example, fix)) = best_fix(&failures).filter(|_| !drafted) else { return Ok(None) };
+    if drafted {
+        return Ok(None);
+    }
+    let with_a_fix = format!("key IN (SELECT key {LATEST}) AND teaches AND fix IS NOT NULL ORDER BY at DESC, key DESC");
+    let fixed = ToolCall::select(cx.db, &with_a_fix, (cx.ws.id, pattern))?;
+    let Some((example, fix)) = best_fix(&fixed) else { return Ok(None) };
     // The summary is recalled, so it holds the agent's own command and nothing of the output.
     let content = Content {
         summary: format!("{} keeps failing the same way", example.describe_failure(80)),
@@ -52,7 +88,7 @@ pub fn learn_from(cx: Cx, pattern: &str) -> Result<Option<Item>> {
         area: Some("infra".into()),
         source: Some(OBSERVED.into()),
         recurrence_count: Some(sessions),
-        last_seen,
+        last_seen: last_seen()?,
         ..Content::default()
     };
     let entry = writer.add(Kind::Error, &content)?;
@@ -67,16 +103,17 @@ pub fn best_fix<'a>(failures: impl IntoIterator<Item = &'a ToolCall>) -> Option<
     fixed.min_by_key(|(_, fix)| crate::shell::bypasses_a_safeguard(&fix.describe()))
 }
 
-fn note_sightings(cx: Cx, entry: &Item, failures: &[ToolCall]) -> Result<()> {
+fn note_sightings(cx: Cx, entry: &Item, failures: &[Failure]) -> Result<()> {
+    let new: Vec<&Failure> = failures.iter().filter(|failure| failure.sighting_of != Some(entry.key)).collect();
+    if new.is_empty() {
+        return Ok(());
+    }
     cx.db.atomically(|| {
-        for failure in failures.chunk_by(|a, b| a.session == b.session).map(|run| &run[0]) {
-            let session = Session::select(cx.db, "key = ?", [failure.session])?.pop();
-            recurrence::record_occurrence(
-                cx,
-                entry,
-                session.as_ref().map(|session| session.id.as_str()),
-                cx.ws.day_of(failure.at),
-            )?;
+        for failure in new {
+            if cx.db.run("UPDATE calls SET sighting_of = ? WHERE key = ?", (entry.key, failure.call))? > 0 {
+                let (session, day) = failure.seen(cx)?;
+                recurrence::record_occurrence(cx, entry, Some(&session), day)?;
+            }
         }
         Ok(())
     })

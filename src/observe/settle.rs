@@ -12,33 +12,55 @@ use crate::store::{RESTORED_AT, Sql};
 use crate::text;
 
 /// Turns each use of a skill into a signal. Running it again revises them, as when a correction follows.
-pub fn infer_signals(cx: Cx, session: &Session) -> Result<()> {
-    let turns = session.turns(cx.db)?;
-    if turns.iter().all(|turn| turn.kind != TurnKind::Skill) {
+///
+/// A use that was over before `since` is left as it is.
+pub fn infer_signals(cx: Cx, session: i64, since: Instant) -> Result<()> {
+    if cx.db.value::<bool>("SELECT 1 FROM turns WHERE session = ? AND kind = 'skill'", [session])?.is_none() {
         return Ok(());
     }
-    let calls = ToolCall::of_session(cx.db, session.key)?;
+    let Some(session) = Session::select(cx.db, "key = ?", [session])?.pop() else { return Ok(()) };
+    let turns = session.turns(cx.db)?;
+    let requests: Vec<&Turn> = turns.iter().filter(|turn| turn.is_from_user()).collect();
     let mut seen = std::collections::HashSet::new();
+    let mut inferred = Vec::new();
     for used in turns.iter().filter(|turn| turn.kind == TurnKind::Skill) {
-        let requests_before = turns.iter().filter(|turn| turn.is_from_user() && turn.at <= used.at).count();
-        let id =
-            format!("s_{}", &text::key_of(&[&session.key.to_string(), &used.text, &requests_before.to_string()])[..16]);
-        if seen.insert(id.clone()) {
-            signals::record(cx, &signal_for(id, session, used, &turns, &calls))?;
+        let (before, after) = requests.split_at(requests.partition_point(|request| request.at <= used.at));
+        let reply = after.first().copied();
+        if reply.is_some_and(|reply| reply.at < since) || !seen.insert((&used.text, before.len())) {
+            continue;
         }
+        let id =
+            format!("s_{}", &text::key_of(&[&session.key.to_string(), &used.text, &before.len().to_string()])[..16]);
+        let within = "session = ? AND at > ? AND at < coalesce(?, '9999') ORDER BY at, key";
+        let calls = ToolCall::select(cx.db, within, (session.key, used.at, reply.map(|reply| reply.at)))?;
+        let later = &turns[turns.partition_point(|turn| turn.at <= used.at)..];
+        let mut during = later.iter().take_while(|turn| reply.is_none_or(|reply| turn.at < reply.at));
+        let interrupted = during.any(|turn| turn.kind == TurnKind::Interrupt);
+        inferred.push(signal_for(
+            id,
+            &session,
+            &Use { used, request: before.last().copied(), reply, interrupted, calls },
+        ));
     }
-    Ok(())
+    if inferred.is_empty() {
+        return Ok(());
+    }
+    cx.db.atomically(|| inferred.iter().try_for_each(|signal| signals::record(cx, signal)))
 }
 
-/// A use lasts until the user speaks again, and what they say then judges it.
-fn signal_for(id: String, session: &Session, used: &Turn, turns: &[Turn], calls: &[ToolCall]) -> Signal {
-    let reply = turns.iter().find(|turn| turn.is_from_user() && turn.at > used.at);
-    let within = |at: Instant| at > used.at && reply.is_none_or(|reply| at < reply.at);
-    let calls: Vec<&ToolCall> = calls.iter().filter(|call| within(call.at)).collect();
+/// A use of a skill lasts until the user speaks again, and what they say then judges it.
+struct Use<'a> {
+    used: &'a Turn,
+    request: Option<&'a Turn>,
+    reply: Option<&'a Turn>,
+    interrupted: bool,
+    calls: Vec<ToolCall>,
+}
+
+fn signal_for(id: String, session: &Session, Use { used, request, reply, interrupted, calls }: &Use) -> Signal {
     let failures = calls.iter().filter(|call| call.pattern.is_some() && !call.is_red_run()).count() as u32;
     let correction = reply.filter(|reply| reply.kind == TurnKind::Correction);
-    let stopped = turns.iter().any(|turn| turn.kind == TurnKind::Interrupt && within(turn.at))
-        || calls.last().is_some_and(|call| call.outcome == Some(Outcome::Refused));
+    let stopped = *interrupted || calls.last().is_some_and(|call| call.outcome == Some(Outcome::Refused));
     let outcome = match correction {
         Some(_) => signals::Outcome::UserCorrected,
         None if stopped => signals::Outcome::Rejected,
@@ -60,10 +82,7 @@ fn signal_for(id: String, session: &Session, used: &Turn, turns: &[Turn], calls:
             .last()
             .map(|call| (call.at - used.at).as_seconds_f64() + f64::from(call.duration_ms.unwrap_or(0)) / 1e3),
         cost: Some(calls.len() as f64 + 1.0),
-        task_summary: turns
-            .iter()
-            .rfind(|turn| turn.is_from_user() && turn.at <= used.at)
-            .map(|turn| turn.text.clone()),
+        task_summary: request.map(|turn| turn.text.clone()),
         session: Some(session.id.clone()),
         inferred: true,
     }
@@ -99,26 +118,30 @@ fn record_of(cx: Cx, session: &Session) -> Result<Option<String>> {
     let is_new = |at: Instant| session.written_until.is_none_or(|written| at > written);
     let requests: Vec<Turn> =
         session.turns(cx.db)?.into_iter().filter(|turn| turn.is_from_user() && is_new(turn.at)).collect();
-    let mut calls = ToolCall::of_session(cx.db, session.key)?;
-    calls.retain(|call| is_new(call.at));
-    let Some(start) = requests.first().map(|turn| turn.at).or(calls.first().map(|call| call.at)) else {
+    let new_calls = "session = ? AND at > coalesce(?, '')";
+    let since = (session.key, session.written_until);
+    let tally = cx.db.row(&format!("SELECT count(*), min(at) FROM calls WHERE {new_calls}"), since, |row| {
+        <(u32, Option<Instant>)>::try_from(row)
+    })?;
+    let (calls, first_call) = tally.unwrap_or_default();
+    let Some(start) = requests.first().map(|turn| turn.at).or(first_call) else {
         return Ok(None);
     };
 
     let host = session.host.map_or("", |host| host.as_str());
     let when = if cx.ws.day_of(start) == cx.ws.day_of(session.last_active) { "at %H:%M" } else { "from %F %H:%M" };
     let mut parts = vec![format!(
-        "Session {} ({host}, {} call{}).",
+        "Session {} ({host}, {calls} call{}).",
         start.with_timezone(&cx.ws.zone).format(when),
-        calls.len(),
-        if calls.len() == 1 { "" } else { "s" }
+        if calls == 1 { "" } else { "s" }
     )];
     parts.extend(requests.first().map(|request| format!("Asked: “{}”", text::brief(&request.text, 140))));
     // Commands and kinds only: the daily file is read back to the agent, and a tool's output is not to be trusted there.
     let mut seen = std::collections::HashSet::new();
-    let failures = calls.iter().filter(|call| call.pattern.is_some() && seen.insert(call.describe(50)));
-    let mut failures: Vec<&ToolCall> = failures.collect();
-    failures.sort_by_key(|call| !call.can_teach());
+    let mut failures =
+        ToolCall::select(cx.db, &format!("{new_calls} AND pattern IS NOT NULL ORDER BY at, key"), since)?;
+    failures.retain(|call| seen.insert(call.describe(50)));
+    failures.sort_by_cached_key(|call| !call.can_teach());
     if !failures.is_empty() {
         let named: Vec<String> = failures.iter().take(3).map(|call| call.describe_failure(50)).collect();
         parts.push(format!(

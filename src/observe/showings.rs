@@ -50,6 +50,10 @@ pub fn forget_context(db: &Connection, session: &Session) -> Result<()> {
     db.run("UPDATE showings SET in_context = 0 WHERE session = ?", [session.key]).map(drop)
 }
 
+pub(super) fn any_awaiting(db: &Connection, session: &Session) -> Result<bool> {
+    Ok(db.count("SELECT count(*) FROM showings WHERE session = ? AND awaiting IS NOT NULL", [session.key])? > 0)
+}
+
 /// Credits or blames each lesson that waits for the next attempt, if `call` is that attempt.
 pub(super) fn judge(db: &Connection, call: &ToolCall) -> Result<()> {
     let sql = "SELECT rowid, item, awaiting FROM showings WHERE session = ? AND awaiting != ?";

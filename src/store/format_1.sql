@@ -191,12 +191,15 @@ CREATE TABLE calls (
     output_hash TEXT,
     error TEXT,
     pattern TEXT,
-    fix TEXT
+    fix TEXT,
+    teaches INTEGER NOT NULL DEFAULT 0, -- a failure of the kind that can become an entry
+    sighting_of INTEGER -- the entry among whose occurrences it was noted
 );
-CREATE INDEX calls_id ON calls (id, session);
+-- Ids are random, so no index starts with one: a session's rows would be spread over all its pages.
+CREATE INDEX calls_id ON calls (session, id);
 CREATE INDEX calls_session ON calls (session, at);
-CREATE INDEX calls_time ON calls (workspace, at);
-CREATE INDEX calls_pattern ON calls (workspace, pattern, at) WHERE pattern IS NOT NULL;
+CREATE INDEX calls_time ON calls (workspace, at, id);
+CREATE INDEX calls_pattern ON calls (workspace, pattern, at, key, session, teaches, sighting_of) WHERE pattern IS NOT NULL;
 
 -- What happened in a session beside its calls.
 CREATE TABLE turns (
@@ -207,6 +210,7 @@ CREATE TABLE turns (
     live INTEGER NOT NULL, -- seen by a hook, and not yet in a transcript
     PRIMARY KEY (session, at, kind, text)
 ) WITHOUT ROWID;
+CREATE INDEX turns_live ON turns (session, kind, text, at) WHERE live;
 
 -- How far each transcript, database or log has been read.
 CREATE TABLE cursors (source TEXT PRIMARY KEY, position TEXT NOT NULL) WITHOUT ROWID;

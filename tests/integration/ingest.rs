@@ -51,6 +51,57 @@ fn a_half_written_line_is_read_once_it_is_whole() {
 }
 
 #[test]
+fn a_history_of_many_transactions_counts_each_call_once() {
+    let world = World::new();
+    let parent =
+        (0..2_500).fold(Transcript::new("a", START), |transcript, _| transcript.works("ls")).fails("git gc", ERROR);
+    let fork = parent.lines.replace(r#""sessionId":"a""#, r#""sessionId":"b""#);
+    world.write("history/a.jsonl", &parent.lines);
+    world.write("history/b.jsonl", fork + &Transcript::new("b", "2026-03-25T11:00:00Z").works("make").lines);
+    assert_eq!(counts(&world.json(&["ingest", "history", "history/a.jsonl"])), [2, 2_502, 1]);
+    assert_eq!(counts(&world.json(&["ingest", "history"])), [0, 0, 0]);
+}
+
+#[test]
+fn a_transcript_that_cannot_be_stored_holds_back_no_other() {
+    let world = World::new();
+    world.json(&["list"]);
+    let refusal =
+        "CREATE TRIGGER refuse BEFORE INSERT ON calls WHEN new.id = 'b-1' BEGIN SELECT RAISE(ABORT, 'no room'); END";
+    world.database().execute_batch(refusal).unwrap();
+    for id in ["a", "b", "c"] {
+        world.write(format!("history/{id}.jsonl"), Transcript::new(id, START).fails("git gc", ERROR).lines);
+    }
+    assert_has(&world.run(&["ingest", "history"]).failure(), &["b.jsonl", "no room"]);
+    world.database().execute_batch("DROP TRIGGER refuse").unwrap();
+    assert_eq!(counts(&world.json(&["ingest", "history"])), [1, 1, 1]);
+}
+
+#[test]
+fn a_subagent_in_another_folder_stays_in_its_session() {
+    let world = World::new();
+    for (name, command) in [("a", "make"), ("a-subagent", "ls")] {
+        world.write(world.home.join(name).join(".git/HEAD"), "");
+        let transcript = Transcript::new("a", START).record(json!({"type": "system", "cwd": world.home.join(name)}));
+        world.write(world.claude_dir.join(format!("projects/p/{name}.jsonl")), transcript.works(command).lines);
+    }
+    assert_eq!(counts(&world.json(&["ingest"])), [1, 2, 0]);
+}
+
+#[test]
+fn a_hook_revises_the_signal_that_a_correction_follows() {
+    let world = World::new();
+    let session = world.session("a");
+    for prompt in ["Make tea", "Another one"] {
+        session.prompt(prompt);
+        session.event("PostToolUse", json!({"tool_name": "Skill", "tool_input": {"skill": "brew"}}));
+    }
+    session.prompt("No, green tea");
+    let skill = &world.json(&["status"])["skills"][0];
+    assert_eq!([&skill["inferred"], &skill["pass_rate"]], [&json!(2), &json!(0.5)]);
+}
+
+#[test]
 fn what_a_hook_saw_counts_once() {
     let world = World::new();
     world.session("a").prompt("Tidy up");

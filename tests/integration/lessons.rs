@@ -20,6 +20,22 @@ fn a_failure_in_two_sessions_becomes_an_entry_with_the_difference_as_its_fix() {
 }
 
 #[test]
+fn an_entry_is_credited_with_the_sessions_before_and_after_it() {
+    let world = World::new();
+    let sighted = || {
+        let sql = "SELECT group_concat(session, '' ORDER BY session) FROM occurrences WHERE length(session) = 1";
+        world.database().query_row(sql, [], |row| row.get::<_, String>(0)).unwrap()
+    };
+    world.session("a").fails("python a.py", NO_PYTHON);
+    world.session("b").fails("python a.py", NO_PYTHON);
+    world.log_error("No python", NO_PYTHON, "Use python3");
+    world.session("c").fails("python a.py", NO_PYTHON);
+    assert_eq!(sighted(), "abc");
+    Transcript::new("d", "2026-03-24T09:00:00Z").fails("python a.py", NO_PYTHON).ingest(&world);
+    assert_eq!(sighted(), "abcd");
+}
+
+#[test]
 fn red_green_runs_and_the_hosts_guards_teach_nothing() {
     let world = World::new();
     for id in ["a", "b"] {

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::{Record, Thread};
 use crate::observe::{Attempt, Finish, Host, What, text_of};
-use crate::text::pattern;
+use crate::text::{self, pattern};
 
 /// Slash commands that are not skills.
 const BUILT_IN: &str = "add-dir agents bashes bug clear compact config context copy cost doctor effort exit export fast feedback help hooks ide \
@@ -60,23 +60,20 @@ fn user(record: &Record) -> Vec<What> {
     let result = |block: &Value| {
         // Claude Code adds the schema to the error of a tool that the model had not loaded.
         let said = text_of(&block["content"]);
-        let said = said.split("\n\nThis tool's input schema was not in your prompt").next().unwrap_or_default();
+        let said = text::before(&said, "\n\nThis tool's input schema was not in your prompt");
         Some(What::Result(block["tool_use_id"].as_str()?.to_owned(), Finish::of(block["is_error"] == true, said)))
     };
     let mut events: Vec<What> = blocks(record, "tool_result").filter_map(result).collect();
     if [&record.is_meta, &record.is_sidechain, &record.is_compact_summary].iter().all(|flag| **flag != true) {
         let text = text_of(&record.message["content"]);
-        match pattern!("<command-name>/?([^<]+)</command-name>")
-            .captures(&text)
-            .filter(|_| text.trim_start().starts_with("<command-"))
-        {
+        let is_a_command = text.trim_start().starts_with("<command-");
+        match is_a_command.then(|| pattern!("<command-name>/?([^<]+)</command-name>").captures(&text)).flatten() {
             Some(command) if BUILT_IN.split(' ').any(|name| *name == command[1]) => {}
             Some(command) => {
                 let arguments =
                     pattern!("(?s)<command-args>(.*)</command-args>").captures(&text).map(|found| found[1].to_owned());
                 events.extend(What::from_user(&format!("/{} {}", &command[1], arguments.unwrap_or_default())));
-                events
-                    .push(What::SkillUsed(crate::text::brief(command[1].rsplit(':').next().unwrap_or_default(), 100)));
+                events.push(What::SkillUsed(text::brief(command[1].rsplit(':').next().unwrap_or_default(), 100)));
             }
             None => events.extend(What::from_user(&text)),
         }

@@ -7,7 +7,7 @@ use chrono::DateTime;
 use rusqlite::{Connection, Row};
 use serde_json::Value;
 
-use super::{EVENTS_A_COMMIT, Position, Reader, Thread, position};
+use super::{Position, ROWS_A_COMMIT, Reader, Thread, position};
 use crate::observe::{Attempt, Event, Finish, Host, What, text_of};
 use crate::store::Sql;
 
@@ -26,7 +26,7 @@ pub fn read_database(reader: &mut Reader, theirs: &Connection, path: &Path) -> R
     loop {
         let sql = "SELECT m.id, session_id, role, content, tool_call_id, tool_calls, timestamp, cwd, model
                    FROM messages m JOIN sessions s ON s.id = session_id WHERE m.id >= ? ORDER BY m.id LIMIT ?";
-        let messages = theirs.rows(sql, (next, EVENTS_A_COMMIT as u32), message)?;
+        let messages = theirs.rows(sql, (next, ROWS_A_COMMIT), message)?;
         if messages.is_empty() {
             return Ok(());
         }

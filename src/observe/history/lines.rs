@@ -1,5 +1,6 @@
 //! Reads a growing file line by line from a stored position, in bounded memory.
 
+use std::borrow::Cow;
 use std::fs::File;
 use std::io::{BufRead, BufReader, Read, Seek, SeekFrom};
 use std::path::Path;
@@ -16,10 +17,14 @@ const HEAD_BYTES: u64 = 256;
 pub struct Lines {
     file: BufReader<File>,
     offset: u64,
+    /// The length of the last line, if that was lent straight from the file's buffer.
+    lent: usize,
+    /// The last line, if it reached beyond that buffer.
+    copied: Vec<u8>,
 }
 
-pub struct Line {
-    pub text: String,
+pub struct Line<'a> {
+    pub text: Cow<'a, str>,
     /// False for a last line without its end, which may be half written.
     pub complete: bool,
     pub end: u64,
@@ -45,23 +50,42 @@ pub fn resume(path: &Path, mut position: Position) -> Result<Option<(Lines, Posi
         return Ok(None);
     }
     file.seek(SeekFrom::Start(position.next))?;
-    Ok(Some((Lines { file: BufReader::with_capacity(1 << 18, file), offset: position.next }, position)))
+    Ok(Some((
+        Lines { file: BufReader::with_capacity(1 << 18, file), offset: position.next, lent: 0, copied: Vec::new() },
+        position,
+    )))
 }
 
 impl Lines {
-    pub fn next(&mut self) -> Result<Option<Line>> {
-        let mut bytes = Vec::new();
-        let mut length = self.file.by_ref().take(LINE_BYTES).read_until(b'\n', &mut bytes)? as u64;
-        let oversized = length == LINE_BYTES && !bytes.ends_with(b"\n");
-        if oversized {
-            length += self.file.skip_until(b'\n')? as u64;
-            bytes = b"oversized\n".to_vec();
-        }
+    pub fn next(&mut self) -> Result<Option<Line<'_>>> {
+        self.file.consume(std::mem::take(&mut self.lent));
+        let (bytes, length) = match memchr::memchr(b'\n', self.file.fill_buf()?) {
+            Some(end) => {
+                self.lent = end + 1;
+                (&self.file.buffer()[..self.lent], self.lent as u64)
+            }
+            None => {
+                let length = self.copy_line()?;
+                (&self.copied[..], length)
+            }
+        };
         self.offset += length;
         Ok((length > 0).then(|| Line {
-            text: String::from_utf8_lossy(&bytes).into_owned(),
+            // The strict check is several times faster than the lossy one.
+            text: str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Cow::Borrowed),
             complete: bytes.ends_with(b"\n"),
             end: self.offset,
         }))
+    }
+
+    /// Returns the line's length in the file.
+    fn copy_line(&mut self) -> Result<u64> {
+        self.copied.clear();
+        let mut length = self.file.by_ref().take(LINE_BYTES).read_until(b'\n', &mut self.copied)? as u64;
+        if length == LINE_BYTES && !self.copied.ends_with(b"\n") {
+            length += self.file.skip_until(b'\n')? as u64;
+            self.copied = b"oversized\n".to_vec();
+        }
+        Ok(length)
     }
 }

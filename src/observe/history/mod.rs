@@ -4,9 +4,11 @@ mod claude_code;
 mod hermes;
 mod lines;
 mod log_files;
+mod message;
 pub mod openclaw;
+mod transcripts;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -73,15 +75,21 @@ pub fn read(
 ) -> Result<()> {
     let db = env.store.connect()?;
     let mut reader = Reader { env, db: &db, destination, workspaces: HashMap::new(), totals };
-    for path in sources.iter().map(|path| home::resolve(path)) {
-        let read = match path.extension().and_then(|extension| extension.to_str()) {
-            Some("db" | "sqlite") => reader.database(&path),
-            _ => reader.transcript(&path),
-        };
-        if let Err(error) = read {
-            reader.totals.problems.push(format!("cannot read {}: {error:#}", path.display()));
+    let mut seen = HashSet::new();
+    let paths: Vec<PathBuf> =
+        sources.iter().map(|path| home::resolve(path)).filter(|path| seen.insert(path.clone())).collect();
+    let is_database =
+        |path: &PathBuf| path.extension().is_some_and(|extension| extension == "db" || extension == "sqlite");
+    for run in paths.chunk_by(|a, b| !is_database(a) && !is_database(b)) {
+        match run {
+            [path] if is_database(path) => {
+                if let Err(error) = reader.database(path) {
+                    reader.totals.problems.push(format!("cannot read {}: {error:#}", path.display()));
+                }
+                bar.inc(path.metadata().map_or(0, |metadata| metadata.len()));
+            }
+            _ => transcripts::read(&mut reader, run, bar),
         }
-        bar.inc(path.metadata().map_or(0, |metadata| metadata.len()));
     }
     Ok(())
 }
@@ -95,13 +103,29 @@ struct Thread {
     model: Option<String>,
 }
 
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 struct Position {
     /// A byte offset in a file, or a row's number in a database.
     next: u64,
     /// Of a file's start, to notice that it was replaced.
     head: String,
     thread: Thread,
+}
+
+/// Events of one session from one source, and how far that has been read with them.
+struct Stretch {
+    source: String,
+    position: Position,
+    batch: Batch,
+    skipped_lines: u32,
+}
+
+impl Stretch {
+    fn new(source: &str, position: Position, events: Vec<Event>) -> Self {
+        let Thread { host, session, model, .. } = position.thread.clone();
+        let batch = Batch { host, session, model, live: false, events };
+        Self { source: source.to_owned(), position, batch, skipped_lines: 0 }
+    }
 }
 
 struct Reader<'a> {
@@ -113,37 +137,12 @@ struct Reader<'a> {
     totals: &'a mut Totals,
 }
 
-/// Events are committed a few at a time, so that hooks never wait long and memory stays flat.
-const EVENTS_A_COMMIT: usize = 400;
+/// Enough to make the wait for the disk a small part, and few enough that hooks never wait long and memory stays flat.
+const EVENTS_A_COMMIT: usize = 4_000;
+/// A host's database is read by rows, which may be large.
+const ROWS_A_COMMIT: u32 = 400;
 
 impl Reader<'_> {
-    fn transcript(&mut self, path: &Path) -> Result<()> {
-        let source = path.to_string_lossy();
-        let Some((mut lines, mut position)) = lines::resume(path, position(self.db, &source)?)? else { return Ok(()) };
-        if position.thread.session.is_empty() {
-            position.thread.session = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
-        }
-        let mut events = Vec::new();
-        while let Some(line) = lines.next()? {
-            let before = position.thread.clone();
-            let parsed = parse_record(&line.text, &mut position.thread, self.env.clock.now());
-            if parsed.is_none() && !line.complete {
-                break;
-            }
-            self.totals.skipped_lines += u32::from(parsed.is_none() && !line.text.trim().is_empty());
-            if events.len() >= EVENTS_A_COMMIT || (before.session != position.thread.session && !events.is_empty()) {
-                self.commit(
-                    &source,
-                    &Position { next: position.next, head: position.head.clone(), thread: before },
-                    std::mem::take(&mut events),
-                )?;
-            }
-            events.extend(parsed.into_iter().flatten());
-            position.next = line.end;
-        }
-        self.commit(&source, &position, events)
-    }
-
     fn database(&mut self, path: &Path) -> Result<()> {
         let theirs =
             Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_NO_MUTEX)?;
@@ -156,26 +155,46 @@ impl Reader<'_> {
         }
     }
 
-    /// Stores the events together with how far the source has been read.
     fn commit(&mut self, source: &str, position: &Position, events: Vec<Event>) -> Result<()> {
-        let Thread { host, session, model, .. } = position.thread.clone();
-        let ws = if events.is_empty() { None } else { self.workspace_of(&position.thread)? };
-        self.db.atomically(|| {
-            if let Some(ws) = &ws {
-                record::record(
-                    Cx { env: self.env, db: self.db, ws },
-                    &Batch { host, session, model, live: false, events },
-                    self.totals,
-                )?;
-            }
-            save_position(self.db, source, position)
-        })
+        self.store(&[Stretch::new(source, position.clone(), events)])
     }
 
-    fn workspace_of(&mut self, thread: &Thread) -> Result<Option<Workspace>> {
+    /// Stores the events together with how far their sources have been read: all of it, or nothing.
+    fn store(&mut self, stretches: &[Stretch]) -> Result<()> {
+        if stretches.is_empty() {
+            return Ok(());
+        }
+        // Registering a workspace is a write of its own, so it comes first.
+        let (mut chosen, mut workspaces) = (HashMap::new(), Vec::new());
+        for Stretch { position: Position { thread, .. }, batch, .. } in stretches {
+            let session = (thread.host, &thread.session);
+            let ws = if batch.events.is_empty() { None } else { self.workspace_of(thread, chosen.get(&session))? };
+            chosen.extend(ws.clone().map(|ws| (session, ws)));
+            workspaces.push(ws);
+        }
+        let mut added = Totals::default();
+        self.db.atomically(|| {
+            for (stretch, ws) in stretches.iter().zip(&workspaces) {
+                if let Some(ws) = ws {
+                    record::record(Cx { env: self.env, db: self.db, ws }, &stretch.batch, &mut added)?;
+                }
+                added.skipped_lines += stretch.skipped_lines;
+                save_position(self.db, &stretch.source, &stretch.position)?;
+            }
+            Ok(())
+        })?;
+        self.totals.add(added);
+        Ok(())
+    }
+
+    /// `chosen` is where the session's earlier events go, if they are not stored yet.
+    fn workspace_of(&mut self, thread: &Thread, chosen: Option<&Workspace>) -> Result<Option<Workspace>> {
         let folder = thread.folder.clone().filter(|folder| folder.is_absolute());
         if folder.as_ref().is_some_and(|folder| self.env.config().excludes(folder)) {
             return Ok(None);
+        }
+        if chosen.is_some() {
+            return Ok(chosen.cloned());
         }
         match (
             &self.destination,
@@ -223,6 +242,7 @@ struct Record {
     is_sidechain: serde_json::Value,
     is_compact_summary: serde_json::Value,
     is_api_error_message: serde_json::Value,
+    #[serde(deserialize_with = "message::pruned")]
     message: serde_json::Value,
 }
 

@@ -7,7 +7,7 @@ use anyhow::Result;
 use rusqlite::Connection;
 use serde_json::Value;
 
-use super::{EVENTS_A_COMMIT, Position, Reader, Record, Thread, parse_record, position};
+use super::{Position, ROWS_A_COMMIT, Reader, Record, Thread, parse_record, position};
 use crate::observe::{Attempt, Finish, Host, MARK, Outcome, What, text_of};
 use crate::store::Sql;
 use crate::text;
@@ -57,7 +57,7 @@ pub fn finish(result: &Value, error: Option<&str>) -> Finish {
         thrown.or_else(|| [&details["result"], result].into_iter().find_map(|part| text::non_empty(&text_of(part))));
     let said = said.as_deref().or(error).unwrap_or_default();
     // In a transcript, the lesson that our plugin added follows.
-    Finish::of(flagged, said.split(&format!("\n{}", MARK.0)).next().unwrap_or_default())
+    Finish::of(flagged, text::before(said, &format!("\n{}", MARK.0)))
 }
 
 fn assistant(message: &Value) -> Vec<What> {
@@ -86,7 +86,7 @@ pub(super) fn read_database(reader: &mut Reader, theirs: &Connection, path: &Pat
         let mut position: Position = position(reader.db, &source)?;
         while (position.next as i64) <= last {
             let sql = "SELECT seq, event_json, event_zstd FROM transcript_events WHERE session_id = ? AND seq >= ? ORDER BY seq LIMIT ?";
-            let rows = theirs.rows(sql, (&session, position.next as i64, EVENTS_A_COMMIT as u32), |row| {
+            let rows = theirs.rows(sql, (&session, position.next as i64, ROWS_A_COMMIT), |row| {
                 Ok((row.get::<_, i64>(0)?, row.get::<_, Option<String>>(1)?, row.get::<_, Option<Vec<u8>>>(2)?))
             })?;
             position.next = rows.last().map_or(last, |(seq, ..)| *seq) as u64 + 1;

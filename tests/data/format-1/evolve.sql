@@ -14,9 +14,11 @@ CREATE TABLE calls (
     output_hash TEXT,
     error TEXT,
     pattern TEXT,
-    fix TEXT
+    fix TEXT,
+    teaches INTEGER NOT NULL DEFAULT 0, -- a failure of the kind that can become an entry
+    sighting_of INTEGER -- the entry among whose occurrences it was noted
 );
-INSERT INTO "calls" VALUES(1,1,1,'t1','2026-03-25 12:13:00.000494006+00:00',NULL,'Bash','export-report','{"command":"export-report"}','failed',NULL,NULL,'export: out: No such file or directory','export § no such file or directory',NULL);
+INSERT INTO "calls" VALUES(1,1,1,'t1','2026-03-25 12:13:00.000494006+00:00',NULL,'Bash','export-report','{"command":"export-report"}','failed',NULL,NULL,'export: out: No such file or directory','export § no such file or directory',NULL,1,NULL);
 CREATE TABLE cards (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     key TEXT NOT NULL UNIQUE, -- random; its buttons carry it
@@ -378,10 +380,11 @@ CREATE TRIGGER ledger_no_delete BEFORE DELETE ON ledger BEGIN SELECT RAISE(ABORT
 CREATE INDEX outbox_queue ON outbox (status, chat, id);
 CREATE INDEX sessions_id ON sessions (id, workspace);
 CREATE INDEX sessions_time ON sessions (workspace, last_active);
-CREATE INDEX calls_id ON calls (id, session);
+CREATE INDEX calls_id ON calls (session, id);
 CREATE INDEX calls_session ON calls (session, at);
-CREATE INDEX calls_time ON calls (workspace, at);
-CREATE INDEX calls_pattern ON calls (workspace, pattern, at) WHERE pattern IS NOT NULL;
+CREATE INDEX calls_time ON calls (workspace, at, id);
+CREATE INDEX calls_pattern ON calls (workspace, pattern, at, key, session, teaches, sighting_of) WHERE pattern IS NOT NULL;
+CREATE INDEX turns_live ON turns (session, kind, text, at) WHERE live;
 CREATE INDEX showings_session ON showings (session, subject);
 CREATE INDEX items_memory_text ON items (workspace, source_hash) WHERE kind = 'memory';
 CREATE INDEX cards_proposal ON cards (proposal);

@@ -1,0 +1,197 @@
+"""Times whole hook processes, with 10,000 lessons and a million recorded calls, beside the least that one could do.
+
+Usage: python3 benches/hook.py EVOLVE DATA [--floor PROGRAM] [--runs 300]
+
+The floor is built by `cargo build --release --example hook-floor`. DATA holds transcripts/, whose calls are repeated
+and whose failures are the ones timed, and retrieval/hadoop_bugs.csv, which gives the other lessons their text.
+"""
+
+import argparse
+import csv
+import itertools
+import json
+import os
+import sqlite3
+import statistics
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import dataclass
+from datetime import date, timedelta
+from pathlib import Path
+
+from replay import Event, events
+from scratch import Scratch
+
+LESSONS = 10_000
+CALLS = 1_000_000
+HIT = "Recorded fix: Remedy for a transcript's failure"
+PAIRS = Path(__file__).parent.parent / "tests/data/error-pairs-tools.json"
+
+
+@dataclass
+class Case:
+    events: list[Event]
+    # What each answer must hold. With None there must be no answer.
+    answer: str | None
+    most_runs: int | None = None
+
+
+class Bench:
+    def __init__(self, binary: Path, floor: Path, home: Path) -> None:
+        self.scratch = Scratch(binary, home)
+        self.database = home / ".evolve/evolve.db"
+        self.floor = [str(floor), str(self.database)]
+        self.sessions: Iterator[str] = iter(())
+        self.environment = {
+            "HOME": str(home),
+            "EVOLVE_HOME": str(home / ".evolve"),
+            "CLAUDE_CONFIG_DIR": str(home / ".claude"),
+            "CLAUDE_PROJECT_DIR": str(self.scratch.workspace),
+        }
+
+    def spawn(self, command: list[str], stdin: str) -> tuple[float, str]:
+        """Milliseconds from start to exit, and the output. `subprocess` would add its own time to both sides."""
+        with tempfile.TemporaryFile() as given:
+            given.write(stdin.encode())
+            given.seek(0)
+            read_end, write_end = os.pipe()
+            streams = [(os.POSIX_SPAWN_DUP2, given.fileno(), 0), (os.POSIX_SPAWN_DUP2, write_end, 1)]
+            start = time.perf_counter()
+            _, status = os.waitpid(os.posix_spawn(command[0], command, self.environment, file_actions=streams), 0)
+            elapsed = time.perf_counter() - start
+        os.close(write_end)
+        with open(read_end) as output:
+            if status:
+                raise RuntimeError(f"{command[0]} ended with status {status}")
+            return elapsed * 1e3, output.read()
+
+    def hook(self, event: Event, session: str | None = None) -> tuple[float, str]:
+        """Each event goes to another recorded session, since a lesson is given only once in each."""
+        session = session or next(self.sessions)
+        event = {**event, "session_id": session, "tool_use_id": f"toolu_{os.urandom(12).hex()}"}
+        result = self.spawn([str(self.scratch.binary), "hook", "claude-code"], json.dumps(event))
+        if (log := self.database.with_name("hook.log")).exists():
+            raise RuntimeError(log.read_text())
+        return result
+
+    def time(self, case: Case, runs: int) -> dict[str, float]:
+        floors, hooks = [], []
+        for event in itertools.islice(itertools.cycle(case.events), case.most_runs or runs):
+            floors.append(self.spawn(self.floor, "")[0])
+            elapsed, answer = self.hook(event)
+            if not (case.answer in answer if case.answer else answer == ""):
+                raise RuntimeError(f"expected {case.answer!r} for {event}, got {answer!r}")
+            hooks.append(elapsed)
+        floor, hook = statistics.median(floors), statistics.median(hooks)
+        return {
+            "distinct_events": min(runs, len(case.events)),
+            "floor_ms": round(floor, 2),
+            "hook_ms": round(hook, 2),
+            "ratio": round(hook / floor, 2),
+            "floor_p95_ms": round(statistics.quantiles(floors, n=20)[-1], 2),
+            "hook_p95_ms": round(statistics.quantiles(hooks, n=20)[-1], 2),
+        }
+
+
+def entry(number: int, summary: str, error: str, fix: str) -> str:
+    day = date(2025, 1, 1) + timedelta(days=number // 30)
+    return (
+        f"## [ERR-{day:%Y%m%d}-{number % 30 + 1:03}] failure\n\n**Logged**: {day}T09:00:00Z\n**Status**: pending\n\n"
+        f"### Summary\n{summary}\n\n### Error\n`````\n{error}\n`````\n\n### Suggested Fix\n{fix}\n\n---\n\n"
+    )
+
+
+def write_lessons(workspace: Path, errors: list[str], reports: list[dict[str, str]]) -> None:
+    lessons = [("A call failed", error, HIT.removeprefix("Recorded fix: ")) for error in errors]
+    for report in itertools.islice(itertools.cycle(reports), LESSONS - len(lessons)):
+        summary, details = (" ".join(report[column].split()) for column in ("Summary", "Description"))
+        lessons.append((summary, f"java.io.IOException: {summary}", f"See: {details[:400]}"))
+    (workspace / ".learnings").mkdir()
+    (workspace / ".learnings/ERRORS.md").write_text("".join(entry(n, *lesson) for n, lesson in enumerate(lessons)))
+
+
+def repeat_calls(db: sqlite3.Connection) -> None:
+    """Copies the recorded sessions, each an hour earlier than the last, until there are enough calls."""
+    sessions, calls = db.execute("SELECT (SELECT max(key) FROM sessions), count(*) FROM calls").fetchone()
+    earlier = "strftime('%Y-%m-%d %H:%M:%f+00:00', {}, -:copy || ' hours')"
+    changes = {
+        "sessions": {"key": "key + :offset", "id": "lower(hex(randomblob(16)))"},
+        "calls": {"key": "NULL", "session": "session + :offset", "id": "'toolu_' || hex(randomblob(12))"},
+        "turns": {"session": "session + :offset"},
+    }
+    statements = []
+    for table, changed in changes.items():
+        changed |= {column: earlier.format(column) for column in ("at", "started", "last_active", "written_until")}
+        db.execute(f"CREATE TEMP TABLE first_{table} AS SELECT * FROM {table}")
+        columns = [changed.get(name, name) for _, name, *_ in db.execute(f"PRAGMA table_info({table})")]
+        statements.append(f"INSERT INTO {table} SELECT {', '.join(columns)} FROM first_{table}")
+    db.execute("PRAGMA cache_size = -400000")
+    with db:
+        for copy in range(1, -(-CALLS // calls)):
+            for statement in statements:
+                db.execute(statement, {"copy": copy, "offset": copy * sessions})
+
+
+def prepare(bench: Bench, data: Path) -> dict[str, Case]:
+    seen = [event for path in sorted((data / "transcripts").rglob("*.jsonl")) for event in events(path)]
+    failures = [event for event in seen if event.get("error")]
+    with (data / "retrieval/hadoop_bugs.csv").open(newline="") as table:
+        csv.field_size_limit(1 << 24)
+        reports = list(csv.DictReader(table))
+    write_lessons(bench.scratch.workspace, [event["error"] for event in failures], reports)
+    bench.scratch.run("search", "failure")
+    bench.scratch.run("ingest", str(data / "transcripts"))
+    with closing(sqlite3.connect(bench.database)) as db:
+        repeat_calls(db)
+        db.execute("CREATE TABLE floor (ref TEXT)")
+        ids = db.execute("SELECT id FROM sessions WHERE host = 'claude-code' ORDER BY key").fetchall()
+    bench.sessions = (session for (session,) in ids)
+
+    failed = {"hook_event_name": "PostToolUseFailure", "tool_name": "Bash"}
+    unknown = [
+        {**failed, "tool_input": {"command": pair["later_command"]}, "error": pair["later_error"]}
+        for pair in json.loads(PAIRS.read_text())
+    ]
+    # evolve writes this lesson itself, and raises its count in the file for each further session.
+    recurring = {**failed, "tool_input": {"command": "brew-tea"}, "error": "brew-tea: error: the kettle is empty"}
+    session = next(bench.sessions)
+    bench.hook(recurring, session)
+    bench.hook({**failed, "hook_event_name": "PostToolUse", "tool_input": {"command": "brew-tea --fill"}}, session)
+    prompts = [{"hook_event_name": "UserPromptSubmit", "prompt": report["Summary"]} for report in reports[:100]]
+    # A refusal or a bare exit code has no lesson, and a title may be too short to fit clearly.
+    return {
+        "failure_with_a_lesson": Case([event for event in failures if HIT in bench.hook(event)[1]], HIT),
+        "failure_without_a_lesson": Case([event for event in unknown if not bench.hook(event)[1]], None),
+        "successful_call": Case([event for event in seen if event["hook_event_name"] == "PostToolUse"][::3], None),
+        "prompt_matched_by_keywords": Case([event for event in prompts if bench.hook(event)[1]], "[ERR-"),
+        "failure_with_an_observed_lesson": Case([recurring], "What worked then: Add `--fill`", most_runs=20),
+    }
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("binary", type=Path)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--floor", type=Path)
+    parser.add_argument("--runs", type=int, default=300)
+    given = parser.parse_args()
+    floor = (given.floor or given.binary.parent / "examples/hook-floor").resolve(strict=True)
+    with tempfile.TemporaryDirectory() as home:
+        bench = Bench(given.binary, floor, Path(home))
+        cases = prepare(bench, given.data.resolve())
+        os.sync()
+        # The last process to close the database also folds its log back in, and waits for the disk.
+        alone = {name: bench.time(case, given.runs) for name, case in cases.items()}
+        with closing(sqlite3.connect(bench.database)) as db:
+            counts = "SELECT count(*), (SELECT count(*) FROM calls) FROM items WHERE kind = 'error' AND present"
+            ((lessons, calls),) = db.execute(counts).fetchall()
+            held_open = {name: bench.time(case, given.runs) for name, case in cases.items()}
+    if lessons < LESSONS or calls < CALLS:
+        raise RuntimeError(f"only {lessons} lessons and {calls} calls were stored")
+    print(json.dumps({"lessons": lessons, "calls": calls, "database_held_open": held_open, "alone": alone}, indent=2))
+
+
+if __name__ == "__main__":
+    main()
