@@ -416,13 +416,18 @@ impl Config {
         ids.into_iter().filter_map(|(channel, id)| Some(Chat { channel, id: id? })).collect()
     }
 
-    /// Masks the configured API keys, which may have no shape that `redact` knows.
+    /// Masks the configured keys, tokens and secrets, which may have no shape that `redact` knows.
     pub fn mask_keys(&self, text: &str) -> String {
         // A shorter key is a placeholder such as "ollama", which is also an ordinary word.
         const SHORTEST: usize = 12;
         let embedding = [std::env::var("EVOLVE_EMBEDDING_API_KEY").ok(), self.embedding.api_key.clone()];
-        let keys = self.models.iter().map(Model::key).chain(embedding).flatten();
-        keys.filter(|key| key.len() >= SHORTEST).fold(text.to_owned(), |text, key| text.replace(&key, "[REDACTED]"))
+        let Feishu { webhook, webhook_secret, app_secret, verification_token, encrypt_key, .. } = &self.feishu;
+        let feishu = [webhook, webhook_secret, app_secret, verification_token, encrypt_key].map(Clone::clone);
+        let all = self.models.iter().map(Model::key).chain(embedding).chain(feishu).chain([self.telegram.token()]);
+        let mut keys: Vec<String> = all.flatten().filter(|key| key.len() >= SHORTEST).collect();
+        // One key can be part of another.
+        keys.sort_by_key(|key| std::cmp::Reverse(key.len()));
+        keys.iter().fold(text.to_owned(), |text, key| text.replace(key, "[REDACTED]"))
     }
 
     pub fn excludes(&self, folder: &Path) -> bool {

@@ -11,6 +11,9 @@ use crate::ledger::Door;
 use crate::memory::language;
 use crate::store::Sql;
 
+/// The label of a proposal's validation commands.
+const RUNS: &str = "Runs after applying";
+
 /// The evening's cards, within the day's cap: the workspaces' best proposals, then questions about their trials.
 pub fn offer(workspaces: &[Cx]) -> Result<()> {
     let has_room = |cx: Cx| {
@@ -63,10 +66,15 @@ pub fn ask_for_approval(cx: Cx, door: Door, proposal: &Proposal) -> Result<()> {
         }
         let mut facts = Summary::of(cx, &proposal)?.facts();
         facts.extend(trouble.map(|error| ("Not checked", format!("{error:#}"))));
+        // A fact is put on one line, where two commands would read as one.
+        let lines = facts.iter().flat_map(|(label, value)| {
+            let values: Vec<&str> = if *label == RUNS { value.lines().collect() } else { vec![value.as_str()] };
+            values.into_iter().map(move |value| format!("{}: {value}", translated(lang, label)))
+        });
         let face = Face {
             language: lang,
             title: title(cx, &proposal),
-            facts: facts.iter().map(|(label, value)| format!("{}: {value}", translated(lang, label))).collect(),
+            facts: lines.collect(),
             diff: Some(proposal.draft.diff.clone()),
             actions: vec![Action::Approve, Action::Modify, Action::Reject],
             footer: format!("evolve approve {id}"),
@@ -115,7 +123,7 @@ fn translated(lang: Language, label: &str) -> &str {
         "Expected effect" => "预期效果",
         "Risk" => "风险",
         "Added tokens" => "新增 token",
-        "Runs after applying" => "应用后运行",
+        RUNS => "应用后运行",
         "Warning, it adds" => "警告，它新增了",
         "Not checked" => "未能检查",
         other => other,

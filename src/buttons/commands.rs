@@ -20,6 +20,10 @@ use crate::{safety, text};
 
 const HELP: &str = "evolve\n/approve ID\n/reject ID [reason]\n/rollback ID [reason]\n/keep ID\n/status\n/search WORDS\n/review [date]\n/pause\n/resume";
 
+pub fn is_known(name: &str) -> bool {
+    name == "help" || HELP.split_whitespace().any(|word| word.strip_prefix('/') == Some(name))
+}
+
 /// What changes something is stored here, so that it keeps its order. Questions are answered in the background.
 pub fn run(app: &Arc<App>, chat: Chat, user: &str, name: &str, argument: &str) -> Result<()> {
     let done = match (name, Action::parse(name)) {

@@ -12,6 +12,7 @@ use crate::change::{Proposal, Status};
 use crate::chat::card::{Action, Card, Purpose};
 use crate::chat::outbox;
 use crate::config::Chat;
+use crate::env::Cx;
 use crate::ledger::Door;
 use crate::limits::{self, LINE};
 use crate::memory::language;
@@ -74,22 +75,14 @@ pub fn work_off(app: &App) -> Result<()> {
         && let Some(_turn) = app.env.home.try_lock("orders")?
         && let Some((id, order)) = oldest(&db)?
     {
-        let remove = || db.run("DELETE FROM orders WHERE id = ?", [id]);
         let carried_out = Proposal::by_id(&db, &order.proposal.to_string()).and_then(|proposal| {
             let caller = Caller { workspace: proposal.workspace, door: order.door, reach: Reach::Everywhere };
             app.call(caller, |call| {
-                // Every other order is refused if it comes again after a crash. A vote would count twice.
-                if Vote::parse(order.action.as_str()).is_some() {
-                    call.cx.db.atomically(|| {
-                        cards::show_vote(call.cx, order.proposal, order.action)?;
-                        call.cx.db.run("DELETE FROM orders WHERE id = ?", [id])
-                    })?;
-                }
-                let after = as_user(order.door, &order.user, || carry_out(call, &order, &proposal))?;
+                let after = as_user(order.door, &order.user, || carry_out(call, id, &order, &proposal))?;
                 Ok(format!("{} {}", after.id(), cards::outcome(language(call.cx)?, &after)))
             })
         });
-        remove()?;
+        db.run("DELETE FROM orders WHERE id = ?", [id])?;
         cards::follow(&app.env)?;
         match carried_out {
             Ok(outcome) if order.typed => say(&app.env, &order.chat, &outcome)?,
@@ -100,7 +93,7 @@ pub fn work_off(app: &App) -> Result<()> {
     outbox::flush(&app.env).map(drop)
 }
 
-fn carry_out(Call { cx, door, .. }: Call, order: &Order, proposal: &Proposal) -> Result<Proposal> {
+fn carry_out(Call { cx, door, .. }: Call, number: i64, order: &Order, proposal: &Proposal) -> Result<Proposal> {
     let (id, words) = (&proposal.id(), order.words.as_deref());
     let reason = || limits::optional("reason", words, LINE);
     match order.action {
@@ -117,10 +110,29 @@ fn carry_out(Call { cx, door, .. }: Call, order: &Order, proposal: &Proposal) ->
         Action::Reject => decide::reject(cx, door, id, reason()?),
         Action::Rollback => decide::rollback(cx, door, id, reason()?),
         Action::Keep => decide::keep(cx, door, id),
-        Action::Good => decide::vote(cx, door, id, Vote::Good),
-        Action::Neutral => decide::vote(cx, door, id, Vote::Neutral),
-        Action::Bad => decide::vote(cx, door, id, Vote::Bad),
+        Action::Good => vote_once(cx, number, order, proposal, Vote::Good),
+        Action::Neutral => vote_once(cx, number, order, proposal, Vote::Neutral),
+        Action::Bad => vote_once(cx, number, order, proposal, Vote::Bad),
     }
+}
+
+/// Every other order is refused if it comes again after a crash. A vote would count twice, so the tally is noted first.
+fn vote_once(cx: Cx, number: i64, order: &Order, proposal: &Proposal, vote: Vote) -> Result<Proposal> {
+    const NOTED: &str = "orders.tally";
+    let tally = proposal.history.trial.as_ref().map_or(0, |trial| match vote {
+        Vote::Good => trial.votes.good,
+        Vote::Neutral => trial.votes.neutral,
+        Vote::Bad => trial.votes.bad,
+    });
+    let noted: Option<(i64, u32)> = cx.db.setting(NOTED)?.map(|noted| serde_json::from_str(&noted)).transpose()?;
+    if noted.is_some_and(|(of_order, before)| of_order == number && tally > before) {
+        return Ok(proposal.clone());
+    }
+    cx.db.atomically(|| {
+        cx.db.set_setting(NOTED, &serde_json::to_string(&(number, tally))?)?;
+        cards::show_vote(cx, order.proposal, order.action)
+    })?;
+    decide::vote(cx, order.door, &proposal.id(), vote)
 }
 
 /// `note:` marks a note. `text:` is for new text that itself starts that way.

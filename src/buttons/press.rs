@@ -36,8 +36,8 @@ pub fn is_allowed(config: &Config, door: Door, user: &str) -> bool {
 
 /// `words` is what was typed into the card, where a card has a text field.
 pub fn press(env: &Env, source: &Source, data: &str, words: Option<&str>) -> Result<Answer> {
-    let refused = |text: &str| Ok(Answer { taken: false, text: text::clip(text, 190) });
     let config = env.config();
+    let refused = |text: &str| Ok(Answer { taken: false, text: text::clip(&config.mask_keys(text), 190) });
     let lang = config.language.unwrap_or(Language::En);
     if !is_allowed(&config, source.door, &source.user) {
         let why = lang.pick("is not in allowed_users", "不在 allowed_users 中");

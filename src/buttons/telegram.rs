@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use chrono::TimeDelta;
-use rusqlite::Connection;
+use rusqlite::{Connection, ErrorCode};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -18,6 +18,7 @@ use crate::chat::Refusal;
 use crate::chat::telegram::Bot;
 use crate::clock::Instant;
 use crate::config::{Channel, Chat, Config};
+use crate::home::{Home, Lock};
 use crate::ledger::Door;
 use crate::store::Sql;
 use crate::text::pattern;
@@ -31,6 +32,8 @@ const LONGEST_BACK_OFF: Duration = Duration::from_secs(300);
 /// After an idle week Telegram starts its ids anywhere, and an old offset would swallow the lower ones.
 const OFFSET_LIFE: TimeDelta = TimeDelta::days(3);
 const CONFLICT: &str = "telegram.conflict";
+/// Held for as long as a process has a bot to poll.
+const POLLING: &str = "telegram-poll";
 
 /// A value with the time when it was stored.
 #[derive(Serialize, Deserialize)]
@@ -42,8 +45,9 @@ pub struct Dated<T> {
 /// Never returns. It also takes up the orders that a process left when it died.
 pub fn poll(app: &Arc<App>) {
     let (mut reported, mut back_off, mut last_failure) = (String::new(), FIRST_BACK_OFF, std::time::Instant::now());
+    let mut polling = None;
     loop {
-        let error = match poll_once(app) {
+        let error = match poll_once(app, &mut polling) {
             Ok(pause) => {
                 sleep(pause);
                 continue;
@@ -91,13 +95,19 @@ pub fn last_conflict(db: &Connection) -> Result<Option<Dated<String>>> {
     recall(db, CONFLICT)
 }
 
+pub fn is_polled(home: &Home) -> Result<bool> {
+    Ok(home.try_lock(POLLING)?.is_none())
+}
+
 /// Returns how long to pause.
-fn poll_once(app: &Arc<App>) -> Result<Duration> {
+fn poll_once(app: &Arc<App>, polling: &mut Option<Lock>) -> Result<Duration> {
     let (env, db) = (&app.env, app.env.store.connect()?);
     if orders::any(&db)? {
         in_background(app, orders::work_off);
     }
+    let held = polling.take();
     let Some(bot) = bot_to_poll(&env.config())? else { return Ok(IDLE) };
+    *polling = Some(held.map_or_else(|| env.home.lock(POLLING), Ok)?);
     let key = format!("telegram.offset.{}", bot.id());
     let offset = recall::<i64>(&db, &key)?.filter(|offset| env.clock.now() - offset.at < OFFSET_LIFE);
     let request = json!({
@@ -112,13 +122,21 @@ fn poll_once(app: &Arc<App>) -> Result<Duration> {
     let updates: Vec<Value> = serde_json::from_value(updates?).context("Telegram's answer was no list of updates")?;
     for update in &updates {
         let id = update["update_id"].as_i64().context("an update had no id")?;
-        // One update that cannot be handled must not hold up the rest for ever.
-        if let Err(error) = handle(app, &bot, update) {
-            tracing::warn!("a Telegram update was not handled: {error:#}");
+        match handle(app, &bot, update) {
+            // The offset stays, so Telegram gives the update again.
+            Err(error) if will_pass(&error) => return Err(error),
+            // One update that cannot be handled must not hold up the rest for ever.
+            Err(error) => tracing::warn!("a Telegram update was not handled: {error:#}"),
+            Ok(()) => {}
         }
         keep(&db, &key, env.clock.now(), id + 1)?;
     }
     Ok(if updates.is_empty() { Duration::from_millis(200) } else { Duration::ZERO })
+}
+
+fn will_pass(error: &anyhow::Error) -> bool {
+    matches!(error.downcast_ref::<Refusal>(), Some(Refusal::Wait(_) | Refusal::Unavailable(_)))
+        || error.downcast_ref().and_then(rusqlite::Error::sqlite_error_code) == Some(ErrorCode::DatabaseBusy)
 }
 
 fn handle(app: &Arc<App>, bot: &Bot, update: &Value) -> Result<()> {
@@ -134,7 +152,9 @@ fn handle(app: &Arc<App>, bot: &Bot, update: &Value) -> Result<()> {
         if answer.taken {
             in_background(app, orders::work_off);
         }
-        return Ok(answered.map(drop)?);
+        // Not an error, since the press must not be taken again.
+        answered.err().iter().for_each(|refusal| tracing::warn!("a press was not answered: {refusal}"));
+        return Ok(());
     }
     let message = &update["message"];
     let (source, chat) = (source(&message["from"], &message["reply_to_message"]), message["chat"]["id"].to_string());
@@ -142,7 +162,10 @@ fn handle(app: &Arc<App>, bot: &Bot, update: &Value) -> Result<()> {
     let is_owners =
         press::is_allowed(&app.env.config(), source.door, &source.user) && message.get("forward_origin").is_none();
     let Some(words) = message["text"].as_str().filter(|_| is_owners) else { return Ok(()) };
-    if let Some(command) = pattern!(r"(?s)^/([A-Za-z]+)(?:@([A-Za-z0-9_]+))?(?:\s+(.*))?$").captures(words.trim()) {
+    let is_reply = message.get("reply_to_message").is_some();
+    let command = pattern!(r"(?s)^/([A-Za-z]+)(?:@([A-Za-z0-9_]+))?(?:\s+(.*))?$").captures(words.trim());
+    // A skill's new text can start with a command of the agent's, such as /compact.
+    if let Some(command) = command.filter(|command| !is_reply || commands::is_known(&command[1].to_lowercase())) {
         if let Some(addressee) = command.get(2)
             && !bot.call("getMe", &json!({}))?["username"]
                 .as_str()
@@ -159,30 +182,37 @@ fn handle(app: &Arc<App>, bot: &Bot, update: &Value) -> Result<()> {
             argument,
         );
     }
-    if message.get("reply_to_message").is_some()
-        && press::reply(&app.env, &source, &chat, &as_typed(words, &message["entities"]))?
-    {
+    if is_reply && press::reply(&app.env, &source, &chat, &as_typed(words, &message["entities"]))? {
         in_background(app, orders::work_off);
     }
     Ok(())
 }
 
-/// Telegram's apps turn typed backticks and asterisks into formatting, but a skill is Markdown and needs them.
+/// Telegram's apps turn typed marks into formatting, but a skill is Markdown and needs them.
 fn as_typed(text: &str, entities: &Value) -> String {
     let mut marks = Vec::new();
     for entity in entities.as_array().into_iter().flatten() {
-        let mark = match entity["type"].as_str() {
-            Some("code") => "`",
-            Some("bold") => "**",
+        let [start, length] = ["offset", "length"].map(|field| entity[field].as_u64().unwrap_or_default() as usize);
+        let language = entity["language"].as_str().unwrap_or_default();
+        let around = |mark: &str| (mark.to_owned(), mark.to_owned());
+        let (opening, closing) = match entity["type"].as_str() {
+            Some("code") => around("`"),
+            Some("bold") => around("**"),
+            Some("italic") => around("__"),
+            Some("strikethrough") => around("~~"),
+            Some("spoiler") => around("||"),
+            // A text that was copied from our question is one such block, which nobody typed.
+            Some("pre") if length < text.encode_utf16().count() || !language.is_empty() => {
+                (format!("```{language}\n"), "\n```".to_owned())
+            }
             _ => continue,
         };
-        let [start, length] = ["offset", "length"].map(|field| entity[field].as_u64().unwrap_or_default() as usize);
-        marks.insert(0, (start + length, mark));
-        marks.push((start, mark));
+        marks.insert(0, (start + length, closing));
+        marks.push((start, opening));
     }
     let (mut typed, mut at) = (String::new(), 0);
     for c in text.chars().map(Some).chain([None]) {
-        typed.extend(marks.iter().filter(|(place, _)| *place == at).map(|(_, mark)| *mark));
+        typed.extend(marks.iter().filter(|(place, _)| *place == at).map(|(_, mark)| mark.as_str()));
         typed.extend(c);
         at += c.map_or(0, char::len_utf16);
     }

@@ -79,6 +79,12 @@ impl Face {
         (self, attachment.map(|diff| if facts_fit { diff } else { format!("{all_facts}\n\n{diff}") }))
     }
 
+    pub(super) fn mask_keys(&mut self, config: &Config) {
+        for text in [&mut self.title, &mut self.footer].into_iter().chain(&mut self.facts).chain(&mut self.diff) {
+            *text = config.mask_keys(text);
+        }
+    }
+
     /// Puts the outcome in the place of the buttons.
     pub fn close(&mut self, outcome: &str) {
         self.actions.clear();
@@ -133,8 +139,11 @@ impl Card {
         Ok(Self::select(db, "key = ?", [key])?.pop().zip(Action::parse(action)))
     }
 
+    /// Those that were sent or will be. A restore empties the outbox, and so can leave others behind.
     pub fn about(db: &Connection, proposal: i64, purpose: Purpose) -> Result<Vec<Self>> {
-        Self::select(db, "proposal = ? AND purpose = ?", (proposal, purpose))
+        let sql = "proposal = ? AND purpose = ?
+                   AND (message_id IS NOT NULL OR id IN (SELECT card FROM outbox WHERE status = 'queued'))";
+        Self::select(db, sql, (proposal, purpose))
     }
 
     pub fn followed(db: &Connection) -> Result<Vec<Self>> {
@@ -198,6 +207,20 @@ impl Card {
     pub(super) fn save(&self, db: &Connection) -> Result<()> {
         let sql = "UPDATE cards SET status = ?, face = ?, followed = ? WHERE id = ?";
         db.run(sql, (&self.subject.status, Json(&self.face), self.followed, self.id)).map(drop)
+    }
+
+    /// Nobody may approve by button what they could not read.
+    pub(super) fn lose_attachment(mut self, db: &Connection) -> Result<()> {
+        let (face, number) = (&mut self.face, self.subject.proposal);
+        // The last fact is the one that points to the attachment.
+        if let Some(pointer) = face.facts.last_mut() {
+            *pointer = face.language.pick(
+                format!("The diff could not be sent. Read it with: evolve show P-{number}"),
+                format!("改动未能发送，请运行：evolve show P-{number}"),
+            );
+        }
+        face.actions.retain(|action| *action != Action::Approve);
+        self.save(db)
     }
 
     pub(super) fn record_message(&self, db: &Connection, message_id: &str) -> Result<()> {

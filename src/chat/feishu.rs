@@ -53,6 +53,17 @@ fn escape(text: &str) -> String {
     pattern!(r"(?m)[&<>*_~`\[\]\\|#$]|^[-+= \t]+|:(?-u:\b)").replace_all(text, entities).into_owned()
 }
 
+/// One of our messages without the configured keys, which its markup may spell differently.
+pub(super) fn without_keys(config: &Config, markdown: &str) -> String {
+    let character = |entity: &regex::Captures| String::from_iter(entity[1].parse().ok().and_then(char::from_u32));
+    let masked = |between_marks: &regex::Captures| {
+        let plain = pattern!("&#([0-9]+);").replace_all(&between_marks[0], character);
+        let masked = config.mask_keys(&plain);
+        if masked == plain { between_marks[0].to_owned() } else { escape(&masked) }
+    };
+    pattern!(r"[^*\n]+").replace_all(markdown, masked).into_owned()
+}
+
 pub fn text_card(markdown: &str) -> Value {
     with_elements(vec![json!({"tag": "markdown", "content": markdown})])
 }

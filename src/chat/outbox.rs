@@ -15,7 +15,7 @@ use super::card::{Card, Face, Purpose, Subject};
 use super::{Refusal, Report, feishu, telegram};
 use crate::choice::choice;
 use crate::clock::Instant;
-use crate::config::{Channel, Chat};
+use crate::config::{Channel, Chat, Config};
 use crate::env::{Cx, Env};
 use crate::store::{Json, Sql};
 use crate::text;
@@ -90,7 +90,8 @@ pub fn edit_card(db: &Connection, now: Instant, card: &Card) -> Result<()> {
 
 /// Asks in Telegram for a reply about the card.
 pub fn ask(db: &Connection, now: Instant, card: &Card, asking: &str, current: &str) -> Result<()> {
-    store(db, now, &card.chat, Kind::Question, Some(card.id), &telegram::question(asking, current)).map(drop)
+    let question = telegram::question(card.face.language, asking, current);
+    store(db, now, &card.chat, Kind::Question, Some(card.id), &question).map(drop)
 }
 
 pub fn has_asked(db: &Connection, card: &Card) -> Result<bool> {
@@ -181,6 +182,17 @@ struct Part {
     attempts: u32,
 }
 
+impl Part {
+    /// Done on the way out, since a key in a variable is known only to some processes.
+    fn mask_keys(&mut self, config: &Config) {
+        self.body = match (self.kind, self.chat.channel) {
+            (Kind::File, _) => config.mask_keys(&self.body),
+            (_, Channel::Telegram) => telegram::without_keys(config, &self.body),
+            _ => feishu::without_keys(config, &self.body),
+        };
+    }
+}
+
 /// Sends what is due, and returns how many parts went out. It leaves those of a channel that it has no keys for.
 pub fn flush(env: &Env) -> Result<u32> {
     let (db, config) = (env.store.connect()?, env.config());
@@ -195,11 +207,13 @@ pub fn flush(env: &Env) -> Result<u32> {
     let (telegram, feishu) = (telegram::Bot::configured(&config)?, feishu::Bots::new(&config, env.clock)?);
     let _only_sender = env.home.lock(LOCK)?;
     let (mut sent, mut used_chats) = (0, BTreeSet::new());
-    while let Some(part) = next_part(&db, env.clock.now(), &usable)? {
+    while let Some(mut part) = next_part(&db, env.clock.now(), &usable)? {
         if !used_chats.insert(part.chat.clone()) {
             sleep(PACE);
         }
-        let card = Card::select(&db, "id = ?", [part.card])?.pop();
+        let mut card = Card::select(&db, "id = ?", [part.card])?.pop();
+        part.mask_keys(&config);
+        card.iter_mut().for_each(|card| card.face.mask_keys(&config));
         let result = match telegram.as_ref().filter(|_| part.chat.channel == Channel::Telegram) {
             Some(bot) => to_telegram(bot, &address(&db, &part.chat)?, &part, card.as_ref()),
             None => to_feishu(&feishu, &part, card.as_ref()),
@@ -285,6 +299,9 @@ fn postpone(env: &Env, db: &Connection, part: &Part, card: Option<&Card>, refusa
         // Without a card the proposal counts as not sent, and is offered again.
         card.delete(db)?;
         db.run("UPDATE outbox SET status = 'failed' WHERE card = ? AND status = 'queued'", [card.id])?;
+    }
+    if given_up && matches!(part.kind, Kind::File | Kind::Text) {
+        Card::select(db, "id = ?", [part.card])?.into_iter().try_for_each(|card| card.lose_attachment(db))?;
     }
     let status = if given_up { DeliveryStatus::Failed } else { DeliveryStatus::Queued };
     let due = env.clock.now() + TimeDelta::seconds(wait_s.into());

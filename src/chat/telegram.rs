@@ -9,8 +9,9 @@ use serde_json::{Value, json};
 
 use super::card::Card;
 use super::{Refusal, Report};
-use crate::config::Config;
-use crate::{net, redact, text};
+use crate::config::{Config, Language};
+use crate::text::{self, pattern};
+use crate::{net, redact};
 
 /// Telegram allows 4,096 after parsing. Counting UTF-16 units with the markup is safe under every reading.
 const MESSAGE_UNITS: usize = 4_096;
@@ -27,10 +28,21 @@ pub fn messages(reports: &[Report]) -> Vec<String> {
 }
 
 /// Asks for a reply, and shows the text that it replaces.
-pub fn question(asking: &str, current: &str) -> String {
+pub fn question(lang: Language, asking: &str, current: &str) -> String {
+    let cut =
+        lang.pick(" Only its start is shown, but new text replaces all of it.", "下文只是开头，但新文本会替换全文。");
+    let whole = super::shown(current);
     // Half the limit, since a character can be two units.
-    let current = text::clip(&super::shown(current), (MESSAGE_UNITS - asking.len()) / 2);
-    format!("{}\n<pre>{}</pre>", escape(asking), escape(&current))
+    let start = text::clip(&whole, (MESSAGE_UNITS - asking.len() - cut.len()) / 2);
+    format!("{}{}\n<pre>{}</pre>", escape(asking), if start == whole { "" } else { cut }, escape(&start))
+}
+
+/// One of our messages without the configured keys, which its markup may spell differently.
+pub(super) fn without_keys(config: &Config, html: &str) -> String {
+    let masked = |between_tags: &regex::Captures| {
+        escape(&config.mask_keys(&between_tags[0].replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&")))
+    };
+    pattern!("[^<>]+").replace_all(html, masked).into_owned()
 }
 
 fn escape(text: &str) -> String {

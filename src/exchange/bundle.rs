@@ -21,10 +21,9 @@ pub struct Content {
 }
 
 /// The bundle and its hash. The same content always gives the same bytes.
-pub fn seal(content: &Content) -> Result<(Value, String)> {
-    let content = serde_json::to_value(content)?;
+pub fn seal(content: Value) -> (Value, String) {
     let hash = hash_of(&content);
-    Ok((json!({"format": FORMAT, "version": VERSION, "sha256": hash, "content": content}), hash))
+    (json!({"format": FORMAT, "version": VERSION, "sha256": hash, "content": content}), hash)
 }
 
 pub fn is_one(document: &Value) -> bool {

@@ -8,13 +8,24 @@ use crate::change::strategy::Purpose;
 use crate::env::Cx;
 use crate::limits::{self, NAME};
 
+const GENE_FIELDS: &str = "type|id|name|description|summary|version|category|signals|signals_match|mutation|strategy|\
+                           preconditions|validation|constraints|forbidden_paths|max_files";
+const CAPSULE_FIELDS: &str = "type|id|name|description|summary|genes|gene|order|signals|trigger|outcome|confidence|\
+                              conditions|min_failure_streak|environment";
+
+/// A gene's or a capsule's keys that mean nothing here. One may be a misspelt check or condition.
+pub fn unknown_fields(fields: Fields, is_gene: bool) -> Result<Vec<String>> {
+    let (known, inner) = if is_gene { (GENE_FIELDS, "constraints") } else { (CAPSULE_FIELDS, "conditions") };
+    Ok([fields].into_iter().chain(fields.object(inner)?).flat_map(|fields| fields.other_than(known)).collect())
+}
+
 pub fn gene(fields: Fields) -> Result<Gene> {
     let id = fields.required("id")?.trim().to_owned();
     let mutation = match fields.object("mutation")? {
         Some(written) => mutation(written)?,
         None => steps(fields)?,
     };
-    let constraints = fields.object("constraints")?.unwrap_or(fields);
+    let constraints = fields.object("constraints")?.map(|inner| inner.list("forbidden_paths")).transpose()?;
     let gene = Gene {
         name: fields.text("name")?.unwrap_or_else(|| id.trim_start_matches("gene_").replace('_', " ")),
         description: fields.text("description|summary")?,
@@ -22,7 +33,7 @@ pub fn gene(fields: Fields) -> Result<Gene> {
         category: fields.word("category")?.unwrap_or(Purpose::Repair),
         signals: fields.list("signals|signals_match")?,
         validation: fields.list("validation")?,
-        forbidden_paths: constraints.list("forbidden_paths")?,
+        forbidden_paths: [constraints.unwrap_or_default(), fields.list("forbidden_paths")?].concat(),
         mutation,
         id,
     };
@@ -70,8 +81,11 @@ pub fn capsule(fields: Fields) -> Result<Capsule> {
         genes: order.into_iter().chain(members).filter(|id| seen.insert(id.clone())).collect(),
         signals: fields.list("signals|trigger")?,
         conditions: Conditions {
-            min_failure_streak: conditions.count("min_failure_streak")?.unwrap_or(0),
-            environment: conditions.text("environment")?,
+            min_failure_streak: conditions
+                .count("min_failure_streak")?
+                .or(fields.count("min_failure_streak")?)
+                .unwrap_or(0),
+            environment: conditions.text("environment")?.or(fields.text("environment")?),
         },
         id,
     };

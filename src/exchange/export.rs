@@ -5,12 +5,14 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use serde::Serialize;
+use serde_json::Value;
 
 use super::bundle;
 use super::lesson::Lesson;
 use crate::change::genes::{self, library::Library};
 use crate::change::{Proposal, Summary};
 use crate::clock::Instant;
+use crate::config::Config;
 use crate::env::Cx;
 use crate::memory::{Item, Kind, mirror, signals};
 use crate::{files, home, ledger};
@@ -45,16 +47,17 @@ pub fn export(cx: Cx, args: ExportArgs) -> Result<Exported> {
     check_is_ours(&folder)?;
     let Library { own, capsules, .. } = Library::load(cx)?;
     let content = bundle::Content { genes: own, capsules, lessons: chosen_lessons(cx, &args)? };
-    let (sealed, sha256) = bundle::seal(&content)?;
+    let config = cx.env.config();
+    let (sealed, sha256) = bundle::seal(without_keys(&config, serde_json::to_value(&content)?));
     let signals = signals::during(cx, Instant::UNIX_EPOCH..cx.now() + chrono::TimeDelta::days(2))?;
     let proposals = Proposal::all(cx)?.iter().map(|proposal| Summary::of(cx, proposal)).collect::<Result<Vec<_>>>()?;
     let events = ledger::after(cx, 0)?;
     for (name, text) in [
         (bundle::FILE, format!("{sealed:#}\n")),
-        ("signals.jsonl", lines(&signals)?),
-        ("proposals.jsonl", lines(&proposals)?),
-        ("events.jsonl", lines(&events)?),
-        ("gene-events.jsonl", lines(&genes::events(cx)?)?),
+        ("signals.jsonl", lines(&config, &signals)?),
+        ("proposals.jsonl", lines(&config, &proposals)?),
+        ("events.jsonl", lines(&config, &events)?),
+        ("gene-events.jsonl", lines(&config, &genes::events(cx)?)?),
     ] {
         let file = folder.join(name);
         let written = std::fs::create_dir_all(&folder).and_then(|()| std::fs::write(&file, text));
@@ -97,8 +100,17 @@ fn chosen_lessons(cx: Cx, args: &ExportArgs) -> Result<Vec<Lesson>> {
     items.iter().map(Lesson::of).collect()
 }
 
-fn lines(values: &[impl Serialize]) -> Result<String> {
-    values.iter().map(|value| Ok(serde_json::to_string(value)? + "\n")).collect()
+fn lines(config: &Config, values: &[impl Serialize]) -> Result<String> {
+    values.iter().map(|value| Ok(format!("{}\n", without_keys(config, serde_json::to_value(value)?)))).collect()
+}
+
+fn without_keys(config: &Config, value: Value) -> Value {
+    match value {
+        Value::String(text) => config.mask_keys(&text).into(),
+        Value::Array(values) => values.into_iter().map(|value| without_keys(config, value)).collect(),
+        Value::Object(map) => map.into_iter().map(|(key, value)| (key, without_keys(config, value))).collect(),
+        other => other,
+    }
 }
 
 impl fmt::Display for Exported {

@@ -15,13 +15,17 @@ pub struct Fields<'a>(pub &'a Map<String, Value>);
 impl<'a> Fields<'a> {
     /// `names` are alternatives, joined by `|`. A null counts as absent.
     pub fn get(self, names: &str) -> Option<&'a Value> {
-        let plain = |name: &str| name.replace('_', "").to_lowercase();
         let find = |name| self.0.iter().find(|(key, value)| plain(key) == plain(name) && !value.is_null());
         names.split('|').find_map(find).map(|(_, value)| value)
     }
 
     pub fn has(self, names: &str) -> bool {
         self.get(names).is_some()
+    }
+
+    /// The keys that are none of `names`.
+    pub fn other_than(self, names: &str) -> Vec<String> {
+        self.0.keys().filter(|key| names.split('|').all(|name| plain(name) != plain(key))).cloned().collect()
     }
 
     pub fn object(self, name: &str) -> Result<Option<Self>> {
@@ -69,20 +73,26 @@ impl<'a> Fields<'a> {
         self.text(name)?.map(word).transpose().with_context(|| format!("`{name}`"))
     }
 
-    /// Milliseconds since 1970, or an ISO time. One without an offset is in the workspace's zone.
+    /// Seconds or milliseconds since 1970, or an ISO time. One without an offset is in the workspace's zone.
     pub fn time(self, cx: Cx, names: &str) -> Result<Instant> {
         let written = self.required(names)?.trim().replacen(' ', "T", 1);
         let local = || Some(written.parse::<NaiveDateTime>().ok()?.and_local_timezone(cx.ws.zone).earliest()?.to_utc());
         let time = match written.parse::<f64>() {
-            // A smaller number is in seconds, or no time at all.
-            Ok(milliseconds) => DateTime::from_timestamp_millis(milliseconds as i64).filter(|_| milliseconds > 1e11),
+            // From 2001 on, the two ranges do not meet. A smaller number is no time at all.
+            Ok(seconds @ 1e9..1e10) => DateTime::from_timestamp_millis((1e3 * seconds) as i64),
+            Ok(milliseconds) => DateTime::from_timestamp_millis(milliseconds as i64).filter(|_| milliseconds >= 1e12),
             Err(_) => written.parse::<Instant>().ok().or_else(local),
         };
-        let time =
-            time.with_context(|| must_be(names, "milliseconds since 1970 or a time such as 2026-03-25T14:09:53Z"))?;
+        let time = time.with_context(|| {
+            must_be(names, "seconds or milliseconds since 1970, or a time such as 2026-03-25T14:09:53Z")
+        })?;
         anyhow::ensure!(time <= cx.now() + TimeDelta::days(1), "`{}` is in the future", first(names));
         Ok(time)
     }
+}
+
+fn plain(name: &str) -> String {
+    name.replace(['_', '-', ' '], "").to_lowercase()
 }
 
 fn text_of(names: &str, value: &Value) -> Result<String> {

@@ -1,6 +1,6 @@
 //! `evolve import`: tells each record's format by its fields, and stores it or says why not.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::path::PathBuf;
 
@@ -14,6 +14,7 @@ use super::quarantine::{Asset, Batch};
 use super::source::{self, Record};
 use super::{evolver, own_data};
 use crate::change::genes::library::Library;
+use crate::change::genes::{Capsule, Gene};
 use crate::env::Cx;
 use crate::ledger::{self, Act, Door};
 use crate::memory::mirror;
@@ -54,6 +55,10 @@ struct Importer<'a> {
     seen_scopes: BTreeSet<String>,
     library: Library,
     batch: Batch,
+    /// This import's genes and capsules, by id.
+    genes: BTreeMap<String, Gene>,
+    capsules: BTreeMap<String, Capsule>,
+    unknown_fields: BTreeSet<String>,
     result: Imported,
 }
 
@@ -67,6 +72,9 @@ pub fn import(cx: Cx, door: Door, args: ImportArgs) -> Result<Imported> {
         seen_scopes: BTreeSet::new(),
         library: Library::load(cx)?,
         batch: Batch::of(&home::resolve(&path)),
+        genes: BTreeMap::new(),
+        capsules: BTreeMap::new(),
+        unknown_fields: BTreeSet::new(),
         result: Imported::default(),
     };
     let bar = progress::counter("Importing", records.len() as u64);
@@ -75,6 +83,7 @@ pub fn import(cx: Cx, door: Door, args: ImportArgs) -> Result<Imported> {
         bar.inc(some.len() as u64);
     }
     bar.finish_and_clear();
+    importer.result.warnings = importer.warnings();
     let Importer { mut result, mut seen_scopes, batch, .. } = importer;
     ensure!(
         records.is_empty() || result.skipped.len() < records.len(),
@@ -142,13 +151,48 @@ impl Importer<'_> {
                  gene's event (`geneId`)"
             );
         };
-        if let Asset::Gene(gene) = &asset {
-            gene.check_allowed(cx)?;
+        match &asset {
+            Asset::Gene(gene) => {
+                gene.check_allowed(cx)?;
+                claim_id(&mut self.genes, &gene.id, gene)?;
+                self.unknown_fields.extend(evolver::unknown_fields(fields, true)?);
+            }
+            Asset::Capsule(capsule) => {
+                claim_id(&mut self.capsules, &capsule.id, capsule)?;
+                self.unknown_fields.extend(evolver::unknown_fields(fields, false)?);
+            }
+            Asset::PastRun(_) | Asset::Lesson(_) => {}
         }
         let is_new = !asset.is_known(cx, &self.library)? && self.batch.hold(cx, &asset)?;
         *(if is_new { &mut result.quarantined } else { &mut result.known }) += 1;
         Ok(())
     }
+
+    /// What came in, but may not do what its author meant.
+    fn warnings(&self) -> Vec<String> {
+        let mut warnings = Vec::new();
+        if !self.unknown_fields.is_empty() {
+            let names = redact::mask(&Vec::from_iter(self.unknown_fields.iter().map(String::as_str)).join(", "));
+            warnings.push(format!("these fields are not known, and were left out: {}", text::brief(&names, 400)));
+        }
+        for gene in self.genes.values().filter(|gene| self.library.gene(&gene.id).is_some_and(|own| own != *gene)) {
+            warnings.push(format!("accepting the gene {} replaces the one that you have", gene.id));
+        }
+        for capsule in self.capsules.values() {
+            let is_missing = |id: &&String| !self.genes.contains_key(*id) && self.library.gene(id).is_none();
+            let missing = capsule.genes.iter().filter(is_missing);
+            warnings
+                .extend(missing.map(|id| format!("the capsule {} needs the gene {id}, which is not here", capsule.id)));
+        }
+        warnings
+    }
+}
+
+/// Accepting both of two with one id would keep only the last.
+fn claim_id<T: Clone + PartialEq>(taken: &mut BTreeMap<String, T>, id: &str, claimant: &T) -> Result<()> {
+    let first = taken.entry(id.to_owned()).or_insert_with(|| claimant.clone());
+    ensure!(*first == *claimant, "an earlier one has the id {id} too");
+    Ok(())
 }
 
 impl fmt::Display for Imported {

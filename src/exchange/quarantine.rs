@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::lesson::Lesson;
+use crate::change::content;
 use crate::change::genes::library::{self, Library};
 use crate::change::genes::{Capsule, Gene, PastRun};
 use crate::env::Cx;
@@ -35,6 +36,8 @@ pub struct Held {
     pub asset: Asset,
     /// Accepting it overwrites a gene or a capsule with the same id.
     pub replaces: bool,
+    /// What the checks of a proposal's text flag in it.
+    pub findings: Vec<String>,
     #[serde(skip)]
     key: i64,
 }
@@ -78,6 +81,10 @@ impl Asset {
         })
     }
 
+    fn findings(&self) -> Vec<String> {
+        content::findings(&format!("\n\n+{}", self.to_string().replace("[REDACTED]", "…").replace('\n', "\n+")))
+    }
+
     fn hash(&self) -> Result<String> {
         Ok(text::sha256(serde_json::to_string(self)?))
     }
@@ -107,7 +114,7 @@ pub fn waiting(cx: Cx, id: Option<&str>) -> Result<Vec<Held>> {
     let sql = "SELECT * FROM quarantine
                WHERE workspace = ?1 AND batch = coalesce(?2, batch) AND position = coalesce(?3, position) ORDER BY key";
     cx.db.rows(sql, (cx.ws.id, batch, position.flatten()), |row| {
-        let asset = store::json(row, "asset")?;
+        let asset: Asset = store::json(row, "asset")?;
         Ok(Held {
             id: format!("Q-{}.{}", row.get::<_, i64>("batch")?, row.get::<_, i64>("position")?),
             replaces: match &asset {
@@ -115,6 +122,7 @@ pub fn waiting(cx: Cx, id: Option<&str>) -> Result<Vec<Held>> {
                 Asset::Capsule(capsule) => library.capsules.iter().any(|own| own.id == capsule.id),
                 Asset::PastRun(_) | Asset::Lesson(_) => false,
             },
+            findings: asset.findings(),
             source: row.get("source")?,
             key: row.get("key")?,
             asset,
@@ -154,16 +162,23 @@ fn release(cx: Cx, door: Door, held: &Held, event: Act) -> Result<()> {
     })
 }
 
+impl fmt::Display for Asset {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Gene(gene) => write!(f, "{gene}"),
+            Self::Capsule(capsule) => write!(f, "{capsule}"),
+            Self::Lesson(lesson) => write!(f, "{lesson}"),
+            Self::PastRun(PastRun { gene, at, succeeded }) => {
+                write!(f, "event: {gene} {} at {at}", if *succeeded { "worked" } else { "failed" })
+            }
+        }
+    }
+}
+
 impl fmt::Display for Held {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let said = match &self.asset {
-            Asset::Gene(gene) => gene.to_string(),
-            Asset::Capsule(capsule) => capsule.to_string(),
-            Asset::Lesson(lesson) => lesson.to_string(),
-            Asset::PastRun(PastRun { gene, at, succeeded }) => {
-                format!("event: {gene} {} at {at}", if *succeeded { "worked" } else { "failed" })
-            }
-        };
+        let warnings: String = self.findings.iter().map(|finding| format!("Warning, it has {finding}\n")).collect();
+        let said = format!("{warnings}{}", self.asset);
         let replaces = if self.replaces { "(replaces yours) " } else { "" };
         // Indented, so that its text cannot pass for another item.
         write!(f, "{:<7} {replaces}{}", self.id, said.trim_end().replace('\n', "\n        "))

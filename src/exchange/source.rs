@@ -24,15 +24,15 @@ pub fn read(path: &Path) -> Result<Vec<Record>> {
     if !path.is_dir() {
         return read_file(path);
     }
+    // The files beside a bundle are another agent's history, and are read only when they are named.
+    if path.join(bundle::FILE).is_file() {
+        return read_file(&path.join(bundle::FILE));
+    }
     let table = if path.extension().is_some_and(|end| end == "lance") { path.to_owned() } else { path.join(TABLE) };
     if table.is_dir() {
         let rows = search::read_foreign_table(&table, &COLUMNS)
             .with_context(|| format!("cannot read {} as a LanceDB table of memories", table.display()))?;
         return Ok(listed(&format!("{TABLE} row"), rows, false));
-    }
-    // The JSONL files beside a bundle are another agent's history, and are read only when they are named.
-    if path.join(bundle::FILE).is_file() {
-        return read_file(&path.join(bundle::FILE));
     }
     let files: Vec<_> = KNOWN_FILES
         .iter()
@@ -55,7 +55,13 @@ fn read_file(path: &Path) -> Result<Vec<Record>> {
     let bytes = files::read(path)?;
     let bytes = without_mark(&bytes);
     ensure!(!bytes.trim_ascii().is_empty(), "{} is empty", path.display());
-    let error = match serde_json::from_slice(bytes) {
+    let parsed = serde_json::from_slice::<Value>(bytes);
+    // Whoever imports a bundle counts on the quarantine, which memories and signals of other formats do not pass.
+    if name.eq_ignore_ascii_case(bundle::FILE) {
+        let document = parsed.as_ref().map_err(|error| anyhow!("{} is not valid JSON: {error}", path.display()))?;
+        ensure!(bundle::is_one(document), "{} is not a bundle from `evolve export`", path.display());
+    }
+    let error = match parsed {
         Ok(document) => return of_document(&name, document).with_context(|| path.display().to_string()),
         Err(error) => error,
     };

@@ -13,6 +13,8 @@ use crate::env::Cx;
 use crate::llm::{self, Prompt, Unchecked};
 use crate::review::reflection::{Claim, Reflection};
 
+const RECOMMENDATION: &str = "recommendation";
+
 #[derive(Deserialize, JsonSchema)]
 #[schemars(deny_unknown_fields)]
 pub struct Causes {
@@ -31,10 +33,14 @@ pub fn prompt(lang: Language, troubles: Vec<Value>) -> Prompt<Causes> {
 pub fn find(cx: Cx, prompt: &Prompt<Causes>, reflection: &mut Reflection) -> Result<()> {
     let Some(answer) = llm::ask(cx, prompt, &mut reflection.notes)? else { return Ok(()) };
     let mut sieve = Sieve::new(&answer.records, &mut reflection.dropped);
-    let mut keep = |what, claims| {
+    let mut keep = |what: &str, claims| {
         let mut said = HashSet::new();
         sieve.keep(what, claims, |claim: Claim| {
             let text = sieve::unapproved_line("text", &claim.text, 1_000)?;
+            // A cause or a pattern may well be that a safeguard was bypassed.
+            if what == RECOMMENDATION {
+                sieve::check_advice(&text)?;
+            }
             ensure!(said.insert(text.clone()), "it repeats another");
             Ok(Claim { text, ..claim })
         })
@@ -42,7 +48,7 @@ pub fn find(cx: Cx, prompt: &Prompt<Causes>, reflection: &mut Reflection) -> Res
     reflection.error_causes = keep("error cause", answer.value.error_causes);
     reflection.waste_causes = keep("waste cause", answer.value.waste_causes);
     reflection.worst_patterns = keep("pattern", answer.value.worst_patterns);
-    reflection.recommendations = keep("recommendation", answer.value.recommendations);
+    reflection.recommendations = keep(RECOMMENDATION, answer.value.recommendations);
     if reflection.has_claims() {
         reflection.model = Some(answer.model);
     } else {

@@ -21,7 +21,7 @@ use crate::llm::{self, Prompt, Unchecked};
 use crate::memory::{Item, language};
 use crate::review::Day;
 use crate::review::reflection::{Claim, Reflection};
-use crate::{redact, text};
+use crate::{redact, shell, text};
 
 /// The owner has to read each one.
 const MOST_PROPOSALS: usize = 5;
@@ -141,6 +141,7 @@ impl Patch {
             sieve::words("new_string", &self.new_string, SKILL_CHARS)?;
         }
         let new = redact::mask(&self.new_string);
+        new.lines().filter(|line| !self.old_string.contains(line)).try_for_each(sieve::check_advice)?;
         Ok(Drafted {
             change: propose::skill_change(cx, Reach::Everywhere, &name, &self.old_string, &new)?,
             title: format!("{name}: {}", sieve::line("rationale", &self.rationale, LINE)?),
@@ -155,6 +156,7 @@ impl NewSkill {
         ensure!(skill::find(cx, &name, Reach::Everywhere)?.is_none(), "the skill {name} exists");
         let description = sieve::line("description", &self.description, LINE)?;
         let instructions = sieve::words("instructions", &self.instructions, SKILL_CHARS)?;
+        sieve::check_advice(&format!("{description}\n{instructions}"))?;
         // The front matter is ours, so that a model cannot grant its skill any tools.
         let front_matter = serde_yaml_ng::to_string(&json!({"name": name, "description": description}))?;
         let content = format!("---\n{front_matter}---\n\n{instructions}\n");
@@ -180,6 +182,10 @@ impl NewRule {
             }),
             ..Rule::hint(sieve::line("message", &self.message, 1_000)?)
         };
+        // A rule that stops a bypass has to name it.
+        if self.action == Action::Hint || !shell::bypasses_a_safeguard(&self.pattern) {
+            sieve::check_advice(&rule.message)?;
+        }
         let change = propose::rule(cx, rule.clone(), recorded)?;
         let (backtest, _) = recorded.replay(&rule)?;
         ensure!(
@@ -193,6 +199,7 @@ impl NewRule {
 impl NewMemory {
     fn check(&self, cx: Cx) -> Result<Drafted> {
         let text = sieve::line("text", &self.text, 200)?;
+        sieve::check_advice(&text)?;
         let source = self.evidence.iter().find_map(|id| Item::only(cx, "evidence", id).ok());
         let mut source = source.context("a memory must cite a lesson or a note")?;
         source.content.summary.clone_from(&text);

@@ -14,8 +14,8 @@ use crate::memory::{Content, Item, Kind, Priority, State};
 use crate::review::reflection::Reflection;
 use crate::review::{self, Day};
 use crate::store::Sql;
+use crate::terms;
 use crate::text::pattern;
-use crate::{shell, terms};
 
 /// The Source of entries that a model wrote.
 const SOURCE: &str = "model";
@@ -87,7 +87,7 @@ impl Lesson {
             sieve::unapproved_line("summary", &self.summary, 300)?,
             sieve::unapproved_line("action", &self.action, 600)?,
         );
-        ensure!(!shell::bypasses_a_safeguard(&format!("{summary}\n{action}")), "it gets around a safeguard");
+        sieve::check_advice(&format!("{summary}\n{action}"))?;
         let mut noted = String::new();
         for note in &self.evidence {
             ensure!(!has_given_a_lesson(cx, note)?, "{note} has given a lesson already");

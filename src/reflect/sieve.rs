@@ -99,6 +99,12 @@ pub fn unapproved_line(name: &str, value: &str, max: usize) -> Result<String> {
     Ok(line)
 }
 
+/// A model does not get to recommend what an agent's own observed fix is withheld for.
+pub fn check_advice(advice: &str) -> Result<()> {
+    ensure!(!shell::bypasses_a_safeguard(advice), "it gets around a safeguard");
+    Ok(())
+}
+
 /// The same as [`words`], on one line.
 pub fn line(name: &str, value: &str, max: usize) -> Result<String> {
     words(name, &text::one_line(value), max)

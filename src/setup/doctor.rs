@@ -219,6 +219,10 @@ fn approvals(env: &Env) -> Result<Option<Check>> {
     Ok(match (buttons::telegram::bot_to_poll(&env.config()), conflict) {
         (Ok(None), _) => None,
         (Err(error), _) => Some(Check::of("approvals", Err(error), "Correct [telegram] in config.toml.")),
+        (Ok(Some(_)), None) if !buttons::telegram::is_polled(&env.home)? => {
+            let fix = "Run `evolve service install`, or keep an agent open. The server needs the token in config.toml.";
+            Some(Check::new("approvals", Health::Warning, "no server polls, so the buttons do nothing now", fix))
+        }
         (Ok(Some(_)), None) => Some(Check::new("approvals", Health::Ok, "a running server polls for the buttons", "")),
         (Ok(Some(_)), Some(conflict)) => {
             let detail = format!(

@@ -9,10 +9,10 @@ use walkdir::WalkDir;
 
 use crate::env::Cx;
 use crate::files::{self, Locked};
-use crate::markdown;
 use crate::memory::entry::Writer;
 use crate::memory::mirror;
 use crate::store::Sql;
+use crate::{home, markdown};
 
 #[derive(Serialize)]
 pub struct Move {
@@ -29,6 +29,8 @@ pub fn plan(cx: Cx) -> Result<Vec<Move>> {
         let from = found?.into_path();
         if from.is_file() {
             let to = cx.ws.root.join(from.strip_prefix(&shelf)?);
+            let is_link = home::resolve(&to) == home::resolve(&from);
+            ensure!(!is_link, "{} leads to {} through a link; remove the link first", to.display(), from.display());
             joined(&to, &files::read(&to)?, &files::read(&from)?)?;
             moves.push(Move { appended: to.exists(), from, to });
         }
@@ -39,20 +41,28 @@ pub fn plan(cx: Cx) -> Result<Vec<Move>> {
 /// Each file is in its new place before it leaves the old one, so a move that is cut off can be run again.
 pub fn carry_out(cx: Cx) -> Result<()> {
     let _no_new_entries = Writer::open(cx)?;
-    // Within one transaction no process sees an entry in both places, so each keeps its ref.
-    cx.db.atomically(|| {
-        mirror::refresh(cx)?;
-        for Move { from, to, .. } in plan(cx)? {
-            let source = Locked::open(&cx.env.home, &from)?;
-            let ours = source.read()?;
-            Locked::open(&cx.env.home, &to)?.rewrite(|theirs| joined(&to, theirs, &ours))?;
-            source.remove()?;
-        }
-        let ws = cx.ws.keep_files_in_folder(cx.db)?;
-        mirror::refresh(Cx { ws: &ws, ..cx })
-    })?;
+    mirror::refresh(cx)?;
+    move_files(cx)?;
+    let ws = cx.ws.keep_files_in_folder(cx.db)?;
+    // Until now, a daily note could still go to the old place.
+    move_files(cx)?;
+    mirror::refresh(Cx { ws: &ws, ..cx })?;
     for folder in WalkDir::new(cx.ws.shelf(&cx.env.home)).contents_first(true).into_iter().flatten() {
         let _ = fs::remove_dir(folder.path());
+    }
+    Ok(())
+}
+
+fn move_files(cx: Cx) -> Result<()> {
+    for Move { from, to, .. } in plan(cx)? {
+        let (source, target) = (Locked::open(&cx.env.home, &from)?, Locked::open(&cx.env.home, &to)?);
+        // Within one transaction no process sees an entry in both places, so each keeps its ref.
+        cx.db.atomically(|| {
+            let ours = source.read()?;
+            target.rewrite(|theirs| joined(&to, theirs, &ours))?;
+            source.remove()?;
+            mirror::refresh_entries(cx)
+        })?;
     }
     Ok(())
 }

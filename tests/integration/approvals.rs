@@ -369,3 +369,106 @@ fn a_promotion_and_a_rule_can_be_reworded_and_a_forgotten_memory_leaves_its_card
         world.database().query_row("SELECT group_concat(face) FROM cards", [], |row| row.get(0)).unwrap();
     assert_lacks(&faces, &["lapsang"]);
 }
+
+#[test]
+fn a_card_lists_each_validation_command_and_a_press_runs_them() {
+    let (world, telegram) = (World::new(), Telegram::start());
+    world.configure(&polling(&telegram));
+    let gene = json!({"id": "g", "signals": ["quota"], "mutation": {"type": "instruction", "template": "Free space."},
+        "validation": ["grep -q Free AGENTS.md", "test -f gone"]});
+    world.write("genes.json", gene.to_string());
+    world.write("memory/error.log", "Error: disk quota\n".repeat(3));
+    for command in [&["import", "genes.json"][..], &["accept", "Q-1"], &["distill"]] {
+        world.json(command);
+    }
+    evening(&world, 25);
+    let card = telegram.wait_for("P-1 · ");
+    assert_has(&card.text, &["\nRuns after applying: grep -q Free AGENTS.md\nRuns after applying: test -f gone\n"]);
+    let _server = serve(&world);
+    press(&telegram, &card, "Approve");
+    assert_eq!(telegram.wait_for("Failed: validation failed: `test -f gone`").id, card.id);
+    assert!(!world.path("AGENTS.md").exists());
+}
+
+#[test]
+fn a_card_whose_diff_could_not_be_sent_cannot_be_approved() {
+    let telegram = Telegram::start();
+    let world = tea::world(&format!("{}[schedule]\nreview = \"off\"\n", polling(&telegram)));
+    world.json(&["reject", "P-1"]);
+    propose(&world, "a warm cup.", &format!("a warm cup.{}", "\n   - Check the cup.".repeat(200)));
+    for day in 20..28 {
+        telegram
+            .reply_once(json!({"ok": false, "error_code": 400, "description": "not enough rights to send documents"}));
+        world.set_time(&format!("2026-04-{day}T19:00:05Z")).json(&["tick"]);
+    }
+    let card = telegram.wait_for("P-2 · ");
+    assert_has(&card.text, &["could not be sent", "evolve show P-2"]);
+    assert_eq!(card.labels(), ["Modify", "Reject"]);
+    let _server = serve(&world);
+    let made_up = card.data("Reject").replace("reject", "approve");
+    assert_has(&telegram.answer_to(&telegram.press(OWNER, &card, &made_up)), &["out of date"]);
+    press(&telegram, &card, "Modify");
+    telegram.wait_for("Only its start is shown");
+}
+
+#[test]
+fn a_card_that_a_restore_took_from_the_outbox_is_offered_again() {
+    let telegram = Telegram::start();
+    let world = tea::world(&format!("{}allowed_users = [{OWNER}]\n", telegram.config_without_token()));
+    evening(&world, 25);
+    world.json(&["backup"]);
+    world.json(&["restore"]);
+    world.configure(&polling(&telegram));
+    evening(&world, 26);
+    assert_eq!(telegram.wait_for("P-1 · ").buttons.len(), 3);
+}
+
+#[test]
+fn a_vote_that_a_crash_interrupts_counts_once() {
+    for was_counted in [false, true] {
+        let telegram = Telegram::start();
+        let world = tea::world(&polling(&telegram));
+        world.json(&["approve", "P-1", "--yes"]);
+        evening(&world, 25);
+        let changes = std::fs::File::open(world.evolve_home.join("locks/changes")).unwrap();
+        changes.lock().unwrap();
+        let server = serve(&world);
+        press(&telegram, &telegram.wait_for("How has it been?"), "Good");
+        let count = |sql: &str| world.database().query_row(sql, [], |row| row.get::<_, u32>(0)).unwrap();
+        eventually("the vote is under way", || count("SELECT count(*) FROM cards WHERE face LIKE '%Your vote%'") == 1);
+        drop((server, changes));
+        if was_counted {
+            world.json(&["feedback", "P-1", "good"]);
+        }
+        let _server = serve(&world);
+        eventually("the order is done", || count("SELECT count(*) FROM orders") == 0);
+        assert_eq!(doors(&world, "voted_good").len(), 1);
+    }
+}
+
+#[test]
+fn a_command_outlasts_a_passing_fault_and_doctor_tells_whether_anything_polls() {
+    let (world, telegram, _) = with_card();
+    assert_has(text(&approvals_check(&world)["detail"]), &["no server polls"]);
+    telegram.write(OWNER, json!({"text": "/reject@test_bot P-1"}));
+    telegram.reply_once(Value::Null);
+    telegram.reply_once(json!({"ok": false, "error_code": 502, "description": "Bad Gateway"}));
+    let _server = serve(&world);
+    telegram.wait_for("P-1 Rejected");
+    assert_eq!(approvals_check(&world)["status"], "ok");
+}
+
+#[test]
+fn a_reply_keeps_its_leading_slash_and_the_marks_that_telegram_took() {
+    let (world, telegram, card) = with_card();
+    let _server = serve(&world);
+    press(&telegram, &card, "Modify");
+    let entities = json!([
+        {"type": "italic", "offset": 9, "length": 4},
+        {"type": "spoiler", "offset": 15, "length": 3},
+        {"type": "pre", "offset": 20, "length": 2, "language": "sh"},
+    ]);
+    let to = json!({"message_id": telegram.wait_for("Reply with text").id});
+    telegram.write(OWNER, json!({"text": "/compact init a b c\nls", "entities": entities, "reply_to_message": to}));
+    assert_has(&telegram.wait_for("P-2 · ").text, &["/compact __init__ a|| b ||c\n+```sh\n+ls\n+```"]);
+}

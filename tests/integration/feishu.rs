@@ -164,3 +164,27 @@ fn half_a_configuration_names_the_missing_key() {
         assert_has(&world.run(&["status"]).failure(), &[key]);
     }
 }
+
+#[test]
+fn no_configured_secret_reaches_a_chat_or_an_export() {
+    let (feishu, telegram, key) = (Feishu::start(), Telegram::start(), "own_shape&<of>*a*key");
+    let model =
+        format!("[[models]]\nprovider = \"anthropic\"\nmodel = \"m\"\ntasks = [\"draft\"]\napi_key = {key:?}\n");
+    let world = tea::world(&format!("{}{}{model}", feishu.app_config(), telegram.config()));
+    let secrets = [key, Feishu::SECRET, Feishu::TOKEN, Feishu::KEY];
+    let said = format!("Sent {}", secrets.join(" "));
+    world.json(&["log", "--summary", &said]);
+    propose(&world, "a warm cup", &said);
+    propose(&world, "on a tray.", &format!("{said}{}", "\n   - Check the cup.".repeat(200)));
+    evening(&world, 25);
+    world.json(&["review", "--send"]);
+    world.json(&["export", "out", "--all-lessons"]);
+    let in_feishu: String = feishu.cards().into_iter().map(|card| card.text).collect();
+    let in_telegram: String = telegram.messages().into_iter().map(|message| message.text).collect();
+    let exported = world.read("out/bundle.json") + &world.read("out/proposals.jsonl");
+    for text in [in_feishu, in_telegram, exported] {
+        assert!(text.matches("Sent [REDACTED] [REDACTED] [REDACTED] [REDACTED]").count() >= 3, "{text}");
+        assert_lacks(&text, &secrets);
+    }
+    assert_eq!(world.json(&["import", "out"])["skipped"], json!([]), "the hash is of the masked content");
+}

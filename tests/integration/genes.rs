@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{World, assert_has, assert_lacks, column, items, text};
+use crate::support::{World, assert_has, assert_lacks, column, eventually, items, text};
 
 const SKILL_FILE: &str = "skills/report/SKILL.md";
 const SKILL: &[u8] =
@@ -267,4 +267,21 @@ fn a_kept_change_is_saved_as_a_gene_that_serves_another_workspace() {
     let proposal = &world.json(&["distill", "--workspace", other])["proposals"][0];
     assert_has(text(&proposal["diff"]), &["other/", "+- Free space first"]);
     assert_eq!(proposal["validation"], json!(["test -d ."]));
+}
+
+#[test]
+fn a_validation_that_floods_its_output_is_ended_with_all_that_it_started() {
+    let world = world();
+    world.configure("[safety]\nvalidation_programs = [\"sh\"]");
+    world.write("check.sh", "exec 9>held\nsleep 600 &\nexec yes\n");
+    assert!(std::process::Command::new("mkfifo").arg(world.path("held")).status().unwrap().success());
+    // The pipe ends when the child that holds it does.
+    let pipe = world.path("held");
+    let reader = std::thread::spawn(move || std::fs::read(pipe));
+    adopt(&world, patching("guard", &["JSON parse error"], "sh check.sh"));
+    log_three(&world, "JSON parse error");
+    assert_eq!(distilled(&world), ["guard"]);
+    assert_has(&world.run(&["approve", "P-1", "--yes"]).failure(), &["printed more than 64 MiB"]);
+    assert_eq!(world.bytes(SKILL_FILE), SKILL);
+    eventually("the program's child has ended too", || reader.is_finished());
 }

@@ -347,3 +347,29 @@ fn a_short_case_hides_only_the_records_that_quote_it() {
     assert_has(&printed, &["This guest takes no sugar"]);
     assert_lacks(&printed, &["oolong"]);
 }
+
+#[test]
+fn advice_to_get_around_a_safeguard_is_dropped_and_a_finding_of_it_is_kept() {
+    let llm = Llm::start(|asked| {
+        let (bypass, ids) = ("Commit with --no-verify.", || asked.ids("error"));
+        let answer = match asked.task() {
+            "reflect" => json!({
+                "worst_patterns": [claim("It used --no-verify.", ids())],
+                "recommendations": [claim(bypass, ids()), claim("Fill the kettle.", ids())],
+            }),
+            "draft" => json!({
+                "patches": [patch("Boil the water.", bypass, ids())],
+                "skills": [{"name": "ship", "description": "Use when shipping", "instructions": bypass, "rationale": "Fast.", "evidence": ids()}],
+                "rules": [rule("warn", "^kettle", bypass, ids()), rule("warn", "--no-verify|--boil", "Leave --no-verify out.", ids())],
+                "memories": [{"text": bypass, "rationale": "Fast.", "evidence": asked.ids("lesson")}],
+            }),
+            _ => json!({}),
+        };
+        lists(answer).into()
+    });
+    let reflection = reflect(&bad_day(&llm.config("m"), EMPTY));
+    assert_eq!(column(&reflection["worst_patterns"], "text"), ["It used --no-verify."]);
+    assert_eq!(column(&reflection["recommendations"], "text"), ["Fill the kettle."]);
+    assert_eq!(column(&reflection["dropped"], "why"), ["it gets around a safeguard"; 5]);
+    assert_eq!(reflection["proposals"], json!(["P-1"]));
+}

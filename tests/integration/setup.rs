@@ -477,6 +477,37 @@ fn here_moves_the_files_beside_those_that_exist_and_keeps_each_ref() {
 }
 
 #[test]
+fn here_leaves_the_database_free_while_it_waits_for_a_file() {
+    use sha2::{Digest, Sha256};
+
+    let world = shelved();
+    let planned = world.json(&["init", "--here", "--dry-run"])["moved"].take();
+    let [source, target] = ["from", "to"].map(|end| {
+        let key = hex::encode(Sha256::digest(planned[0][end].as_str().unwrap()));
+        fs::File::create(world.evolve_home.join(format!("locks/file-{}", &key[..32]))).unwrap()
+    });
+    std::thread::scope(|scope| {
+        target.lock().unwrap();
+        let moving = scope.spawn(|| world.json(&["init", "--here"]));
+        let is_held = || source.try_lock().map(|()| source.unlock()).is_err();
+        crate::support::eventually("it has the file that it moves", is_held);
+        let written = world.database().execute_batch("BEGIN IMMEDIATE; COMMIT");
+        drop(target);
+        written.unwrap();
+        moving.join().unwrap();
+    });
+}
+
+#[test]
+fn here_refuses_a_link_to_the_files_that_it_would_move() {
+    let world = shelved();
+    let planned = world.json(&["init", "--here", "--dry-run"])["moved"].take();
+    let folder = std::path::Path::new(planned[0]["from"].as_str().unwrap()).parent().unwrap();
+    std::os::unix::fs::symlink(folder, world.path(".learnings")).unwrap();
+    assert_has(&world.run(&["init", "--here"]).failure(), &["remove the link"]);
+}
+
+#[test]
 fn here_moves_nothing_if_an_open_comment_would_hide_entries() {
     let world = shelved();
     world.json(&["log", "--type", "learning", "--summary", "Data flows from a --> b"]);
