@@ -62,11 +62,11 @@ impl Lesson {
     }
 
     pub fn is_known(&self, cx: Cx) -> Result<bool> {
-        let same = "workspace IN (?, 0) AND kind = 'memory' AND content ->> 'summary' = ? AND present";
-        Ok(match self.kind {
-            Kind::Memory => !Item::select(cx.db, same, (cx.ws.id, &self.content.summary))?.is_empty(),
-            kind => recurrence::exact_repeat(cx, kind, &self.content)?.is_some(),
-        })
+        let sql = "workspace IN (?, 0) AND kind = ? AND content ->> 'summary' = ? AND present";
+        let alike = Item::select(cx.db, sql, (cx.ws.id, self.kind, &self.content.summary))?;
+        // An entry's sections are merged when it travels, so it is compared as it would travel.
+        let is_same = |item: &Item| self.kind == Kind::Memory || Self::of(item).is_ok_and(|own| own == *self);
+        Ok(alike.iter().any(is_same) || recurrence::exact_repeat(cx, self.kind, &self.content)?.is_some())
     }
 
     /// Adds it to the workspace, unless it is there. A memory never becomes a global one.

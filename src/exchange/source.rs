@@ -12,6 +12,8 @@ const TABLE: &str = "memories.lance";
 const COLUMNS: [&str; 7] = ["id", "text", "category", "scope", "importance", "timestamp", "metadata"];
 /// What is read of a folder that has no table and no bundle.
 const KNOWN_FILES: [&str; 4] = ["genes.json", "capsules.json", "events.jsonl", "signals.jsonl"];
+/// Where a document that is no bundle has its records.
+const LISTS: [&str; 3] = ["memories", "genes", "capsules"];
 
 pub struct Record {
     pub place: String,
@@ -68,7 +70,11 @@ fn read_file(path: &Path) -> Result<Vec<Record>> {
     let numbered = bytes.split(|byte| *byte == b'\n').map(|line| without_mark(line).trim_ascii()).zip(1..);
     let lines: Vec<(&[u8], usize)> = numbered.filter(|(line, _)| !line.is_empty()).collect();
     // A line of a broken document may be a value by itself, but is no record.
-    if lines.len() == 1 || lines.iter().any(|(line, _)| matches!(line, [b'{'] | [b'['] | [.., b':', b' ', b'['])) {
+    let opens_a_document = |line: &[u8]| {
+        matches!(line, [b'{'] | [b'['] | [b'[', b'{', ..] | [.., b':', b' ', b'['])
+            || serde_json::from_slice(line).is_ok_and(|value| bundle::is_one(&value) || holds(&value, &LISTS))
+    };
+    if lines.len() == 1 || lines.iter().any(|(line, _)| opens_a_document(line)) {
         bail!("{} is not valid JSON: {error}", path.display());
     }
     let record = |(line, number)| Record {
@@ -87,11 +93,9 @@ fn without_mark(bytes: &[u8]) -> &[u8] {
 
 fn of_document(name: &str, document: Value) -> Result<Vec<Record>> {
     let from_bundle = bundle::is_one(&document);
-    let lists: &[&str] =
-        if from_bundle { &["genes", "capsules", "lessons"] } else { &["memories", "genes", "capsules"] };
+    let lists: &[&str] = if from_bundle { &["genes", "capsules", "lessons"] } else { &LISTS };
     let mut document = if from_bundle { bundle::verified_content(document)? } else { document };
-    // A lone capsule has a list of `genes` too, but it has an id.
-    let holds_lists = document.get("id").is_none() && lists.iter().any(|list| document[list].is_array());
+    let holds_lists = holds(&document, lists);
     Ok(match document {
         Value::Array(values) => listed(&format!("{name} item"), values, from_bundle),
         _ if holds_lists => lists
@@ -103,6 +107,11 @@ fn of_document(name: &str, document: Value) -> Result<Vec<Record>> {
             .collect(),
         _ => vec![Record { place: name.to_owned(), value: Ok(document), from_bundle }],
     })
+}
+
+/// A lone capsule has a list of `genes` too, but it has an id.
+fn holds(document: &Value, lists: &[&str]) -> bool {
+    document.get("id").is_none() && lists.iter().any(|list| document[list].is_array())
 }
 
 fn listed(place: &str, values: Vec<Value>, from_bundle: bool) -> Vec<Record> {

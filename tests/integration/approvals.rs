@@ -376,6 +376,7 @@ fn a_card_lists_each_validation_command_and_a_press_runs_them() {
     world.configure(&polling(&telegram));
     let gene = json!({"id": "g", "signals": ["quota"], "mutation": {"type": "instruction", "template": "Free space."},
         "validation": ["grep -q Free AGENTS.md", "test -f gone"]});
+    world.write("AGENTS.md", "Be brief.");
     world.write("genes.json", gene.to_string());
     world.write("memory/error.log", "Error: disk quota\n".repeat(3));
     for command in [&["import", "genes.json"][..], &["accept", "Q-1"], &["distill"]] {
@@ -387,7 +388,7 @@ fn a_card_lists_each_validation_command_and_a_press_runs_them() {
     let _server = serve(&world);
     press(&telegram, &card, "Approve");
     assert_eq!(telegram.wait_for("Failed: validation failed: `test -f gone`").id, card.id);
-    assert!(!world.path("AGENTS.md").exists());
+    assert_eq!(world.read("AGENTS.md"), "Be brief.");
 }
 
 #[test]

@@ -225,3 +225,22 @@ fn a_time_is_read_in_seconds_and_in_milliseconds() {
     world.json(&["export", "out"]);
     assert_has(&world.read("out/signals.jsonl"), &["2026-03-02T10:00:00.5"]);
 }
+
+#[test]
+fn a_lesson_that_comes_back_to_its_workspace_is_known() {
+    let world = World::new();
+    let entry = "## [ERR-20260301-001] export\n\n### Summary\nThe export is in UTC\n\n### Details\nSeen twice.\n\n\
+        ### Root Cause\nThe server has no zone.\n\n### Suggested Fix\nConvert it.\n";
+    world.write(".learnings/ERRORS.md", entry);
+    world.json(&["export", "out", "--all-lessons"]);
+    assert_has(&world.read("out/bundle.json"), &["no zone"]);
+    assert_eq!(counts(&world.json(&["import", "out"])), [0, 0, 0, 1, 0]);
+}
+
+#[test]
+fn text_around_a_document_of_one_line_is_named_as_the_fault() {
+    let world = World::new();
+    world.write("export.json", format!("```json\n{}\n```\n", json!({"memories": [memory("a", "Walrus", "global")]})));
+    let message = world.run(&["import", "export.json"]).failure();
+    assert_has(&message, &["export.json is not valid JSON", "line 1 column 1"]);
+}
