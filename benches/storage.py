@@ -10,8 +10,8 @@ from options import Options
 from report import Section, verdict
 from systems import Evolve
 
-# A search embeds what is waiting, so the table grows by many small writes, as it does in use.
-LOGS_A_SEARCH = 20
+# The search command stores the vectors of what is waiting, so the table grows by small writes, as it does in use.
+LOGS_A_SEARCH = 100
 
 
 def size_of(folder: Path) -> int:
@@ -24,9 +24,8 @@ def run(options: Options) -> Section:
     with evolve.start() as client:
         for number, item in enumerate(workload.corpus(options.data, options.logs).documents, 1):
             evolve.store(client, item)
-            if number % LOGS_A_SEARCH == 0:
-                client.call("search_learnings", query=item.text[:60])
-        evolve.drain(client)
+            if number % LOGS_A_SEARCH == 0 or number == options.logs:
+                evolve.run("search", "--", item.text[:60])
     before = size_of(evolve.state / "vectors")
     evolve.run("tick", "--now", (datetime.now(UTC) + timedelta(days=1)).isoformat())
     after = size_of(evolve.state / "vectors")

@@ -139,14 +139,6 @@ class Evolve(Ranker):
             raise CallFailed(f"a {mode} search ran as {answer['mode']}: {answer.get('warnings')}")
         return answer
 
-    def drain(self, client: Client) -> None:
-        """Waits until the server has embedded all that was logged."""
-        deadline = time.monotonic() + 1_800
-        while warnings := client.call("search_learnings", query="backlog")["structuredContent"].get("warnings"):
-            if "not embedded" not in str(warnings) or time.monotonic() > deadline:
-                raise CallFailed(warnings)
-            time.sleep(1)
-
     def key_at(self, file: str | None, line: int | None) -> str | None:
         return self.places.get((str(file).removeprefix(f"{self.workspace}/"), line or 0))
 

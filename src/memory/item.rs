@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::choice::choice;
 use crate::env::Cx;
-use crate::store::{self, Json, Sql};
+use crate::store::{Json, Sql};
 use crate::{fingerprint, redact, shell, text};
 
 /// The workspace number of memories that every workspace sees.
@@ -222,12 +222,31 @@ pub struct NewItem<'a> {
     pub id_is_unique: bool,
     pub content: &'a Content,
     pub source_hash: &'a str,
+    /// Its file and line, unless it lives only in the database.
+    pub place: Option<(&'a str, u32)>,
+}
+
+impl NewItem<'_> {
+    fn vector_key(&self) -> String {
+        text::key_of(&[&self.workspace.to_string(), self.kind.as_str(), &self.content.text_to_embed(self.kind)])
+    }
+
+    fn store_patterns(&self, db: &Connection, key: i64) -> Result<()> {
+        for (at, print) in self.content.error.as_deref().map(fingerprint::of).unwrap_or_default().iter().enumerate() {
+            db.run("INSERT INTO item_patterns VALUES (?, ?, ?)", (&print.pattern, key, at == 0))?;
+        }
+        Ok(())
+    }
 }
 
 impl Item {
+    /// What [`Self::read`] takes. Finding a column by its name would cost more than reading it.
+    pub const COLUMNS: &str = "items.key, workspace, items.id, ref, handle, kind, content, accepted, file, line,
+        helped, wrong, shown, worked, recurred, chain, origin, vector_key, present";
+
     /// The items that match an SQL condition on the `items` table.
     pub fn select(db: &Connection, condition: &str, params: impl Params) -> Result<Vec<Self>> {
-        db.rows(&format!("SELECT * FROM items WHERE {condition}"), params, Self::read)
+        db.rows(&format!("SELECT {} FROM items WHERE {condition}", Self::COLUMNS), params, Self::read)
     }
 
     pub fn by_key(db: &Connection, key: i64) -> Result<Self> {
@@ -318,28 +337,29 @@ impl Item {
             Some(id) if new.id_is_unique && !taken(id)? => id,
             _ => &handle,
         };
-        let sql = "INSERT INTO items (workspace, kind, ref, handle, content, source_hash, vector_key) VALUES (?, ?, ?, ?, '{}', '', '')";
-        db.run(sql, (new.workspace, new.kind, reference, &handle))?;
+        let (content, (file, line)) = (new.content, new.place.unzip());
+        db.run(
+            "INSERT INTO items (workspace, ref, handle, id, kind, day, state, pattern_key, content, source_hash, vector_key, file, line)
+             VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            (new.workspace, reference, &handle, new.id, new.kind, content.logged, content.state(), &content.pattern_key,
+             Json(content), new.source_hash, new.vector_key(), file, line),
+        )?;
         let key = db.last_insert_rowid();
-        Self::replace(db, key, new)?;
-        Ok(key)
+        new.store_patterns(db, key).map(|()| key)
     }
 
     /// Stores new content under an existing key, and queues it for the indexes.
     pub(super) fn replace(db: &Connection, key: i64, new: &NewItem) -> Result<()> {
-        let content = new.content;
-        let vector_key =
-            text::key_of(&[&new.workspace.to_string(), new.kind.as_str(), &content.text_to_embed(new.kind)]);
+        let (content, (file, line)) = (new.content, new.place.unzip());
         db.run(
             "UPDATE items SET id = ?2, kind = ?3, day = ?4, state = ?5, pattern_key = ?6, content = ?7, source_hash = ?8,
-                 embedded = embedded AND present AND vector_key = ?9, vector_key = ?9, present = 1, indexed = 0 WHERE key = ?1",
-            (key, new.id, new.kind, content.logged, content.state(), &content.pattern_key, Json(content), new.source_hash, vector_key),
+                 embedded = embedded AND present AND vector_key = ?9, vector_key = ?9, file = ?10, line = ?11,
+                 present = 1, indexed = 0 WHERE key = ?1",
+            (key, new.id, new.kind, content.logged, content.state(), &content.pattern_key, Json(content), new.source_hash,
+             new.vector_key(), file, line),
         )?;
         db.run("DELETE FROM item_patterns WHERE item = ?", [key])?;
-        for (at, print) in content.error.as_deref().map(fingerprint::of).unwrap_or_default().iter().enumerate() {
-            db.run("INSERT INTO item_patterns VALUES (?, ?, ?)", (&print.pattern, key, at == 0))?;
-        }
-        Ok(())
+        new.store_patterns(db, key)
     }
 
     /// Takes the item out of lists and searches. Its history stays.
@@ -348,32 +368,32 @@ impl Item {
     }
 
     pub fn read(row: &Row) -> rusqlite::Result<Self> {
-        let mut content: Content = store::json(row, "content")?;
-        let accepted: Option<String> = row.get("accepted")?;
+        let Json::<Content>(mut content) = row.get(6)?;
+        let accepted: Option<String> = row.get(7)?;
         let observed = content.source.as_deref() == Some(OBSERVED);
         let withheld_fix = content
             .suggested_action
             .take_if(|fix| observed && accepted.as_ref() != Some(fix) && shell::bypasses_a_safeguard(fix));
         Ok(Self {
-            shown: row.get("shown")?,
-            worked: row.get("worked")?,
-            recurred: row.get("recurred")?,
-            withheld_fix,
-            key: row.get("key")?,
-            workspace: row.get("workspace")?,
-            id: row.get("id")?,
-            reference: row.get("ref")?,
-            handle: row.get("handle")?,
-            kind: row.get("kind")?,
+            key: row.get(0)?,
+            workspace: row.get(1)?,
+            id: row.get(2)?,
+            reference: row.get(3)?,
+            handle: row.get(4)?,
+            kind: row.get(5)?,
             content,
-            file: row.get("file")?,
-            line: row.get("line")?,
-            helped: row.get("helped")?,
-            wrong: row.get("wrong")?,
-            chain: row.get("chain")?,
-            origin: row.get("origin")?,
-            vector_key: row.get("vector_key")?,
-            present: row.get("present")?,
+            withheld_fix,
+            file: row.get(8)?,
+            line: row.get(9)?,
+            helped: row.get(10)?,
+            wrong: row.get(11)?,
+            shown: row.get(12)?,
+            worked: row.get(13)?,
+            recurred: row.get(14)?,
+            chain: row.get(15)?,
+            origin: row.get(16)?,
+            vector_key: row.get(17)?,
+            present: row.get(18)?,
         })
     }
 }

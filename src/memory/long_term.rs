@@ -136,6 +136,7 @@ fn store(cx: Cx, existing: Option<&Item>, memory: &Memory, lesson: Option<&Item>
         id_is_unique: true,
         content: &content,
         source_hash: &memory.hash(),
+        place: None,
     };
     let key = match existing {
         Some(item) => Item::replace(cx.db, item.key, &new).map(|()| item.key)?,

@@ -132,8 +132,7 @@ pub(super) fn follow_append(cx: Cx, path: &Path, addition: &[u8], appended: &App
         for mut found in entry::parse(path, &lines, |_| true) {
             found.lines = found.lines.start + start as usize..found.lines.end + start as usize;
             let content = found.content.clone().masked();
-            let key = Item::insert(cx.db, &new_item(cx, &found, &content, true))?;
-            place(cx, key, &file, &found)?;
+            Item::insert(cx.db, &new_item(cx, &file, &found, &content, true))?;
             ids::note_used(cx, &found)?;
         }
         let sql = "UPDATE mirrored_files SET stamp = ?, hash = '', lines = lines + ? WHERE workspace = ? AND path = ?";
@@ -215,26 +214,26 @@ fn store(cx: Cx, shelf: Shelf, read: &[(String, Vec<Found>)]) -> Result<()> {
     }
     for ((file, found, content), key) in unmatched.iter().zip(keys) {
         let id = found.id.as_deref();
-        let new = new_item(cx, found, content, id.is_some_and(|id| uses[id] == 1));
+        let new = new_item(cx, file, found, content, id.is_some_and(|id| uses[id] == 1));
         let key = match key {
             None if shelf == Shelf::Daily => {
                 cx.db.value("SELECT key FROM items WHERE workspace = ? AND id = ? AND NOT present", (cx.ws.id, id))?
             }
             key => key,
         };
-        let key = match key {
-            Some(key) => Item::replace(cx.db, key, &new).map(|()| key)?,
-            None => Item::insert(cx.db, &new)?,
-        };
-        place(cx, key, file, found)?;
+        match key {
+            Some(key) => Item::replace(cx.db, key, &new)?,
+            None => Item::insert(cx.db, &new).map(drop)?,
+        }
         ids::note_used(cx, found)?;
     }
     Ok(())
 }
 
-fn new_item<'a>(cx: Cx, found: &'a Found, content: &'a Content, id_is_unique: bool) -> NewItem<'a> {
+fn new_item<'a>(cx: Cx, file: &'a str, found: &'a Found, content: &'a Content, id_is_unique: bool) -> NewItem<'a> {
     let (kind, id, source_hash) = (found.kind, found.id.as_deref(), &found.hash);
-    NewItem { workspace: cx.ws.id, kind, id, id_is_unique, content, source_hash }
+    let place = Some((file, found.lines.start as u32 + 1));
+    NewItem { workspace: cx.ws.id, kind, id, id_is_unique, content, source_hash, place }
 }
 
 type Sameness = fn(&Item, &Option<String>, &Content) -> bool;

@@ -6,8 +6,7 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::{
-    Attempt, Ending, Event, Finish, Host, Outcome, Session, ToolCall, ToolKind, TurnKind, What, classify, fixes,
-    showings,
+    Attempt, Ending, Event, Finish, Host, Outcome, Session, ToolCall, TurnKind, What, classify, fixes, showings,
 };
 use crate::clock::Instant;
 use crate::env::Cx;

@@ -49,13 +49,15 @@ pub fn embed_backlog(env: &Env, models: &Models) -> Result<u32> {
     Ok(done)
 }
 
-/// Embeds a small backlog before a search, so that what was just logged is found by meaning too.
-pub(super) fn top_up(env: &Env, db: &Connection, models: &Models) -> Result<()> {
-    let most = if models.patience == Patience::Wait { 32 * FEW } else { FEW };
-    if (1..=most).contains(&pending_for_current_model(env, db)?) {
-        embed_backlog(env, models)?;
+/// Deals with a small backlog before a search, so that what was just logged is found by meaning too.
+///
+/// A write to LanceDB costs ten searches, so a server leaves that to its keeper and returns the items instead.
+pub(super) fn top_up(env: &Env, db: &Connection, models: &Models) -> Result<Vec<Item>> {
+    match (models.patience, pending_for_current_model(env, db)?) {
+        (Patience::Hurry, 1..=FEW) => Item::select(db, "present AND NOT embedded LIMIT ?", [FEW]),
+        (Patience::Wait, waiting @ 1..) if waiting <= 32 * FEW => embed_backlog(env, models).map(|_| Vec::new()),
+        _ => Ok(Vec::new()),
     }
-    Ok(())
 }
 
 fn pending_for_current_model(env: &Env, db: &Connection) -> Result<u32> {

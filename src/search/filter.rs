@@ -43,13 +43,14 @@ impl Filter {
 
     fn items(&self, db: &Connection, column: &str, values: &dyn ToSql) -> Result<Vec<Item>> {
         let sql = format!(
-            "SELECT items.* FROM json_each(:values) AS wanted CROSS JOIN items ON {column} = wanted.value
+            "SELECT {columns} FROM json_each(:values) AS wanted CROSS JOIN items ON {column} = wanted.value
              WHERE present AND +workspace IN (SELECT value FROM json_each(:workspaces))
              AND (:kinds = '[]' OR +kind IN (SELECT value FROM json_each(:kinds)))
              AND (:status IS NULL OR content ->> 'status' = lower(:status) OR (kind != 'memory' AND state = :state))
              AND (:area IS NULL OR instr('|' || replace(replace(lower(content ->> 'area'), ',', '|'), ' ', '') || '|', '|' || replace(lower(:area), ' ', '') || '|'))
              AND (:pattern_key IS NULL OR pattern_key = :pattern_key)
-             AND (:since IS NULL OR day >= :since)"
+             AND (:since IS NULL OR day >= :since)",
+            columns = Item::COLUMNS
         );
         let parameters = rusqlite::named_params! {
             ":values": values,

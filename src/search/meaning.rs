@@ -8,36 +8,51 @@ use super::model::{Embedder, Models, give_back_free_memory};
 use super::resident::Resident;
 use super::vectors::Vectors;
 use super::{Filter, backlog};
-use crate::env::Cx;
+use crate::env::{Cx, Env};
 use crate::memory::Item;
 use crate::text;
 
 pub struct Meaning {
     embedder: Arc<Embedder>,
     vector: Vec<f32>,
+    /// How many items it cannot find, since they have no vector yet.
+    pub waiting: u32,
 }
 
 impl Meaning {
-    pub fn of(cx: Cx, models: &Models, query: &str) -> Result<Self> {
-        let embedder = models.embedder(cx.env, models.patience)?;
-        let meaning = Self { vector: embedder.embed(&[text::clip(query, 2_000)])?.remove(0), embedder };
-        // An attempt that meets a damaged index marks it, and the next one rebuilds it.
-        meaning.catch_up(cx, models).or_else(|_| meaning.catch_up(cx, models))?;
-        Ok(meaning)
+    /// Embeds the query. It knows no item before [`Self::caught_up`].
+    pub fn of(env: &Env, models: &Models, query: &str) -> Result<Self> {
+        let embedder = models.embedder(env, models.patience)?;
+        Ok(Self { vector: embedder.embed(&[text::clip(query, 2_000)])?.remove(0), embedder, waiting: 0 })
     }
 
-    fn catch_up(&self, cx: Cx, models: &Models) -> Result<()> {
-        backlog::top_up(cx.env, cx.db, models)?;
+    pub fn caught_up(self, cx: Cx, models: &Models) -> Result<Self> {
+        // An attempt that meets a damaged index marks it, and the next one rebuilds it.
+        let waiting = self.catch_up(cx, models).or_else(|_| self.catch_up(cx, models))?;
+        Ok(Self { waiting, ..self })
+    }
+
+    fn catch_up(&self, cx: Cx, models: &Models) -> Result<u32> {
+        // Before the version is read, so that no item that the keeper stores meanwhile is missed.
+        let mut unstored = backlog::top_up(cx.env, cx.db, models)?;
+        let waiting = if unstored.is_empty() { backlog::pending(cx.db)? } else { 0 };
         let version = backlog::version(cx.db)?;
         let suspect = |_: &anyhow::Error| backlog::suspect_vectors(cx.db);
+        let to_change = || self.embedder.resident.write().unwrap_or_else(PoisonError::into_inner);
         if !self.resident().is_at(&version) {
-            let mut resident = self.embedder.resident.write().unwrap_or_else(PoisonError::into_inner);
+            let mut resident = to_change();
             if !resident.is_at(&version) {
                 resident.advance(&Vectors::of(cx.env), version).inspect_err(suspect)?;
                 give_back_free_memory();
             }
         }
-        self.resident().check_width(&self.vector).inspect_err(suspect)
+        self.resident().check_width(&self.vector).inspect_err(suspect)?;
+        unstored.retain(|item| !self.resident().has(&item.vector_key));
+        if !unstored.is_empty() {
+            let vectors = self.embedder.embed(&unstored.iter().map(Item::text_to_embed).collect::<Vec<_>>())?;
+            to_change().add(&unstored, &vectors)?;
+        }
+        Ok(waiting)
     }
 
     fn resident(&self) -> RwLockReadGuard<'_, Resident> {

@@ -11,6 +11,7 @@ mod simd;
 mod vectors;
 
 use std::collections::HashSet;
+use std::panic::resume_unwind;
 
 use anyhow::Result;
 use rusqlite::Connection;
@@ -49,10 +50,24 @@ pub struct Results {
 
 pub fn search(cx: Cx, models: &Models, query: &Query) -> Result<Results> {
     let wanted = CANDIDATES.max(2 * query.limit);
-    let (meaning, notice) = match (query.mode != Mode::Keyword).then(|| Meaning::of(cx, models, query.text)) {
+    keyword::catch_up(cx.db)?;
+    let env = cx.env;
+    // The query is embedded while its words are looked up.
+    let (meaning, by_keyword) = std::thread::scope(|scope| {
+        let meaning = (query.mode != Mode::Keyword).then(|| scope.spawn(|| Meaning::of(env, models, query.text)));
+        let by_keyword = in_one_snapshot(cx.db, || {
+            let mut lookup = Lookup::new(cx.db, query.text, query.filter, wanted)?;
+            let items = lookup.candidates()?;
+            let fits = items.iter().map(|item| lookup.fit(item)).collect::<Result<Vec<_>>>()?;
+            Ok((lookup, items, fits))
+        });
+        (meaning.map(|thread| thread.join().unwrap_or_else(|panic| resume_unwind(panic))), by_keyword)
+    });
+    let (mut lookup, mut items, mut fits) = by_keyword?;
+    let (meaning, notice) = match meaning.map(|meaning| meaning?.caught_up(cx, models)) {
         None => (None, None),
         Some(Ok(meaning)) => {
-            let waiting = pending(cx.db)?;
+            let waiting = meaning.waiting;
             let notice = || format!("{waiting} items are not embedded yet and are found by keyword only");
             (Some(meaning), (waiting > 0).then(notice))
         }
@@ -60,18 +75,24 @@ pub fn search(cx: Cx, models: &Models, query: &Query) -> Result<Results> {
     };
     let mode = if meaning.is_some() { query.mode } else { Mode::Keyword };
 
-    keyword::catch_up(cx.db)?;
-    let candidates = in_one_snapshot(cx.db, || {
-        let mut lookup = Lookup::new(cx.db, query.text, query.filter, wanted)?;
-        let mut items = meaning.as_ref().map_or(Ok(Vec::new()), |meaning| meaning.nearest(cx, query.filter, wanted))?;
-        let nearest: HashSet<i64> = items.iter().map(|item| item.key).collect();
-        items.extend(lookup.candidates()?.into_iter().filter(|item| !nearest.contains(&item.key)));
-        let cosines = meaning.as_ref().map_or(Ok(vec![None; items.len()]), |meaning| meaning.cosines(&items))?;
-        let poor = cosines[..nearest.len()].last().copied().flatten().unwrap_or(0.0);
-        let candidate = |(item, cosine)| Ok(Candidate { fit: lookup.fit(&item)?, item, cosine });
-        let all = items.into_iter().zip(cosines).map(candidate).collect::<Result<_>>()?;
-        Ok(Candidates { all, poor_cosine: poor, among: lookup.items })
-    })?;
+    let (mut cosines, mut poor_cosine) = (vec![None; items.len()], 0.0);
+    if let Some(meaning) = &meaning {
+        in_one_snapshot(cx.db, || {
+            let nearest = meaning.nearest(cx, query.filter, wanted)?;
+            let farthest = &nearest[nearest.len().saturating_sub(1)..];
+            poor_cosine = meaning.cosines(farthest)?.pop().flatten().unwrap_or(0.0);
+            let known: HashSet<i64> = items.iter().map(|item| item.key).collect();
+            for item in nearest.into_iter().filter(|item| !known.contains(&item.key)) {
+                fits.push(lookup.fit(&item)?);
+                items.push(item);
+            }
+            Ok(())
+        })?;
+        cosines = meaning.cosines(&items)?;
+    }
+    let candidate = |((item, fit), cosine)| Candidate { item, fit, cosine };
+    let all = items.into_iter().zip(fits).zip(cosines).map(candidate).collect();
+    let candidates = Candidates { all, poor_cosine, among: lookup.items };
     let mut hits = rank::fuse(candidates, mode, models.relevance(cx.env));
     hits.truncate(query.limit);
     Ok(Results { hits, mode, notice })

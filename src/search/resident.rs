@@ -9,7 +9,7 @@ use anyhow::{Result, ensure};
 use super::Filter;
 use super::simd::{nearest_integer, step_for, vectorised};
 use super::vectors::{Stored, Vectors, Version};
-use crate::memory::Kind;
+use crate::memory::{Item, Kind};
 
 #[derive(Default)]
 pub struct Resident {
@@ -48,6 +48,28 @@ impl Resident {
         vectors.read_after(self.version.batch, |stored| self.extend(stored))?;
         self.version = to;
         Ok(())
+    }
+
+    /// Takes in vectors that the table will get later.
+    pub fn add(&mut self, items: &[Item], vectors: &[Vec<f32>]) -> Result<()> {
+        let mut stored = Vec::new();
+        for (Item { vector_key, workspace, kind, .. }, vector) in items.iter().zip(vectors) {
+            stored.push(Stored {
+                key: u128::from_str_radix(vector_key, 16)?,
+                workspace: *workspace,
+                kind: *kind,
+                vector,
+            });
+        }
+        self.extend(&stored)
+    }
+
+    pub fn has(&self, key: &str) -> bool {
+        self.row(key).is_some()
+    }
+
+    fn row(&self, key: &str) -> Option<usize> {
+        self.row_of.get(&u128::from_str_radix(key, 16).ok()?).map(|row| *row as usize)
     }
 
     fn extend(&mut self, stored: &[Stored]) -> Result<()> {
@@ -129,8 +151,7 @@ impl Resident {
     /// The cosine of each of these keys that has a vector.
     pub fn cosines<'a>(&self, vector: &[f32], keys: impl Iterator<Item = &'a str>) -> Result<Vec<Option<f64>>> {
         let probe = self.probe(vector)?;
-        let row = |key| self.row_of.get(&u128::from_str_radix(key, 16).ok()?);
-        Ok(keys.map(|key| Some(self.cosine(&probe, *row(key)? as usize).into())).collect())
+        Ok(keys.map(|key| Some(self.cosine(&probe, self.row(key)?).into())).collect())
     }
 }
 

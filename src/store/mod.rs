@@ -25,6 +25,7 @@ pub const RESTORED_AT: &str = "restored_at";
 
 /// The keyword index, which is rebuilt unasked.
 pub const DROP_KEYWORDS: &str = "DROP TABLE IF EXISTS main.keywords;
+    DROP TABLE IF EXISTS main.keyword_recent;
     DROP TABLE IF EXISTS main.keyword_profiles;
     DROP TABLE IF EXISTS main.keyword_totals;";
 

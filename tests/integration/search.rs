@@ -116,10 +116,32 @@ fn other_workspaces_are_searched_only_when_asked() {
 fn a_dropped_keyword_index_is_rebuilt_unasked() {
     let world = World::new();
     world.json(&["log", "--summary", "Bleed the radiator"]);
-    for table in ["keywords", "keyword_profiles", "keyword_totals"] {
+    for table in ["keywords", "keyword_recent", "keyword_profiles", "keyword_totals"] {
         world.database().execute_batch(&format!("DROP TABLE {table}")).unwrap();
         assert_eq!(column(&world.json(&["search", "radiator"])["results"], "id"), ["LRN-20260325-001"]);
     }
+}
+
+#[test]
+fn an_item_is_found_the_same_before_and_after_it_moves_into_the_full_text_index() {
+    let world = World::new();
+    let mut mcp = world.mcp();
+    mcp.call("search_learnings", json!({"query": "anything"}));
+    for number in 0..70 {
+        mcp.call("self_improvement_log", json!({"type": "learning", "summary": format!("Oil hinge{number} today")}));
+        for earlier in [0, number] {
+            let query = json!({"query": format!("hinge{earlier}"), "limit": 1});
+            assert_eq!(summaries(&mut mcp, query), [format!("Oil hinge{earlier} today")]);
+        }
+    }
+    let waiting: u32 = world.database().query_row("SELECT count(*) FROM keyword_recent", [], |row| row.get(0)).unwrap();
+    assert!((1..32).contains(&waiting), "{waiting}");
+
+    let file = ".learnings/LEARNINGS.md";
+    world.write(file, world.read(file).replace("hinge0 ", "latch ").replace("hinge69 ", "latch "));
+    assert_eq!(summaries(&mut mcp, json!({"query": "latch"})), ["Oil latch today"; 2]);
+    let gone = summaries(&mut mcp, json!({"query": "hinge0 hinge69"}));
+    assert!(gone.iter().all(|summary| !summary.contains("latch")), "{gone:?}");
 }
 
 fn first(world: &World, query: &str) -> String {

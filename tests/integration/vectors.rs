@@ -54,6 +54,20 @@ fn a_server_embeds_entries_notes_and_memories_in_the_background() {
 }
 
 #[test]
+fn a_server_finds_by_meaning_what_the_keeper_has_not_stored_yet() {
+    let (world, endpoint) = with_endpoint();
+    let keeper = fs::File::create(world.evolve_home.join("locks/keeper")).unwrap();
+    keeper.lock().unwrap();
+    let mut mcp = world.mcp();
+    for _ in 0..2 {
+        let found = mcp.call("search_learnings", json!({"query": "automobile"}));
+        assert_eq!((column(&found["results"], "summary"), &found["warnings"]), (vec![LESSON], &Value::Null));
+    }
+    assert_eq!(endpoint.inputs("small").iter().filter(|input| *input == LESSON).count(), 1);
+    assert!(!world.evolve_home.join("vectors").exists());
+}
+
+#[test]
 fn vectors_obey_filters_edits_and_workspaces() {
     let (world, _endpoint) = with_endpoint();
     world.json(&["log", "--summary", "Wash the car", "--workspace", &world.folder("other")]);

@@ -12,9 +12,13 @@ use crate::store::{DROP_KEYWORDS, Sql};
 const TABLES: &str = "
     CREATE VIRTUAL TABLE keywords USING fts5(terms, content = '', contentless_delete = 1, detail = none,
         tokenize = \"ascii tokenchars '-_.@:'\");
+    CREATE TABLE keyword_recent (posting INTEGER PRIMARY KEY, terms TEXT NOT NULL);
     CREATE TABLE keyword_profiles (item INTEGER PRIMARY KEY, workspace INTEGER NOT NULL, length INTEGER NOT NULL, records BLOB NOT NULL);
     CREATE TABLE keyword_totals (workspace INTEGER PRIMARY KEY, items INTEGER NOT NULL, length INTEGER NOT NULL);
     UPDATE items SET indexed = 0;";
+
+/// Each write to FTS5 makes a segment that must be merged later, so fewer items than this wait in a plain table.
+const WORTH_A_SEGMENT: usize = 32;
 
 /// An item's row in FTS5. It carries the item's rough length, so that the first ranking needs no other table.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -42,8 +46,8 @@ pub fn token(workspace: i64, term: &str) -> String {
 }
 
 fn exists(db: &Connection) -> Result<bool> {
-    let sql = "SELECT count(*) FROM sqlite_schema WHERE name IN ('keywords', 'keyword_profiles', 'keyword_totals')";
-    Ok(db.count(sql, [])? == 3)
+    let sql = "SELECT count(*) FROM sqlite_schema WHERE name IN ('keywords', 'keyword_profiles', 'keyword_totals', 'keyword_recent')";
+    Ok(db.count(sql, [])? == 4)
 }
 
 /// Indexes what changed since the last search, and creates the index if it is missing.
@@ -102,7 +106,19 @@ fn index(db: &Connection, items: &[Item]) -> Result<()> {
         }
         db.run("UPDATE items SET indexed = 1 WHERE key = ?", [item.key])?;
     }
-    // Together, since FTS5 writes a segment whenever another statement comes between.
+    for Posting(row) in &stale {
+        db.run("DELETE FROM keyword_recent WHERE posting = ?", [row])?;
+    }
+    if fresh.len() + (db.count("SELECT count(*) FROM keyword_recent", [])? as usize) < WORTH_A_SEGMENT {
+        for (Posting(row), tokens) in fresh.drain(..) {
+            db.run("INSERT INTO keyword_recent VALUES (?, ?)", (row, tokens))?;
+        }
+    } else {
+        let sql = "DELETE FROM keyword_recent RETURNING posting, terms";
+        fresh.extend(db.rows(sql, [], |row| Ok((Posting(row.get(0)?), row.get(1)?)))?);
+        fresh.sort_unstable();
+    }
+    // Together and in order, since FTS5 writes a segment whenever another statement comes between.
     for Posting(row) in stale {
         db.run("DELETE FROM keywords WHERE rowid = ?", [row])?;
     }
@@ -110,4 +126,13 @@ fn index(db: &Connection, items: &[Item]) -> Result<()> {
         db.run("INSERT INTO keywords (rowid, terms) VALUES (?, ?)", (row, tokens))?;
     }
     Ok(())
+}
+
+/// The workspace's items that are not in FTS5 yet.
+pub fn recent(db: &Connection, workspace: i64) -> Result<Vec<(Posting, Profile)>> {
+    let sql = "SELECT posting, length, records FROM keyword_recent CROSS JOIN keyword_profiles ON item = posting >> ?
+               WHERE workspace = ?";
+    db.rows(sql, (Posting::LENGTH_BITS, workspace), |row| {
+        Ok((Posting(row.get(0)?), Profile { length: row.get(1)?, records: row.get(2)? }))
+    })
 }

@@ -17,6 +17,7 @@ pub use index::{add, catch_up, purge, reset};
 use super::{Filter, in_one_snapshot};
 use crate::memory::{Item, Kind};
 use crate::store::Sql;
+use index::Posting;
 use postings::List;
 use profile::Profile;
 use words::Role;
@@ -81,15 +82,18 @@ struct Term {
     hash: [u8; 4],
     weight: f64,
     list: List,
+    /// The items that have it and are not in the list yet.
+    recent: Vec<Posting>,
 }
 
 impl<'a> Lookup<'a> {
     pub fn new(db: &'a Connection, text: &str, filter: &'a Filter, wanted: usize) -> Result<Self> {
-        let (mut workspaces, mut items, mut length) = (Vec::new(), 0, 0);
+        let (mut workspaces, mut recent, mut items, mut length) = (Vec::new(), Vec::new(), 0, 0);
         for workspace in &filter.workspaces {
             let sql = "SELECT items, length FROM keyword_totals WHERE workspace = ? AND items > 0";
             if let Some(own) = db.row(sql, [workspace], |row| Ok((row.get::<_, u32>(0)?, row.get::<_, i64>(1)?)))? {
                 workspaces.push(*workspace);
+                recent.extend(index::recent(db, *workspace)?);
                 (items, length) = (items + own.0 as usize, length + own.1);
             }
         }
@@ -97,8 +101,12 @@ impl<'a> Lookup<'a> {
         let names: Vec<&str> = asked.iter().map(|(term, _)| term.as_str()).collect();
         let lists = postings::read(db, &names, &workspaces, items, POSTINGS_A_CANDIDATE * wanted)?;
         let term = |((name, weight), list): (&(String, f64), List)| {
-            let rarity = (items.saturating_sub(list.count) as f64 + 0.5) / (list.count as f64 + 0.5);
-            Term { hash: profile::hash(name), weight: weight * rarity.ln_1p(), list }
+            let hash = profile::hash(name);
+            let having = recent.iter().filter(|(_, profile)| profile.use_of(hash).weight() > 0.0);
+            let recent: Vec<Posting> = having.map(|(posting, _)| *posting).collect();
+            let count = list.count + recent.len();
+            let rarity = (items.saturating_sub(count) as f64 + 0.5) / (count as f64 + 0.5);
+            Term { hash, weight: weight * rarity.ln_1p(), list, recent }
         };
         let terms = asked.iter().zip(lists).map(term).collect();
         let mean_length = (length as f64 / items.max(1) as f64).max(1.0);
@@ -125,11 +133,12 @@ impl<'a> Lookup<'a> {
 
     fn best_by_postings(&self) -> Result<Vec<Item>> {
         let postings = |term: &'_ Term| -> Vec<_> {
-            term.list.postings.iter().flatten().map(|posting| (*posting, term.weight as f32)).collect()
+            let read = term.list.postings.iter().flat_map(|listed| listed.iter().chain(&term.recent));
+            read.map(|posting| (*posting, term.weight as f32)).collect()
         };
         let mut all = self.terms.iter().map(postings).collect::<Vec<_>>().concat();
         all.sort_by_key(|(posting, _)| *posting);
-        let rough = |same: &[(index::Posting, f32)]| {
+        let rough = |same: &[(Posting, f32)]| {
             let sum: f32 = same.iter().map(|(_, weight)| weight).sum();
             (f64::from(sum) * saturated(1.5 / self.length_norm(same[0].0.rough_length())), same[0].0.item())
         };

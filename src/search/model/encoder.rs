@@ -24,6 +24,10 @@ const MOST_TOKENS: usize = 256;
 const TOKENS_A_RUN: usize = 128;
 const MOST_THREADS: usize = 4;
 
+thread_local! {
+    static FLOAT_MULTIPLIER: GemmExecutor = GemmExecutor::new();
+}
+
 pub struct Encoder {
     shape: Shape,
     first_token_pooling: bool,
@@ -33,7 +37,7 @@ pub struct Encoder {
     positions: Vec<f32>,
     embedding_norm: Norm,
     layers: Vec<Layer>,
-    /// Apart, so that a query never waits behind a backlog.
+    /// Apart, so that a query never waits behind a backlog. It leaves a core to the search by keyword.
     for_one: ThreadPool,
     for_many: ThreadPool,
 }
@@ -102,7 +106,7 @@ impl Encoder {
         Ok(Self {
             first_token_pooling: pooling["pooling_mode_cls_token"] == true,
             embedding_norm: norm("embeddings")?,
-            for_one: pool(std::env::var("XT").map_or(threads, |t| t.parse().unwrap()))?,
+            for_one: pool((threads - 1).max(1))?,
             for_many: pool(threads)?,
             positions,
             layers,
@@ -131,7 +135,6 @@ impl Encoder {
 
     fn run(&self, texts: &[Vec<usize>]) -> Result<Vec<Vec<f32>>> {
         let width = self.shape.hidden_size;
-        let gemm = GemmExecutor::new();
         let mut states = self.weights.rows("embeddings.word_embeddings.weight", &texts.concat())?;
         let mut spans = Vec::<std::ops::Range<usize>>::new();
         for tokens in texts {
@@ -146,7 +149,7 @@ impl Encoder {
             let only_first = self.first_token_pooling && number + 1 == self.layers.len();
             let attend = |span: &std::ops::Range<usize>| {
                 let queries = if only_first { 1 } else { span.len() / width };
-                self.attend(&gemm, &projected[3 * span.start..3 * span.end], queries)
+                FLOAT_MULTIPLIER.with(|gemm| self.attend(gemm, &projected[3 * span.start..3 * span.end], queries))
             };
             let attended = spans.iter().map(attend).collect::<Result<Vec<_>>>()?.concat();
             if only_first {

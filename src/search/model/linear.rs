@@ -7,12 +7,17 @@ use anyhow::Result;
 use rten_gemm::{GemmExecutor, GemmInputA, GemmInputB, GemmUninitOptions, PackedBMatrix, QuantParams};
 use rten_simd::SimdOp;
 use rten_tensor::NdTensorView;
-use rten_vecmath::{ExtendInit, MinMax, Quantize};
+use rten_vecmath::MinMax;
 
 use super::weights::Weights;
 use crate::search::simd::{nearest_integer, step_for, vectorised};
 
 type Multiplier = GemmExecutor<u8, i8, i32>;
+
+thread_local! {
+    /// Making one asks the CPU what it can do, which is slow in a virtual machine.
+    static MULTIPLIER: Multiplier = Multiplier::new();
+}
 
 pub struct Linear {
     matrix: PackedBMatrix<i8>,
@@ -46,12 +51,12 @@ impl Linear {
         let (rows, outputs) = (input.len() / self.inputs, self.bias.len());
         let Quantised { codes, zeros, steps } = Quantised::of(input, self.inputs);
         let mut sums = Box::new_uninit_slice(rows * outputs);
-        let sums = Multiplier::new().gemm_uninit(
-            &mut sums,
-            GemmInputA::Unpacked(NdTensorView::try_from_data([rows, self.inputs], &codes[..])?),
-            GemmInputB::Packed(&self.matrix),
-            GemmUninitOptions { a_quant: Some(QuantParams { zero_point: &zeros }), ..GemmUninitOptions::default() },
-        )?;
+        let left = GemmInputA::Unpacked(NdTensorView::try_from_data([rows, self.inputs], &codes[..])?);
+        let options =
+            GemmUninitOptions { a_quant: Some(QuantParams { zero_point: &zeros }), ..GemmUninitOptions::default() };
+        let room = &mut sums[..];
+        let sums = MULTIPLIER
+            .with(move |multiplier| multiplier.gemm_uninit(room, left, GemmInputB::Packed(&self.matrix), options))?;
         let mut output = vec![0.0; rows * outputs];
         vectorised(
             #[inline(always)]
@@ -76,13 +81,20 @@ struct Quantised {
 
 impl Quantised {
     fn of(values: &[f32], width: usize) -> Self {
-        let mut all = Self { codes: Vec::with_capacity(values.len()), zeros: Vec::new(), steps: Vec::new() };
-        for row in values.chunks_exact(width) {
+        let mut all = Self { codes: vec![0; values.len()], zeros: Vec::new(), steps: Vec::new() };
+        for (row, codes) in values.chunks_exact(width).zip(all.codes.chunks_exact_mut(width)) {
             let (low, high) = MinMax::new(row).dispatch();
             let step = ((high.max(0.0) - low.min(0.0)) / 255.0).max(f32::MIN_POSITIVE);
-            let zero = nearest_integer(-low.min(0.0) / step) as u8;
-            all.codes.extend_init(|room| Quantize::new(row, &mut room[..width], step.recip(), zero).dispatch());
-            all.zeros.push(zero);
+            let (zero, steps_in_one) = (nearest_integer(-low.min(0.0) / step), step.recip());
+            vectorised(
+                #[inline(always)]
+                || {
+                    for (code, value) in codes.iter_mut().zip(row) {
+                        *code = nearest_integer(value * steps_in_one).wrapping_add(zero).clamp(0, 255) as u8;
+                    }
+                },
+            );
+            all.zeros.push(zero as u8);
             all.steps.push(step);
         }
         all

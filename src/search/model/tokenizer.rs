@@ -105,7 +105,8 @@ impl Unigram {
         let mut best = vec![(0.0_f64, 0, 0)];
         for end in 1..edges.len() {
             let spelling = |start: usize| {
-                let piece = self.pieces.get(&word[edges[start]..edges[end]]).or((start + 1 == end).then_some(&self.unknown))?;
+                let piece =
+                    self.pieces.get(&word[edges[start]..edges[end]]).or((start + 1 == end).then_some(&self.unknown))?;
                 Some((best[start].0 + f64::from(piece.log_probability), start, piece.id))
             };
             let all = (end.saturating_sub(self.longest)..end).rev().filter_map(spelling);
@@ -138,7 +139,14 @@ mod tests {
         let folder = local_folder(&env, &env.config().embedding.model, Patience::Wait)?;
         let json = std::fs::read_to_string(folder.join(hub::TOKENIZER))?;
         let (own, whole) = (Tokenizer::parse(&json)?, library(&json)?);
-        let awkward = ["", " ", "  two\n\tspaces ", "部署前先備份，ＯＫ？ こんにちは 안녕", "é e\u{301} ﬁ 🫠🫠 \u{10ffff}\u{10fffe}x", "aaaaaaaaaaaaaaaaaaaaaaa"];
+        let awkward = [
+            "",
+            " ",
+            "  two\n\tspaces ",
+            "部署前先備份，ＯＫ？ こんにちは 안녕",
+            "é e\u{301} ﬁ 🫠🫠 \u{10ffff}\u{10fffe}x",
+            "aaaaaaaaaaaaaaaaaaaaaaa",
+        ];
         for text in include_str!("../../../README.md").lines().chain(awkward) {
             assert_eq!(own.ids(text)?, library_ids(&whole, text)?, "{text:?}");
         }
