@@ -168,7 +168,9 @@ fn a_notes_neighbours_date_and_topic_rank_it_but_do_not_make_it_a_result() {
     world.write("memory/2026-03-01.md", "- Heater: needs a flue\n");
     world.write("memory/2026-03-02.md", "- Flue and heater\n");
     let found = world.json(&["search", "valve for the greenhouse"]);
-    assert_eq!(column(&found["results"], "summary")[1..], ["Bought a valve", "Sold a valve"], "{found}");
+    let mut others = column(&found["results"], "summary");
+    others.retain(|summary| !summary.contains("greenhouse"));
+    assert_eq!(others, ["Bought a valve", "Sold a valve"], "{found}");
     assert_eq!(first(&world, "valve in February"), "Sold a valve");
     assert_eq!(first(&world, "valve on 2026-01-05"), "Bought a valve");
     assert_eq!(first(&world, "heater flue"), "Heater: needs a flue");

@@ -89,7 +89,8 @@ fn change_until_killed(world: &World, rng: &mut StdRng, skill: &str, id: &mut St
         "approved" => vec!["solidify"],
         "trial" => vec!["rollback", id],
         "reverted" => {
-            assert_eq!(file, before);
+            // Read again, since `show` may have finished an interrupted rollback.
+            assert_eq!(world.read(skill_path(skill)), before);
             // As stale, it no longer keeps the same patch from being proposed again.
             let db = world.database();
             db.busy_timeout(Duration::from_secs(60)).unwrap();
@@ -104,7 +105,9 @@ fn change_until_killed(world: &World, rng: &mut StdRng, skill: &str, id: &mut St
     command.kill().unwrap();
     command.stdout.take().unwrap().read_to_end(&mut Vec::new()).unwrap();
     let exit = command.wait().unwrap().code();
-    assert!(exit.is_none_or(|code| code == 0), "{arguments:?} failed");
+    // Any process may finish an interrupted rollback, and then a second one is refused.
+    let was_done = || arguments[0] == "rollback" && world.json(&["show", id])["status"] == "reverted";
+    assert!(exit.is_none_or(|code| code == 0) || was_done(), "{arguments:?} failed");
     // The delay follows the command's running time, so that kills land all over it.
     *took = took.mul_f64(if exit.is_none() { 1.1 } else { 0.8 });
     exit.is_none()

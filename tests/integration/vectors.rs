@@ -61,7 +61,7 @@ fn a_server_finds_by_meaning_what_the_keeper_has_not_stored_yet() {
     let mut mcp = world.mcp();
     for _ in 0..2 {
         let found = mcp.call("search_learnings", json!({"query": "automobile"}));
-        assert_eq!((column(&found["results"], "summary"), &found["warnings"]), (vec![LESSON], &Value::Null));
+        assert_eq!((column(&found["results"], "summary"), &found["warnings"]), (vec![LESSON], &json!([])));
     }
     assert_eq!(endpoint.inputs("small").iter().filter(|input| *input == LESSON).count(), 1);
     assert!(!world.evolve_home.join("vectors").exists());
