@@ -7,5 +7,7 @@ fn main() {
     // A static one is started by code that needs to be position-independent.
     if target("OS") == "linux" && target("ENV") == "gnu" && !target("FEATURE").contains("crt-static") {
         println!("cargo::rustc-link-arg-bins=-no-pie");
+        // The benchmark's floor gets the same help.
+        println!("cargo::rustc-link-arg-examples=-no-pie");
     }
 }

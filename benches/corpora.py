@@ -136,16 +136,16 @@ def see_also(lessons: list[Entry], backwards: bool) -> list[Query]:
     ]
 
 
-def locomo(data: Path) -> list[Task]:
+def locomo(data: Path, form: str = "{speaker}: {text}") -> list[Task]:
     tasks = []
     for number, sample in enumerate(json.loads((data / "retrieval/locomo-first-5.json").read_bytes())):
         conversation, turns = sample["conversation"], []
         for session in filter(re.compile(r"session_\d+").fullmatch, conversation):
             day = datetime.strptime(conversation[f"{session}_date_time"].split(" on ")[1], "%d %B, %Y").date()
             for turn in conversation[session]:
-                text = one_line(f"{turn['speaker']}: {turn['text']}")
+                text = one_line(form.format_map(turn))
                 turns.append(Document(turn["dia_id"], text, f"memory/{day}.md", f"- {text}\n"))
-        task = Task(Corpus(f"locomo-{sample['sample_id']}", turns))
+        task = Task(Corpus(f"locomo-{sample['sample_id']}-{digest(form).hex()[:4]}", turns))
         for question in sample["qa"]:
             evidence = frozenset(re.findall(r"D\d+:\d+", " ".join(question["evidence"]))) & {t.key for t in turns}
             if question["category"] != 5 and evidence:
@@ -228,6 +228,8 @@ def load(data: Path) -> dict[str, list[Task]]:
         "see-also": [Task(pooled, see_also(lessons, backwards=False))],
         "see-also-back": [Task(pooled, see_also(lessons, backwards=True))],
         "locomo": conversations,
+        # The speaker is no note's topic here.
+        "locomo-speaker-last": locomo(data, "{text} ({speaker})"),
         "hadoop": [titles],
         "hadoop-long": [whole],
         "cmrc": [passages],

@@ -19,7 +19,7 @@ import options as command_line
 from client import Json
 from corpora import Corpus
 from options import Options
-from report import Section, progress
+from report import Section, progress, verdict
 from systems import Evolve
 
 
@@ -59,8 +59,22 @@ def run_script(name: str, options: Options) -> Section:
     script = Path(__file__).with_name(f"{name}.py")
     figures = json.loads(subprocess.check_output([sys.executable, script, options.binary, options.data]))
     section = Section(name.capitalize(), figures)
+    section.table(["Measure", "Target", "Ratio", "Result"], list(judged(name, figures)))
     section.table(["Measure", "Figure"], list(leaves(figures)))
     return section
+
+
+def judged(name: str, figures: Json) -> Iterator[list[str]]:
+    if name == "hook":
+        ratios = [
+            (case, figures[case]["failure_with_a_lesson"]["ratio"], 3.0) for case in ("database_held_open", "alone")
+        ]
+    else:
+        ratios = [(case, figures[case]["ratio"], 1.0) for case in ("many_sessions", "long_sessions")]
+        growth = figures["many_sessions"]["evolve_peak_mb"] / figures["a_tenth"]["evolve_peak_mb"]
+        ratios.append(("peak memory against a tenth of the input", growth, 1.5))
+    for case, ratio, most in ratios:
+        yield [case, f"at most {most:g}×", f"{ratio:.2f}×", verdict(ratio <= most)]
 
 
 def leaves(figures: Json, prefix: str = "") -> Iterator[tuple[str, str]]:

@@ -84,7 +84,7 @@ def judge(name: str, scores: dict[str, Score]) -> tuple[str, str]:
     ours, keyword, semantic = (scores.get(mode) for mode in ("hybrid", "keyword", "semantic"))
     peer = max((score for column, score in scores.items() if "peer" in column), key=lambda s: s.right, default=None)
     unknown = "not judged"
-    if name == "locomo":
+    if name.startswith("locomo"):
         return "77%", verdict(ours.share >= 0.77) if ours else unknown
     if name.startswith("unrelated"):
         return "no result for 90%", verdict(ours.share >= 0.9) if ours else unknown

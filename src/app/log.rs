@@ -131,7 +131,7 @@ pub fn log(Call { cx, .. }: Call, args: Args) -> Result<Logged> {
         (item, true, family)
     };
     drop(writer);
-    let similar = similar(cx, &item, &earlier).map_err(warn).unwrap_or_default();
+    let similar = similar(cx, &item, &earlier).map_err(|error| warn(cx.env.store.explain(error))).unwrap_or_default();
     let is_linked = |name: &&String| item.content.see_also.iter().any(|id| id.eq_ignore_ascii_case(name));
     let unlinked = content.see_also.iter().filter(|name| created && !is_linked(name));
     warnings.extend(unlinked.map(|name| format!("`see_also`: {name:?} is not an id, and was kept as plain text")));

@@ -136,13 +136,16 @@ pub(super) fn follow_append(cx: Cx, path: &Path, addition: &[u8], appended: &App
             ids::note_used(cx, &found)?;
         }
         let sql = "UPDATE mirrored_files SET stamp = ?, hash = '', lines = lines + ? WHERE workspace = ? AND path = ?";
-        cx.db.run(sql, (stamp, lines.len() as u32, cx.ws.id, file)).map(drop)
+        let more = (!markdown::is_left_open(&lines)).then_some(lines.len() as u32);
+        cx.db.run(sql, (stamp, more, cx.ws.id, file)).map(drop)
     })
 }
 
 fn read_if_changed(cx: Cx, shelf: Shelf, path: &Path) -> Result<Option<Vec<Found>>> {
     let (stamp, name) = (files::stamp(path), path.to_string_lossy());
     let bytes = files::read(path)?;
+    // An append may have come between, and its writer would take the old stamp to mean that it is not mirrored yet.
+    let stamp = stamp.filter(|stamp| files::is_unchanged(path, stamp));
     let hash = text::sha256(&bytes);
     let before: Option<String> =
         cx.db.value("SELECT hash FROM mirrored_files WHERE workspace = ? AND path = ?", (cx.ws.id, &name))?;

@@ -8,7 +8,7 @@ use crate::env::Cx;
 use crate::memory::{GLOBAL, Item, Kind, State};
 use crate::store::{Json, Sql};
 
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, PartialEq)]
 pub struct Filter {
     pub workspaces: Vec<i64>,
     /// Empty for every kind.

@@ -3,6 +3,7 @@
 use std::sync::{Arc, PoisonError, RwLockReadGuard};
 
 use anyhow::Result;
+use rusqlite::Connection;
 
 use super::model::{Embedder, Models, give_back_free_memory};
 use super::resident::Resident;
@@ -60,13 +61,13 @@ impl Meaning {
     }
 
     /// The nearest items that pass the filter, nearest first.
-    pub fn nearest(&self, cx: Cx, filter: &Filter, wanted: usize) -> Result<Vec<Item>> {
+    pub fn nearest(&self, db: &Connection, filter: &Filter, wanted: usize) -> Result<Vec<Item>> {
         let (mut found, mut asked, mut fetch) = (Vec::new(), 0, wanted);
         // Status and the like change without the text, so only SQLite knows them. Ask for more until enough pass.
         loop {
             let keys = self.resident().nearest(&self.vector, filter, 4 * fetch)?;
             for some in keys.get(asked..).unwrap_or_default().chunks(fetch) {
-                found.extend(filter.items_with_vectors(cx.db, some)?);
+                found.extend(filter.items_with_vectors(db, some)?);
                 if found.len() >= wanted {
                     found.truncate(wanted);
                     return Ok(found);
@@ -80,7 +81,7 @@ impl Meaning {
     }
 
     /// `None` for an item that has no vector yet.
-    pub fn cosines(&self, items: &[Item]) -> Result<Vec<Option<f64>>> {
-        self.resident().cosines(&self.vector, items.iter().map(|item| item.vector_key.as_str()))
+    pub fn cosines<'a>(&self, items: impl IntoIterator<Item = &'a Item>) -> Result<Vec<Option<f64>>> {
+        self.resident().cosines(&self.vector, items.into_iter().map(|item| item.vector_key.as_str()))
     }
 }

@@ -2,6 +2,7 @@
 
 mod backlog;
 mod filter;
+mod gather;
 pub mod keyword;
 mod meaning;
 mod model;
@@ -10,7 +11,6 @@ mod resident;
 mod simd;
 mod vectors;
 
-use std::collections::HashSet;
 use std::panic::resume_unwind;
 
 use anyhow::Result;
@@ -24,9 +24,8 @@ pub use vectors::foreign::read_foreign_table;
 
 use crate::choice::choice;
 use crate::env::Cx;
-use keyword::Lookup;
+use gather::Gathering;
 use meaning::Meaning;
-use rank::{Candidate, Candidates};
 
 choice!(Mode { Hybrid = "hybrid", Keyword = "keyword", Semantic = "semantic" });
 
@@ -55,15 +54,9 @@ pub fn search(cx: Cx, models: &Models, query: &Query) -> Result<Results> {
     // The query is embedded while its words are looked up.
     let (meaning, by_keyword) = std::thread::scope(|scope| {
         let meaning = (query.mode != Mode::Keyword).then(|| scope.spawn(|| Meaning::of(env, models, query.text)));
-        let by_keyword = in_one_snapshot(cx.db, || {
-            let mut lookup = Lookup::new(cx.db, query.text, query.filter, wanted)?;
-            let items = lookup.candidates()?;
-            let fits = items.iter().map(|item| lookup.fit(item)).collect::<Result<Vec<_>>>()?;
-            Ok((lookup, items, fits))
-        });
+        let by_keyword = Gathering::by_keyword(cx.db, query.text, query.filter, wanted);
         (meaning.map(|thread| thread.join().unwrap_or_else(|panic| resume_unwind(panic))), by_keyword)
     });
-    let (mut lookup, mut items, mut fits) = by_keyword?;
     let (meaning, notice) = match meaning.map(|meaning| meaning?.caught_up(cx, models)) {
         None => (None, None),
         Some(Ok(meaning)) => {
@@ -75,25 +68,15 @@ pub fn search(cx: Cx, models: &Models, query: &Query) -> Result<Results> {
     };
     let mode = if meaning.is_some() { query.mode } else { Mode::Keyword };
 
-    let (mut cosines, mut poor_cosine) = (vec![None; items.len()], 0.0);
-    if let Some(meaning) = &meaning {
-        in_one_snapshot(cx.db, || {
-            let nearest = meaning.nearest(cx, query.filter, wanted)?;
-            let farthest = &nearest[nearest.len().saturating_sub(1)..];
-            poor_cosine = meaning.cosines(farthest)?.pop().flatten().unwrap_or(0.0);
-            let known: HashSet<i64> = items.iter().map(|item| item.key).collect();
-            for item in nearest.into_iter().filter(|item| !known.contains(&item.key)) {
-                fits.push(lookup.fit(&item)?);
-                items.push(item);
-            }
-            Ok(())
-        })?;
-        cosines = meaning.cosines(&items)?;
-    }
-    let candidate = |((item, fit), cosine)| Candidate { item, fit, cosine };
-    let all = items.into_iter().zip(fits).zip(cosines).map(candidate).collect();
-    let candidates = Candidates { all, poor_cosine, among: lookup.items };
-    let mut hits = rank::fuse(candidates, mode, models.relevance(cx.env));
+    let (candidates, relevance) = (by_keyword?.and_by(meaning.as_ref())?, models.relevance(env));
+    // Whether the subject is known does not depend on the filter, or a filter would cost results that pass it.
+    let known_beyond_the_filter = || {
+        let whole = Filter { workspaces: query.filter.workspaces.clone(), ..Filter::default() };
+        let gather = || Gathering::by_keyword(cx.db, query.text, &whole, wanted)?.and_by(meaning.as_ref());
+        anyhow::Ok(whole != *query.filter && gather()?.know_the_subject(&relevance))
+    };
+    let known = candidates.know_the_subject(&relevance) || known_beyond_the_filter()?;
+    let mut hits = if known { rank::fuse(candidates, mode, &relevance) } else { Vec::new() };
     hits.truncate(query.limit);
     Ok(Results { hits, mode, notice })
 }

@@ -36,19 +36,19 @@ pub struct Hit {
     pub cosine: Option<f64>,
 }
 
-impl Candidate {
-    fn shows_the_subject_is_known(&self, floor: f64) -> bool {
-        let Fit { coverage, .. } = self.fit;
-        coverage >= TELLING_COVERAGE
-            || self.cosine.map_or(coverage > 0.0, |cosine| cosine + COVERAGE_AS_COSINE * coverage >= floor)
+impl Candidates {
+    /// Whether any of them is about the query. If none is, the search has no result.
+    pub fn know_the_subject(&self, relevance: &Relevance) -> bool {
+        let floor = relevance.beyond_chance(self.among);
+        self.all.iter().any(|&Candidate { fit: Fit { coverage, .. }, cosine, .. }| {
+            coverage >= TELLING_COVERAGE
+                || cosine.map_or(coverage > 0.0, |cosine| cosine + COVERAGE_AS_COSINE * coverage >= floor)
+        })
     }
 }
 
-pub fn fuse(found: Candidates, mode: Mode, relevance: Relevance) -> Vec<Hit> {
-    let Candidates { all: mut candidates, poor_cosine, among } = found;
-    if !candidates.iter().any(|candidate| candidate.shows_the_subject_is_known(relevance.beyond_chance(among))) {
-        return Vec::new();
-    }
+pub fn fuse(found: Candidates, mode: Mode, relevance: &Relevance) -> Vec<Hit> {
+    let Candidates { all: mut candidates, poor_cosine, .. } = found;
     candidates.retain(|Candidate { fit, cosine, .. }| {
         let by_words = fit.coverage > 0.0 && (mode != Mode::Semantic || cosine.is_none());
         by_words || cosine.is_some_and(|cosine| cosine >= relevance.related)

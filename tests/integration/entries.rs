@@ -263,3 +263,14 @@ fn entries_logged_in_a_row_read_as_a_fresh_reading_does_whatever_is_edited_betwe
     };
     assert_eq!((read(&world).len(), read(&world)), (14, read(&fresh)));
 }
+
+#[test]
+fn a_fence_behind_a_byte_order_mark_hides_no_later_entry() {
+    let world = World::new();
+    let details = ["Plain", "```\n\u{feff}```\n```", "```\ncode\n```", "Plain"];
+    for (number, details) in details.into_iter().enumerate() {
+        world.json(&["log", "--summary", &format!("Lesson number{number}"), "--details", details]);
+    }
+    world.write(".learnings/LEARNINGS.md", world.read(".learnings/LEARNINGS.md") + "\n");
+    assert_eq!(world.json(&["list"])["entries"].as_array().map(Vec::len), Some(4));
+}

@@ -144,6 +144,35 @@ fn an_item_is_found_the_same_before_and_after_it_moves_into_the_full_text_index(
     assert!(gone.iter().all(|summary| !summary.contains("latch")), "{gone:?}");
 }
 
+#[test]
+fn a_word_in_a_long_lessons_summary_beats_many_short_lessons_that_only_mention_it() {
+    let world = World::new();
+    let entry = |number: usize, summary: &str, details: &str| {
+        format!("## [LRN-20260101-{number:03}] insight\n\n### Summary\n{summary}\n\n### Details\n{details}\n\n")
+    };
+    let mut file = entry(0, "Kafka: kafka consumers stall after a rebalance", "Raise the poll interval");
+    file.extend((1..200).map(|number| entry(number, &format!("Chore number{number} is done"), "It ran beside kafka")));
+    world.write(".learnings/LEARNINGS.md", file);
+    assert_has(&first(&world, "kafka"), &["consumers stall"]);
+}
+
+#[test]
+fn a_damaged_keyword_index_costs_no_entry_and_is_repaired() {
+    let world = World::new();
+    let mut mcp = world.mcp();
+    for number in 0..70 {
+        if number == 34 {
+            world
+                .database()
+                .execute_batch("UPDATE keywords_data SET block = x'ffffffffffffffff' WHERE id = 10")
+                .unwrap();
+        }
+        mcp.call("self_improvement_log", json!({"type": "learning", "summary": format!("Oil hinge{number} today")}));
+    }
+    assert_eq!(items(&world.json(&["list"])["entries"]).len(), 70);
+    assert_eq!(first(&world, "hinge3"), "Oil hinge3 today");
+}
+
 fn first(world: &World, query: &str) -> String {
     text(&world.json(&["search", query])["results"][0]["summary"]).to_owned()
 }

@@ -205,6 +205,19 @@ fn with_the_real_model_an_english_query_finds_a_chinese_lesson() {
 }
 
 #[test]
+fn the_score_floor_hides_neither_a_unique_name_nor_what_passes_a_filter() {
+    let world = with_real_model();
+    let lesson = "The billing schema is shared";
+    world.json(&["log", "--summary", lesson, "--details", "Ask Marguerite before changing it"]);
+    world.json(&["log", "--type", "error", "--summary", "The export stops half way"]);
+    world.json(&["log", "--summary", "Use the bare chat id for Telegram"]);
+    let found = |arguments: &[&str]| world.json(&[&["search"], arguments].concat())["results"].take();
+    assert_eq!(found(&["what did Marguerite say"])[0]["summary"], lesson);
+    assert_eq!(found(&["Marguerite said the export stops half way", "--kind", "learning"])[0]["summary"], lesson);
+    assert_eq!(found(&["a recipe for lemon cake", "--kind", "learning"]), json!([]));
+}
+
+#[test]
 fn the_demo_plays_the_whole_loop_with_the_model_and_without() {
     for (world, mode) in [(with_real_model(), "hybrid"), (without_network(), "keyword")] {
         fs::remove_dir_all(&world.evolve_home).unwrap();

@@ -50,26 +50,31 @@ fn exists(db: &Connection) -> Result<bool> {
     Ok(db.count(sql, [])? == 4)
 }
 
+fn is_due(db: &Connection) -> Result<bool> {
+    let sql = "SELECT EXISTS (SELECT 1 FROM items WHERE NOT indexed) OR (SELECT count(*) FROM keyword_recent) >= ?";
+    Ok(!exists(db)? || db.value(sql, [WORTH_A_SEGMENT as u32])? == Some(true))
+}
+
 /// Indexes what changed since the last search, and creates the index if it is missing.
 pub fn catch_up(db: &Connection) -> Result<()> {
-    let waiting = db.value::<i64>("SELECT key FROM items WHERE NOT indexed LIMIT 1", [])?.is_some();
-    if !waiting && exists(db)? {
-        return Ok(());
-    }
     let some = || {
         if !exists(db)? {
             reset(db)?;
         }
         let items = Item::select(db, "NOT indexed LIMIT 2000", [])?;
-        index(db, &items).map(|()| items.len())
+        let fresh = describe(db, &items)?;
+        let waiting = db.count("SELECT count(*) FROM keyword_recent", [])? as usize;
+        if waiting + fresh.len() < WORTH_A_SEGMENT { keep_aside(db, fresh) } else { list(db, fresh) }?;
+        Ok(items.len())
     };
-    while db.atomically(some)? == 2_000 {}
+    while is_due(db)? && db.atomically(some)? == 2_000 {}
     Ok(())
 }
 
-/// Indexes one item within the caller's transaction, unless the whole index is still to be built.
+/// Indexes a new item within the caller's transaction, unless the whole index is still to be built.
+/// It leaves FTS5 alone, so that damage there cannot fail that transaction.
 pub fn add(db: &Connection, item: &Item) -> Result<()> {
-    if exists(db)? { index(db, std::slice::from_ref(item)) } else { Ok(()) }
+    if exists(db)? { keep_aside(db, describe(db, std::slice::from_ref(item))?) } else { Ok(()) }
 }
 
 /// Takes the words of erased text off the disk: old index segments and the write-ahead log hold them.
@@ -85,7 +90,8 @@ pub fn reset(db: &Connection) -> Result<()> {
     db.atomically(|| Ok(db.execute_batch(&format!("{DROP_KEYWORDS}{TABLES}"))?))
 }
 
-fn index(db: &Connection, items: &[Item]) -> Result<()> {
+/// Stores the items' profiles in place of their old ones, and returns the terms that each is still to be listed under.
+fn describe(db: &Connection, items: &[Item]) -> Result<Vec<(Posting, String)>> {
     let count = |workspace: i64, items: i64, length: i64| {
         let sql = "INSERT INTO keyword_totals VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET items = items + ?2, length = length + ?3";
         db.run(sql, (workspace, items, length))
@@ -109,19 +115,25 @@ fn index(db: &Connection, items: &[Item]) -> Result<()> {
     for Posting(row) in &stale {
         db.run("DELETE FROM keyword_recent WHERE posting = ?", [row])?;
     }
-    if fresh.len() + (db.count("SELECT count(*) FROM keyword_recent", [])? as usize) < WORTH_A_SEGMENT {
-        for (Posting(row), tokens) in fresh.drain(..) {
-            db.run("INSERT INTO keyword_recent VALUES (?, ?)", (row, tokens))?;
-        }
-    } else {
-        let sql = "DELETE FROM keyword_recent RETURNING posting, terms";
-        fresh.extend(db.rows(sql, [], |row| Ok((Posting(row.get(0)?), row.get(1)?)))?);
-        fresh.sort_unstable();
-    }
-    // Together and in order, since FTS5 writes a segment whenever another statement comes between.
+    // Together, since FTS5 writes a segment whenever another statement comes between.
     for Posting(row) in stale {
         db.run("DELETE FROM keywords WHERE rowid = ?", [row])?;
     }
+    Ok(fresh)
+}
+
+fn keep_aside(db: &Connection, fresh: Vec<(Posting, String)>) -> Result<()> {
+    for (Posting(row), tokens) in fresh {
+        db.run("INSERT INTO keyword_recent VALUES (?, ?)", (row, tokens))?;
+    }
+    Ok(())
+}
+
+/// Writes these items to FTS5, and those that were kept aside.
+fn list(db: &Connection, mut fresh: Vec<(Posting, String)>) -> Result<()> {
+    let sql = "DELETE FROM keyword_recent RETURNING posting, terms";
+    fresh.extend(db.rows(sql, [], |row| Ok((Posting(row.get(0)?), row.get(1)?)))?);
+    fresh.sort_unstable();
     for (Posting(row), tokens) in fresh {
         db.run("INSERT INTO keywords (rowid, terms) VALUES (?, ?)", (row, tokens))?;
     }

@@ -19,7 +19,7 @@ use crate::memory::{Item, Kind};
 use crate::store::Sql;
 use index::Posting;
 use postings::List;
-use profile::Profile;
+use profile::{Profile, Use};
 use words::Role;
 
 const MOST_QUERY_TERMS: usize = 96;
@@ -32,6 +32,8 @@ const IDENTIFIER_WEIGHT: f64 = 0.5;
 /// A note often leans on those around it. This is how much their words count for it, the nearest first.
 const BEFORE: [f64; 2] = [0.4, 0.2];
 const AFTER: [f64; 2] = [0.2, 0.1];
+/// About what a term adds to the score by standing in the summary rather than in the body.
+const PROMINENCE: f32 = 0.4;
 const TOPIC_BONUS: f64 = 1.5;
 /// The notes around this many of the best candidates are candidates too.
 const BEST_WITH_NEIGHBOURS: usize = 10;
@@ -84,6 +86,14 @@ struct Term {
     list: List,
     /// The items that have it and are not in the list yet.
     recent: Vec<Posting>,
+    /// Those in which it is prominent. Only read for a query's rarest terms.
+    prominent: Vec<Posting>,
+}
+
+impl Term {
+    fn count(&self) -> usize {
+        self.list.count + self.recent.len()
+    }
 }
 
 impl<'a> Lookup<'a> {
@@ -100,15 +110,24 @@ impl<'a> Lookup<'a> {
         let asked = if items == 0 { Vec::new() } else { weighed_terms(text) };
         let names: Vec<&str> = asked.iter().map(|(term, _)| term.as_str()).collect();
         let lists = postings::read(db, &names, &workspaces, items, POSTINGS_A_CANDIDATE * wanted)?;
+        let having = |hash, counts: fn(Use) -> bool| {
+            recent.iter().filter(move |(_, profile)| counts(profile.use_of(hash))).map(|(posting, _)| *posting)
+        };
         let term = |((name, weight), list): (&(String, f64), List)| {
             let hash = profile::hash(name);
-            let having = recent.iter().filter(|(_, profile)| profile.use_of(hash).weight() > 0.0);
-            let recent: Vec<Posting> = having.map(|(posting, _)| *posting).collect();
-            let count = list.count + recent.len();
+            let recent: Vec<Posting> = having(hash, |used| used.weight() > 0.0).collect();
+            // A word that no item has is no more telling than one that a single item has.
+            let count = (list.count + recent.len()).max(1);
             let rarity = (items.saturating_sub(count) as f64 + 0.5) / (count as f64 + 0.5);
-            Term { hash, weight: weight * rarity.ln_1p(), list, recent }
+            Term { hash, weight: weight * rarity.ln_1p(), list, recent, prominent: Vec::new() }
         };
-        let terms = asked.iter().zip(lists).map(term).collect();
+        let mut terms: Vec<Term> = asked.iter().zip(lists).map(term).collect();
+        let mut rarest: Vec<_> = names.iter().zip(&mut terms).filter(|(_, term)| term.count() > 0).collect();
+        rarest.sort_by_key(|(_, term)| term.count());
+        for (name, term) in rarest.into_iter().take(postings::ALWAYS_READ) {
+            term.prominent = postings::all(db, &profile::prominent(name), &workspaces)?;
+            term.prominent.extend(having(term.hash, Use::is_prominent));
+        }
         let mean_length = (length as f64 / items.max(1) as f64).max(1.0);
         Ok(Self { db, filter, wanted, terms, items, mean_length, profiles: HashMap::new() })
     }
@@ -134,7 +153,9 @@ impl<'a> Lookup<'a> {
     fn best_by_postings(&self) -> Result<Vec<Item>> {
         let postings = |term: &'_ Term| -> Vec<_> {
             let read = term.list.postings.iter().flat_map(|listed| listed.iter().chain(&term.recent));
-            read.map(|posting| (*posting, term.weight as f32)).collect()
+            let weight = term.weight as f32;
+            let more = term.prominent.iter().map(|posting| (*posting, PROMINENCE * weight));
+            read.map(|posting| (*posting, weight)).chain(more).collect()
         };
         let mut all = self.terms.iter().map(postings).collect::<Vec<_>>().concat();
         all.sort_by_key(|(posting, _)| *posting);

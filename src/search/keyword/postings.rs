@@ -11,7 +11,7 @@ use super::index::{Posting, token};
 use crate::store::Sql;
 
 /// These many of a query's rarest terms are read whatever they cost.
-const ALWAYS_READ: usize = 3;
+pub const ALWAYS_READ: usize = 3;
 const COUNTS_KEPT: usize = 20_000;
 const COUNTS_LAST: Duration = Duration::from_secs(600);
 
@@ -49,13 +49,22 @@ pub fn read(db: &Connection, terms: &[&str], workspaces: &[i64], items: usize, b
     Ok(lists)
 }
 
+/// Every item that has the term.
+pub fn all(db: &Connection, term: &str, workspaces: &[i64]) -> Result<Vec<Posting>> {
+    List::unread(term, workspaces).first(db, usize::MAX)
+}
+
 impl List {
-    /// Reads the list if it is short, and else only learns its length.
-    fn open(db: &Connection, term: &str, workspaces: &[i64], items: usize, short: usize) -> Result<Self> {
+    fn unread(term: &str, workspaces: &[i64]) -> Self {
         // A term holds no quote, so nothing in it is an operator.
         let tokens: Vec<String> =
             workspaces.iter().map(|workspace| format!("\"{}\"", token(*workspace, term))).collect();
-        let mut list = Self { expression: tokens.join(" OR "), count: 0, postings: None };
+        Self { expression: tokens.join(" OR "), count: 0, postings: None }
+    }
+
+    /// Reads the list if it is short, and else only learns its length.
+    fn open(db: &Connection, term: &str, workspaces: &[i64], items: usize, short: usize) -> Result<Self> {
+        let mut list = Self::unread(term, workspaces);
         let counts = || COUNTS.lock().unwrap_or_else(PoisonError::into_inner);
         let holds = |old: &&Counted| old.among.abs_diff(items) <= items / 16 && old.at.elapsed() < COUNTS_LAST;
         if let Some(old) = counts().get(&list.expression).filter(holds).filter(|old| old.count > short) {

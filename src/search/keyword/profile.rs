@@ -23,6 +23,11 @@ pub struct Use {
 }
 
 impl Use {
+    /// As much as a word of the summary.
+    pub fn is_prominent(self) -> bool {
+        self.halves >= SUMMARY
+    }
+
     pub fn weight(self) -> f64 {
         f64::from(self.halves) / 2.0
     }
@@ -65,7 +70,8 @@ impl Profile {
         };
         let mut records: Vec<[u8; 7]> = uses.iter().map(record).collect();
         records.sort_unstable();
-        (Self { length, records: records.into_flattened() }, uses.into_keys().collect())
+        let marked = uses.iter().filter(|(_, used)| used.is_prominent()).map(|(term, _)| prominent(term));
+        (Self { length, records: records.into_flattened() }, marked.chain(uses.keys().cloned()).collect())
     }
 
     /// Empty for an item that is not indexed.
@@ -81,6 +87,11 @@ impl Profile {
             Use { halves: u16::from_be_bytes([high, low]), is_topic: is_topic != 0 }
         })
     }
+}
+
+/// The further term under which an item is listed if the term is prominent in it.
+pub fn prominent(term: &str) -> String {
+    format!(":{term}")
 }
 
 /// FNV-1a, since the standard library's hash may change between releases.

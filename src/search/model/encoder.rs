@@ -65,7 +65,7 @@ struct Layer {
 }
 
 impl Encoder {
-    pub fn load(folder: &Path) -> Result<Self> {
+    pub fn load(folder: &Path, largest_weight: i32) -> Result<Self> {
         let read =
             |name: &str| std::fs::read_to_string(folder.join(name)).with_context(|| format!("cannot read {name}"));
         let shape: Shape =
@@ -85,6 +85,7 @@ impl Encoder {
                 Linear::load(
                     &weights,
                     &parts.iter().map(|part| format!("encoder.layer.{number}.{part}")).collect::<Vec<_>>(),
+                    largest_weight,
                 )
             };
             Ok(Layer {

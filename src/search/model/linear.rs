@@ -26,17 +26,23 @@ pub struct Linear {
     inputs: usize,
 }
 
+/// Without VNNI, x86 adds two products in 16 bits, which full-range weights would overflow.
+pub const NARROW_WEIGHTS: i32 = 63;
+
+/// The largest weight that this CPU multiplies rightly.
+pub fn largest_weight() -> i32 {
+    if Multiplier::new().may_saturate() { NARROW_WEIGHTS } else { i8::MAX.into() }
+}
+
 impl Linear {
     /// Several names give one layer whose outputs stand side by side.
-    pub fn load(weights: &Weights, names: &[String]) -> Result<Self> {
+    pub fn load(weights: &Weights, names: &[String], most: i32) -> Result<Self> {
         let joined = |part: &str| -> Result<Vec<f32>> {
             Ok(names.iter().map(|name| weights.whole(&format!("{name}.{part}"))).collect::<Result<Vec<_>>>()?.concat())
         };
         let (values, bias) = (joined("weight")?, joined("bias")?);
         let inputs = (values.len() / bias.len().max(1)).max(1);
         let multiplier = Multiplier::new();
-        // Without VNNI, x86 adds two products in 16 bits, which full-range weights would overflow.
-        let most = if multiplier.may_saturate() { 63 } else { 127 };
         let steps: Vec<f32> = values.chunks_exact(inputs).map(|row| step_for(row, most)).collect();
         let mut codes = Vec::with_capacity(values.len());
         for (row, step) in values.chunks_exact(inputs).zip(&steps) {

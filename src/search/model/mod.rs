@@ -90,7 +90,7 @@ impl Models {
             None => {
                 let engine = match folder {
                     Some(folder) => Engine::Local(Box::new(
-                        Encoder::load(&folder)
+                        Encoder::load(&folder, linear::largest_weight())
                             .with_context(|| format!("cannot load the model in {}", folder.display()))?,
                     )),
                     None => Engine::Remote(Endpoint::new(&config)?),
@@ -198,12 +198,18 @@ mod tests {
         let home = tempfile::tempdir()?;
         let env = Env::open(Home::at(home.path().to_owned()), Clock::default(), Duration::ZERO)?;
         let embedder = Models::new(Patience::Wait).embedder(&env, Patience::Wait)?;
+        // As on a CPU without VNNI.
+        let settings = embedder.settings.clone();
+        let encoder = Encoder::load(&local_folder(&env, &settings.model, Patience::Wait)?, linear::NARROW_WEIGHTS)?;
+        let narrow = Embedder { settings, engine: Engine::Local(Box::new(encoder)), resident: RwLock::default() };
         let cosine = |a: &[f32], b: &[f32]| a.iter().zip(b).map(|(a, b)| a * b).sum::<f32>();
         let batch = embedder.embed(&references.iter().map(|one| one.text.clone()).collect::<Vec<_>>())?;
         for (Reference { text, vector }, batched) in references.into_iter().zip(batch) {
-            let alone = embedder.embed(&[text])?.remove(0);
+            let alone = embedder.embed(std::slice::from_ref(&text))?.remove(0);
             assert!(cosine(&alone, &vector) > 0.995, "{}", cosine(&alone, &vector));
             assert!(cosine(&alone, &batched) > 0.9995, "{}", cosine(&alone, &batched));
+            let narrowly = narrow.embed(std::slice::from_ref(&text))?.remove(0);
+            assert!(cosine(&narrowly, &vector) > 0.99, "{}", cosine(&narrowly, &vector));
         }
         Ok(())
     }
