@@ -62,7 +62,7 @@ def parse(scratch: Path) -> Options:
     add("--sets", type=lambda text: text.split(","), default=[], metavar="A,B", help="quality: only these sets")
     add_list("--modes", MODES)
     add("--split", choices=["tune", "held-out", "all"], default="all", help="quality: which half of the queries")
-    add("--queries", type=int, default=500, help="quality: most queries for one workspace (500)")
+    add("--queries", type=int, default=5_000, help="quality: most queries for one workspace (5,000)")
     add("--misses", action="store_true", help="quality: print the queries that evolve's first mode gets wrong")
     add("--sizes", type=numbers, default=[1_000, 10_000, 100_000], metavar="N,N", help="speed: numbers of items")
     add("--searches", type=int, default=200, help="speed: timed searches at each size (200)")

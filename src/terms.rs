@@ -57,8 +57,11 @@ pub fn stems(text: &str) -> BTreeSet<String> {
 
 /// Dice's coefficient of two texts' stems: 0 for nothing shared, 1 for the same terms.
 pub fn likeness(a: &str, b: &str) -> f64 {
-    let (a, b) = (stems(a), stems(b));
-    2.0 * a.intersection(&b).count() as f64 / (a.len() + b.len()).max(1) as f64
+    likeness_of_stems(&stems(a), &stems(b))
+}
+
+pub fn likeness_of_stems(a: &BTreeSet<String>, b: &BTreeSet<String>) -> f64 {
+    2.0 * a.intersection(b).count() as f64 / (a.len() + b.len()).max(1) as f64
 }
 
 #[cfg(test)]

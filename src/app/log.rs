@@ -217,10 +217,13 @@ fn similar(cx: Cx, item: &Item, linked: &[Item]) -> Result<Vec<Similar>> {
     let gist = |item: &Item| {
         format!("{} {}", item.content.summary, text::clip(item.content.error.as_deref().unwrap_or_default(), 300))
     };
+    let (own_summary, own_gist) = (terms::stems(&item.content.summary), terms::stems(&gist(item)));
+    let is_like = |own, text: &str| terms::likeness_of_stems(own, &terms::stems(text)) >= SIMILAR;
     let is_similar = |other: &Item| {
-        let likeness = terms::likeness(&item.content.summary, &other.content.summary)
-            .max(terms::likeness(&gist(item), &gist(other)));
-        other.key != item.key && linked.iter().all(|linked| linked.key != other.key) && likeness >= SIMILAR
+        let has_error = item.content.error.is_some() || other.content.error.is_some();
+        other.key != item.key
+            && linked.iter().all(|linked| linked.key != other.key)
+            && (is_like(&own_summary, &other.content.summary) || (has_error && is_like(&own_gist, &gist(other))))
     };
     let found = keyword::search(cx.db, &gist(item), &entries, 10)?
         .into_iter()

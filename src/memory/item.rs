@@ -319,6 +319,10 @@ impl Item {
         self.recurred >= 3 && self.recurred > 2 * (self.worked + self.helped)
     }
 
+    pub fn is_distrusted(&self) -> bool {
+        self.is_discredited() || self.is_unhelpful()
+    }
+
     pub fn accept_fix(&self, db: &Connection) -> Result<()> {
         db.run("UPDATE items SET accepted = ? WHERE key = ?", (&self.withheld_fix, self.key)).map(drop)
     }

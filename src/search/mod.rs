@@ -4,6 +4,7 @@ mod backlog;
 mod filter;
 mod gather;
 pub mod keyword;
+mod kinship;
 mod meaning;
 mod model;
 mod rank;
@@ -77,6 +78,10 @@ pub fn search(cx: Cx, models: &Models, query: &Query) -> Result<Results> {
     };
     let known = candidates.know_the_subject(&relevance) || known_beyond_the_filter()?;
     let mut hits = if known { rank::fuse(candidates, mode, &relevance) } else { Vec::new() };
+    // Also when the model is missing. A single mode gives its own ranking and nothing else.
+    if query.mode == Mode::Hybrid {
+        in_one_snapshot(cx.db, || kinship::lift(cx.db, &mut hits))?;
+    }
     hits.truncate(query.limit);
     Ok(Results { hits, mode, notice })
 }

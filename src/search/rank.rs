@@ -69,7 +69,7 @@ pub fn fuse(found: Candidates, mode: Mode, relevance: &Relevance) -> Vec<Hit> {
             _ => 0.5,
         };
         let meaning = cosine.map_or(0.0, |cosine| (1.0 - (best_cosine - cosine) / spread).max(0.0));
-        let trust = if item.is_discredited() || item.is_unhelpful() { 0.5 } else { 1.0 };
+        let trust = if item.is_distrusted() { 0.5 } else { 1.0 };
         let score = trust * (meaning_weight * meaning + (1.0 - meaning_weight) * fit.score / best_words);
         Hit { item, score, cosine }
     };

@@ -10,6 +10,7 @@ use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
+use rusqlite::config::DbConfig;
 use rusqlite::types::{Assign, FromSql, FromSqlError, FromSqlResult, ValueRef};
 use rusqlite::{Connection, OptionalExtension, Params, Row, ToSql, Transaction, TransactionBehavior};
 use serde::Serialize;
@@ -93,6 +94,8 @@ impl Store {
         let db = Connection::open(self.path())?;
         db.busy_timeout(self.patience)?;
         db.set_prepared_statement_cache_capacity(128);
+        // Else a plan may depend on the bound values, and its statement is compiled again for each call.
+        db.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
         db.execute_batch("PRAGMA foreign_keys = ON; PRAGMA synchronous = FULL; PRAGMA secure_delete = ON;")?;
         if format_of(&db)? < MIGRATIONS.len() {
             // Switching to WAL does not wait for a busy database, so processes take turns here.

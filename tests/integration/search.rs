@@ -173,6 +173,30 @@ fn a_damaged_keyword_index_costs_no_entry_and_is_repaired() {
     assert_eq!(first(&world, "hinge3"), "Oil hinge3 today");
 }
 
+#[test]
+fn entries_that_share_the_best_ones_words_or_stand_beside_it_move_up() {
+    let world = World::new();
+    let entry = |(number, (summary, details)): (usize, &(&str, &str))| {
+        format!("## [LRN-20260101-{number:03}] insight\n\n### Summary\n{summary}\n\n### Details\n{details}\n\n")
+    };
+    let filler = [("Sweep yard", "Use broom"); 9];
+    let entries = [
+        &[("Pump akin", "Gasket flange torque")],
+        &filler[..],
+        &[("Pump leaks badly", "Gasket flange torque"), ("Pump beside", "Paint colour shade")],
+        &filler[..],
+        &[("Pump apart", "Invoice supplier date")],
+    ];
+    world.write(".learnings/LEARNINGS.md", entries.concat().iter().enumerate().map(entry).collect::<String>());
+    for (mode, order) in [("hybrid", ["akin", "beside", "apart"]), ("keyword", ["apart", "beside", "akin"])] {
+        let found = world.json(&["search", "pump leaks", "--mode", mode]);
+        let expected: Vec<String> = ["leaks badly"].iter().chain(&order).map(|word| format!("Pump {word}")).collect();
+        assert_eq!(column(&found["results"], "summary"), expected, "{mode}");
+        let scores: Vec<f64> = items(&found["results"]).iter().map(|hit| hit["score"].as_f64().unwrap()).collect();
+        assert!(scores[0] == 1.0 && scores.is_sorted_by(|a, b| a >= b), "{scores:?}");
+    }
+}
+
 fn first(world: &World, query: &str) -> String {
     text(&world.json(&["search", query])["results"][0]["summary"]).to_owned()
 }

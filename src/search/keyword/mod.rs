@@ -2,6 +2,7 @@
 
 mod dates;
 mod index;
+mod likeness;
 mod postings;
 mod profile;
 mod words;
@@ -13,6 +14,7 @@ use anyhow::Result;
 use rusqlite::Connection;
 
 pub use index::{add, catch_up, purge, reset};
+pub use likeness::likeness;
 
 use super::{Filter, in_one_snapshot};
 use crate::memory::{Item, Kind};

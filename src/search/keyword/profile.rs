@@ -80,13 +80,23 @@ impl Profile {
         Ok(db.row("SELECT length, records FROM keyword_profiles WHERE item = ?", [item], read)?.unwrap_or_default())
     }
 
+    /// Each term's hash, once.
+    pub fn uses(&self) -> impl Iterator<Item = ([u8; 4], Use)> {
+        let distinct = self.records.as_chunks::<7>().0.chunk_by(|a, b| a[..4] == b[..4]);
+        distinct.map(|same| decode(same[0]))
+    }
+
     pub fn use_of(&self, hash: [u8; 4]) -> Use {
         let (records, _) = self.records.as_chunks::<7>();
-        records.binary_search_by_key(&hash, |&[a, b, c, d, ..]| [a, b, c, d]).map_or(Use::default(), |at| {
-            let [.., high, low, is_topic] = records[at];
-            Use { halves: u16::from_be_bytes([high, low]), is_topic: is_topic != 0 }
-        })
+        let number = |&[a, b, c, d, ..]: &[u8; 7]| u32::from_be_bytes([a, b, c, d]);
+        records
+            .binary_search_by_key(&u32::from_be_bytes(hash), number)
+            .map_or(Use::default(), |at| decode(records[at]).1)
     }
+}
+
+fn decode([a, b, c, d, high, low, is_topic]: [u8; 7]) -> ([u8; 4], Use) {
+    ([a, b, c, d], Use { halves: u16::from_be_bytes([high, low]), is_topic: is_topic != 0 })
 }
 
 /// The further term under which an item is listed if the term is prominent in it.

@@ -1,0 +1,50 @@
+//! A second pass over the best hits. When the best one is an entry, those that belong with it move up.
+//!
+//! A query is a line and an entry is a page, so the best entry says more about the subject than the query does.
+
+use std::collections::HashMap;
+
+use anyhow::Result;
+use rusqlite::Connection;
+
+use super::keyword;
+use super::rank::Hit;
+use crate::memory::Item;
+use crate::store::Sql;
+
+const RECONSIDERED: usize = 25;
+/// What having the same words as the best entry adds to a score.
+const SAME_WORDS: f64 = 1.5;
+/// What standing right beside it in its file adds. Entries that were written together often come from one task.
+const BESIDE: f64 = 0.2;
+
+/// `hits` are in order, and the best one keeps its place and its score.
+pub fn lift(db: &Connection, hits: &mut [Hit]) -> Result<()> {
+    let Some((best, others)) = hits.split_first_mut().filter(|(best, _)| best.item.kind.is_entry()) else {
+        return Ok(());
+    };
+    let keys: Vec<i64> = others.iter().take(RECONSIDERED - 1).map(|hit| hit.item.key).collect();
+    let (likeness, steps) = (keyword::likeness(db, best.item.key, &keys)?, steps_from(db, &best.item)?);
+    for (hit, likeness) in others.iter_mut().zip(likeness).filter(|(hit, _)| !hit.item.is_distrusted()) {
+        let nearness = steps.get(&hit.item.key).map_or(0.0, |steps| 2.0 / f64::from(1 + steps));
+        hit.score += SAME_WORDS * likeness + BESIDE * nearness;
+    }
+    others.sort_by(|a, b| b.score.total_cmp(&a.score));
+    let second = others.first().map_or(0.0, |hit| hit.score);
+    if second > best.score {
+        others.iter_mut().for_each(|hit| hit.score *= best.score / second);
+    }
+    Ok(())
+}
+
+/// The entries around this one in its file, each with how many places away it stands.
+fn steps_from(db: &Connection, entry: &Item) -> Result<HashMap<i64, u32>> {
+    let mut steps = HashMap::new();
+    for sql in [
+        "SELECT key FROM items WHERE workspace = ? AND file = ? AND line < ? AND present ORDER BY line DESC LIMIT 8",
+        "SELECT key FROM items WHERE workspace = ? AND file = ? AND line > ? AND present ORDER BY line LIMIT 8",
+    ] {
+        steps.extend(db.column::<i64>(sql, (entry.workspace, &entry.file, entry.line))?.into_iter().zip(1..));
+    }
+    Ok(steps)
+}
