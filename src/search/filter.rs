@@ -27,6 +27,10 @@ impl Filter {
 
     /// The part of the filter that the vectors can answer.
     #[inline]
+    #[expect(
+        clippy::manual_contains,
+        reason = "`contains` is a call that is tuned for long lists, and this runs for each vector"
+    )]
     pub(super) fn covers(&self, workspace: i64, kind: Kind) -> bool {
         self.workspaces.iter().any(|own| *own == workspace) && (self.kinds.is_empty() || self.kinds.contains(&kind))
     }

@@ -5,11 +5,15 @@
 use std::collections::HashMap;
 
 use anyhow::{Result, ensure};
+use rayon::prelude::*;
 
 use super::Filter;
 use super::simd::{nearest_integer, step_for, vectorised};
 use super::vectors::{Stored, Vectors, Version};
 use crate::memory::{Item, Kind};
+
+/// A scan waits for memory, and each core fetches its own share. Fewer rows are not worth waking a thread.
+const ROWS_A_THREAD: usize = 12_500;
 
 #[derive(Default)]
 pub struct Resident {
@@ -122,30 +126,36 @@ impl Resident {
     /// The keys of the nearest vectors in the filter's workspaces and kinds, nearest first.
     pub fn nearest(&self, vector: &[f32], filter: &Filter, limit: usize) -> Result<Vec<String>> {
         let probe = self.probe(vector)?;
-        let (mut best, mut bar) = (Vec::<(f32, u128)>::new(), f32::MIN);
-        let keep_the_best = |best: &mut Vec<(f32, u128)>| {
-            best.sort_unstable_by(|a, b| b.0.total_cmp(&a.0).then(a.1.cmp(&b.1)));
-            best.truncate(limit);
-            best.last().map_or(f32::MIN, |last| last.0)
+        let scan = |(part, rows): (usize, &[Row])| self.scan(&probe, filter, part * ROWS_A_THREAD, rows, limit);
+        let mut best: Vec<(f32, u128)> = if self.rows.len() <= ROWS_A_THREAD {
+            scan((0, &self.rows))
+        } else {
+            self.rows.par_chunks(ROWS_A_THREAD).enumerate().flat_map_iter(scan).collect()
         };
+        keep_the_best(&mut best, limit);
+        Ok(best.into_iter().map(|(_, key)| format!("{key:032x}")).collect())
+    }
+
+    /// At least the `limit` nearest of these rows, the first of which is row `first`.
+    fn scan(&self, probe: &Probe, filter: &Filter, first: usize, rows: &[Row], limit: usize) -> Vec<(f32, u128)> {
+        let (mut best, mut bar) = (Vec::new(), f32::MIN);
         vectorised(
             #[inline(always)]
             || {
-                for (at, row) in self.rows.iter().enumerate() {
+                for (at, row) in (first..).zip(rows) {
                     if filter.covers(row.workspace, row.kind)
-                        && let cosine = self.cosine(&probe, at)
+                        && let cosine = self.cosine(probe, at)
                         && cosine >= bar
                     {
                         best.push((cosine, row.key));
                         if best.len() == 2 * limit {
-                            bar = keep_the_best(&mut best);
+                            bar = keep_the_best(&mut best, limit);
                         }
                     }
                 }
             },
         );
-        keep_the_best(&mut best);
-        Ok(best.into_iter().map(|(_, key)| format!("{key:032x}")).collect())
+        best
     }
 
     /// The cosine of each of these keys that has a vector.
@@ -153,6 +163,13 @@ impl Resident {
         let probe = self.probe(vector)?;
         Ok(keys.map(|key| Some(self.cosine(&probe, self.row(key)?).into())).collect())
     }
+}
+
+/// Sorts and cuts the list, and returns its last cosine.
+fn keep_the_best(best: &mut Vec<(f32, u128)>, limit: usize) -> f32 {
+    best.sort_unstable_by(|a, b| b.0.total_cmp(&a.0).then(a.1.cmp(&b.1)));
+    best.truncate(limit);
+    best.last().map_or(f32::MIN, |last| last.0)
 }
 
 #[cfg(test)]
@@ -169,7 +186,7 @@ mod tests {
             let length = vector.iter().map(|value| value * value).sum::<f32>().sqrt();
             vector.iter().map(|value| value / length).collect::<Vec<f32>>()
         };
-        let vectors: Vec<Vec<f32>> = (0..2_000).map(|_| bunched()).collect();
+        let vectors: Vec<Vec<f32>> = (0..2 * ROWS_A_THREAD + 7).map(|_| bunched()).collect();
         let stored: Vec<Stored> = (0..)
             .zip(&vectors)
             .map(|(key, vector)| Stored { key, workspace: key as i64 % 2, kind: Kind::Note, vector })
