@@ -66,11 +66,12 @@ def run_script(name: str, options: Options) -> Section:
 
 def judged(name: str, figures: Json) -> Iterator[list[str]]:
     if name == "hook":
-        ratios = [
-            (case, figures[case]["failure_with_a_lesson"]["ratio"], 3.0) for case in ("database_held_open", "alone")
-        ]
+        hits = ("failure_with_a_lesson", "prompt_matched_by_keywords", "failure_with_an_observed_lesson")
+        cases = [(setting, hit) for setting in ("database_held_open", "alone") for hit in hits]
+        ratios = [(f"{setting}.{hit}", figures[setting][hit]["ratio"], 3.0) for setting, hit in cases]
     else:
-        ratios = [(case, figures[case]["ratio"], 1.0) for case in ("many_sessions", "long_sessions")]
+        runs = {case: figures[case] for case in ("many_sessions", "long_sessions")}
+        ratios = [(case, run["evolve_seconds"] / run["python_seconds"], 1.0) for case, run in runs.items()]
         growth = figures["many_sessions"]["evolve_peak_mb"] / figures["a_tenth"]["evolve_peak_mb"]
         ratios.append(("peak memory against a tenth of the input", growth, 1.5))
     for case, ratio, most in ratios:
