@@ -159,7 +159,9 @@ fn entries_and_notes() {
             see_also: word(),
             resolved: word(),
             note: word(),
-            last_seen: None,
+            summary: word(),
+            action: word(),
+            ..Amendment::default()
         };
         found.last().map(|entry| amendment.apply(bytes, entry.lines.clone())).is_some()
     });

@@ -14,7 +14,6 @@ mod config;
 mod env;
 mod exchange;
 mod files;
-mod fingerprint;
 #[cfg(test)]
 mod fuzz;
 mod home;
@@ -30,7 +29,6 @@ mod observe;
 mod owner;
 mod process;
 mod progress;
-mod redact;
 mod reflect;
 mod review;
 mod safety;
@@ -38,12 +36,13 @@ mod schedule;
 mod search;
 mod service;
 mod setup;
-mod shell;
 mod store;
 mod terms;
 mod text;
 mod tokens;
 mod web;
 mod workspace;
+
+use evolve_learn::{fingerprint, guard, redact, shell};
 
 pub use cli::run;

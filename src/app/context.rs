@@ -8,11 +8,13 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Call;
-use super::recall::{self, Recall, inline, lesson_line};
+use super::open_work::open_work;
+use super::recall::{self, Recall, inline};
 use crate::change::{modify, rule_sets};
 use crate::env::Cx;
 use crate::limits::{self, TEXT};
-use crate::memory::{Item, Kind, long_term, mirror};
+use crate::memory::{Item, Kind, language, long_term, mirror};
+use crate::observe::learning::advice::{self, Advice, Audience};
 use crate::observe::{Host, Session, What};
 use crate::search::{self, Filter, Mode, Query};
 
@@ -51,16 +53,23 @@ pub fn context(call: Call, args: Args) -> Result<Context> {
     }
     let budget = limits::within("max_chars", args.max_chars.unwrap_or(3_000), 1, 100_000)? as usize;
     let mut warnings = mirror::refresh(cx)?;
+    let lang = language(cx)?;
+    let told = |items: Vec<Item>| {
+        items.iter().filter_map(|item| Advice::of_item(cx, item, lang).transpose()).collect::<Result<Vec<_>>>()
+    };
+    // A token's workspace is not shared, so it hears of no other.
+    let briefing = advice::for_briefing(cx, Audience { host: None, private: true, lang })?;
     let lessons = match limits::optional("task", args.task.as_deref(), TEXT)? {
         Some(task) => {
             let filter = Filter { kinds: vec![Kind::Learning, Kind::Error, Kind::Memory], ..Filter::visible(cx) };
             let found =
                 search::search(cx, call.models, &Query { text: &task, filter: &filter, mode: Mode::Hybrid, limit: 5 })?;
-            found.hits.into_iter().map(|hit| hit.item).filter(|item| !item.is_discredited()).collect()
+            let learned = briefing.into_iter().filter(|advice| advice.is_learned).take(6);
+            told(found.hits.into_iter().map(|hit| hit.item).collect())?.into_iter().chain(learned).collect()
         }
         None => [
-            recall::weightiest_lessons(cx, 4)?,
-            latest(cx, "kind IN ('learning', 'error') AND wrong <= helped", 14, 3)?,
+            briefing.into_iter().take(12).collect(),
+            told(latest(cx, "kind IN ('learning', 'error') AND wrong <= helped", 14, 3)?)?,
         ]
         .concat(),
     };
@@ -72,16 +81,19 @@ pub fn context(call: Call, args: Args) -> Result<Context> {
         .chain(owners_hints)
         .map(|rule| inline(&rule, 400));
     let mut shown = HashSet::new();
-    let mut lines = |items: Vec<Item>| {
-        items.iter().filter(|item| shown.insert(item.origin.unwrap_or(item.key))).map(lesson_line).collect::<Vec<_>>()
+    let mut lines = |all: Vec<Advice>| {
+        all.into_iter()
+            .filter(|advice| shown.insert(advice.subject.clone()))
+            .map(|advice| advice.line)
+            .collect::<Vec<_>>()
     };
     let sections = [
         ("Rules and hints", rules.collect()),
         ("The owner asks for a new draft", modify::sent_back(cx)?.iter().map(recall::sent_back_line).collect()),
         ("Lessons", lines(lessons)),
-        ("Open work", recall::open_work(cx, None)?),
-        ("Memories", lines(long_term::most_important(cx, 6)?)),
-        ("Recent notes", lines(latest(cx, "kind = 'note'", 3, 8)?)),
+        ("Open work", open_work(cx, None)?),
+        ("Memories", lines(told(long_term::most_important(cx, 6)?)?)),
+        ("Recent notes", lines(told(latest(cx, "kind = 'note'", 3, 8)?)?)),
     ];
     Ok(Context { text: within_budget(&sections, budget), on_prompt: false, warnings })
 }
@@ -116,7 +128,7 @@ fn for_prompt(Call { cx, models, .. }: Call, args: &Args) -> Result<Option<Strin
     let session = limits::name("session_id", args.session_id.as_deref())?
         .map(|id| Session::open(cx, Some(Host::ClaudeCode), &id, cx.now()))
         .transpose()?;
-    let mut recall = Recall::new(cx, session.as_ref());
+    let mut recall = Recall::new(cx, session.as_ref(), Some(Host::ClaudeCode), true);
     recall.for_prompt_by_meaning(models, &crate::redact::mask(&crate::text::clip(&words, 2_000)))?;
     Ok(recall.finish())
 }

@@ -7,21 +7,26 @@ use serde_json::Value;
 
 use super::recall::{self, Recall};
 use crate::change::rule::{Action, Rule, Setting};
-use crate::change::{Proposal, Status, rule_sets, solidify};
+use crate::change::{Proposal, Status, reserved, rule_sets, solidify};
 use crate::env::{Cx, Env};
 use crate::ledger::Door;
 use crate::memory::{language, mirror};
+use crate::observe::learning::{self, Reaction, entries};
 use crate::observe::record::{self, Batch, Totals};
+use crate::observe::showings::{self, Showing};
 use crate::observe::spool::{self, Place};
 use crate::observe::{Attempt, Event, Finish, Host, MARK, Session, ToolCall, ToolKind, What, field_text, settle};
+use crate::review;
 use crate::store::Sql;
-use crate::{review, shell};
 
 pub struct Hooked {
     pub host: Host,
     pub place: Place,
     pub session: String,
     pub model: Option<String>,
+    /// Where the agent is, and which subagent it is.
+    pub folder: Option<String>,
+    pub agent: Option<String>,
     /// Others than the owner read the answer.
     pub in_group: bool,
     pub moment: Moment,
@@ -46,6 +51,7 @@ pub enum Moment {
     Other(What),
 }
 
+#[derive(Clone)]
 pub struct Tool {
     pub name: String,
     pub call_id: Option<String>,
@@ -59,6 +65,8 @@ pub struct Answer {
     /// For the person, not the model.
     pub notice: Option<String>,
     pub objection: Option<Objection>,
+    /// The input with which the call is to be made instead. The host still checks its permission.
+    pub rewritten: Option<Value>,
 }
 
 #[derive(Debug)]
@@ -71,16 +79,30 @@ impl Tool {
     fn field(&self, name: Option<&str>) -> Option<String> {
         self.input.get(name.or_else(|| Attempt::target_key(&self.input))?).map(|value| field_text(value).into_owned())
     }
+
+    /// The call as a rule that matches it would have it, if that is another.
+    fn rewritten_by(&self, rule: &Rule) -> Option<Self> {
+        let field = rule.test.as_ref()?.field.as_deref().or_else(|| Attempt::target_key(&self.input))?;
+        let old = self.input.get(field)?.as_str()?;
+        let new = rule.matcher().ok()?.rewrite(old).filter(|new| new != old)?;
+        let mut call = self.clone();
+        call.input[field] = new.into();
+        Some(call)
+    }
+
+    fn question_for_the_owner(&self) -> Option<Objection> {
+        let decides =
+            ToolKind::of(&self.name) == ToolKind::Shell && reserved::makes_an_owners_decision(&self.field(None)?);
+        let question = "This evolve command makes a decision that belongs to the owner, and needs their consent.";
+        decides.then(|| Objection::Ask(question.into()))
+    }
 }
 
 impl Hooked {
     /// Needs neither the configuration nor the database, so it holds when they fail.
     pub fn owners_decision(&self) -> Option<Answer> {
         let Moment::BeforeCall(tool) = &self.moment else { return None };
-        let decides =
-            ToolKind::of(&tool.name) == ToolKind::Shell && shell::makes_an_owners_decision(&tool.field(None)?);
-        let question = "This evolve command makes a decision that belongs to the owner, and needs their consent.";
-        decides.then(|| Answer { objection: Some(Objection::Ask(question.into())), ..Answer::default() })
+        Some(Answer { objection: Some(tool.question_for_the_owner()?), ..Answer::default() })
     }
 
     pub fn batch(&self, at: crate::clock::Instant) -> Batch {
@@ -90,12 +112,15 @@ impl Hooked {
             Moment::BeforeCall(_) => None,
             Moment::AfterCall { tool, finish, .. } => {
                 let id = tool.call_id.clone().unwrap_or_else(|| crate::text::random_hex(16));
-                Some(What::Call(Attempt::new(&id, &tool.name, &tool.input, None), Some(finish.clone())))
+                let attempt = Attempt::new(&id, &tool.name, &tool.input, None)
+                    .made_in(self.folder.as_deref(), self.agent.as_deref());
+                Some(What::Call(attempt, Some(finish.clone())))
             }
             Moment::Other(what) => Some(what.clone()),
         };
         let events = what.map(|what| Event { at, what }).into_iter().collect();
-        Batch { host: Some(self.host), session: self.session.clone(), model: self.model.clone(), live: true, events }
+        let (session, model, folder) = (self.session.clone(), self.model.clone(), self.folder.clone());
+        Batch { host: Some(self.host), session, model, live: true, folder, events }
     }
 }
 
@@ -116,6 +141,10 @@ pub fn answer(env: &Env, hooked: &Hooked, report: &dyn Fn(anyhow::Error)) -> Res
     env.with(&ws, |cx| {
         // Losing a hook's last events to a power cut costs nothing: the transcript has them too.
         cx.db.pragma_update(None, "synchronous", "NORMAL")?;
+        if !before_call {
+            attempt(learning::catch_up_if_quick(cx));
+        }
+        totals.reaction = None;
         let recorded = before_call || (drained && attempt(record::record(cx, &batch, &mut totals).map(drop)));
         if !recorded {
             keep_for_later()?;
@@ -131,10 +160,20 @@ pub fn answer(env: &Env, hooked: &Hooked, report: &dyn Fn(anyhow::Error)) -> Res
             model: hooked.model.as_deref().or(session.as_ref().and_then(|session| session.model.as_deref())),
             category: session.as_ref().map(|session| session.category),
         };
-        if !before_call {
-            attempt(super::ingest::learn(cx, &mut totals));
+        attempt(super::ingest::infer_signals(cx, &totals));
+        let reaction = match &hooked.moment {
+            Moment::AfterCall { tool, finish, .. } if !recorded => {
+                Some(Reaction::unrecorded(&Attempt::new("", &tool.name, &tool.input, None), finish))
+            }
+            _ => totals.reaction.take().filter(|_| recorded),
+        };
+        if let Some(reaction) = &reaction {
+            if reaction.fault.is_some() {
+                attempt(mirror::refresh_entries(cx).map(drop));
+            }
+            attempt(entries::add_new(cx, &reaction.confirmed));
         }
-        Responder { cx, hooked, session: session.as_ref(), setting, attempt: &attempt }.respond()
+        Responder { cx, hooked, session: session.as_ref(), setting, reaction, attempt: &attempt }.respond()
     })
 }
 
@@ -143,13 +182,16 @@ struct Responder<'a> {
     hooked: &'a Hooked,
     session: Option<&'a Session>,
     setting: Setting<'a>,
+    /// To the call that has just ended.
+    reaction: Option<Reaction>,
     attempt: &'a dyn Fn(Result<()>) -> bool,
 }
 
 impl Responder<'_> {
     fn respond(&self) -> Result<Answer> {
         let (cx, private) = (self.cx, !self.hooked.in_group);
-        let (mut answer, mut recall) = (Answer::default(), Recall::new(cx, self.session));
+        let recall_in = |session| Recall::new(cx, session, Some(self.hooked.host), private);
+        let (mut answer, mut recall) = (Answer::default(), recall_in(self.session));
         // Only Claude Code takes context before a call; the others get hints and warnings with its result.
         let advises_before = self.hooked.host == Host::ClaudeCode;
         match &self.hooked.moment {
@@ -157,40 +199,23 @@ impl Responder<'_> {
             Moment::Prompt { text, opens } => {
                 (self.attempt)(mirror::refresh_entries(cx).map(drop));
                 self.unheard_failure(&mut recall)?;
+                self.reaction.iter().try_for_each(|reaction| recall.for_call(reaction))?;
                 if let Some(words) = What::own_words(text) {
-                    recall.for_prompt(&words, private)?;
+                    recall.for_prompt(&words)?;
                 }
-                if *opens
-                    && self.session.is_none_or(|session| {
-                        crate::observe::showings::claim(cx.db, session, "start", None, None).unwrap_or(false)
-                    })
+                let start = Showing { subject: "start", at: cx.now(), item: None, cued: false };
+                if *opens && self.session.is_none_or(|session| showings::claim(cx.db, session, start).unwrap_or(false))
                 {
                     answer.notice = self.start(&mut recall)?;
+                } else if self.session.map_or(Ok(false), |session| session.has_paused(cx))? {
+                    recall.brief()?;
                 }
             }
-            Moment::BeforeCall(tool) => {
-                let rules = self.rules_for(tool)?;
-                match rules.iter().find(|(_, rule)| rule.action == Action::Block) {
-                    Some((id, rule)) => {
-                        let reason = format!(
-                            "{}Blocked by a rule that the owner approved ({id}): {}{}",
-                            MARK.0,
-                            recall::inline(&rule.message, 1_000),
-                            MARK.1
-                        );
-                        answer.objection = Some(Objection::Block(reason));
-                    }
-                    None if advises_before => advise(&mut recall, &rules),
-                    None => {}
-                }
-            }
-            Moment::AfterCall { tool, finish, heard } if ToolKind::of(&tool.name) != ToolKind::Ours => {
-                let mut unnoted = Recall::new(cx, None);
+            Moment::BeforeCall(tool) => self.before_call(tool, &mut answer, &mut recall, advises_before)?,
+            Moment::AfterCall { tool, heard, .. } if ToolKind::of(&tool.name) != ToolKind::Ours => {
+                let mut unnoted = recall_in(None);
                 let recall = if *heard { &mut recall } else { &mut unnoted };
-                if !finish.patterns.is_empty() {
-                    (self.attempt)(mirror::refresh_entries(cx).map(drop));
-                    recall.for_failure(&finish.patterns, self.latest_failure()?.map(|call| call.key), private)?;
-                }
+                self.reaction.iter().try_for_each(|reaction| recall.for_call(reaction))?;
                 if !advises_before {
                     advise(recall, &self.rules_for(tool)?);
                 }
@@ -203,10 +228,54 @@ impl Responder<'_> {
         Ok(answer)
     }
 
+    fn before_call(&self, tool: &Tool, answer: &mut Answer, recall: &mut Recall, advises: bool) -> Result<()> {
+        let (mut call, mut rules) = (tool.clone(), self.rules_for(tool)?);
+        let is_a_block = |(_, rule): &&(String, Rule)| rule.action == Action::Block;
+        let mut notes = Vec::new();
+        for (id, rule) in rules.iter().filter(|(_, rule)| rule.action == Action::Rewrite) {
+            if let Some(changed) = call.rewritten_by(rule) {
+                let (old, new) = (
+                    rule.test.as_ref().map_or("", |test| &test.pattern),
+                    rule.replacement.as_deref().unwrap_or_default(),
+                );
+                let (old, new, message) =
+                    (recall::inline(old, 100), recall::inline(new, 100), recall::inline(&rule.message, 600));
+                notes.push(format!(
+                    "A rule that the owner approved ({id}) changed `{old}` to `{new}` in this call: {message}"
+                ));
+                call = changed;
+            }
+        }
+        // A rewrite leads neither out of a block nor around one.
+        if !notes.is_empty() && !rules.iter().any(|rule| is_a_block(&rule)) {
+            rules = self.rules_for(&call)?;
+            answer.objection = call.question_for_the_owner().map(|_| {
+                Objection::Block(format!(
+                    "{}A rule would turn this call into a decision of the owner's.{}",
+                    MARK.0, MARK.1
+                ))
+            });
+        }
+        if let Some((id, rule)) = rules.iter().find(is_a_block) {
+            let message = recall::inline(&rule.message, 1_000);
+            answer.objection = Some(Objection::Block(format!(
+                "{}Blocked by a rule that the owner approved ({id}): {message}{}",
+                MARK.0, MARK.1
+            )));
+        } else if answer.objection.is_none() {
+            notes.iter().for_each(|note| recall.say(note));
+            answer.rewritten = (!notes.is_empty()).then_some(call.input);
+            if advises {
+                advise(recall, &rules);
+            }
+        }
+        Ok(())
+    }
+
     fn start(&self, recall: &mut Recall) -> Result<Option<String>> {
         (self.attempt)(mirror::refresh(self.cx).map(drop));
         (self.attempt)(solidify::watch(self.cx, Door::Hook));
-        recall.for_start(self.setting, !self.hooked.in_group)?;
+        recall.for_start(self.setting)?;
         if self.hooked.in_group {
             return Ok(None);
         }
@@ -216,32 +285,21 @@ impl Responder<'_> {
     }
 
     fn rules_for(&self, tool: &Tool) -> Result<Vec<(String, Rule)>> {
-        let mut rules = rule_sets::active(self.cx)?;
-        rules.retain(|(_, rule)| {
+        rule_sets::matching(self.cx, |rule| {
             rule.covers_tool(&tool.name)
                 && rule
                     .matcher()
                     .is_ok_and(|matcher| matcher.matches(self.setting, &tool.name, |field| tool.field(field)))
-        });
-        Ok(rules)
-    }
-
-    fn latest_failure(&self) -> Result<Option<ToolCall>> {
-        let Some(session) = self.session else { return Ok(None) };
-        Ok(ToolCall::select(
-            self.cx.db,
-            "session = ? AND pattern IS NOT NULL ORDER BY at DESC, key DESC LIMIT 1",
-            [session.key],
-        )?
-        .pop())
+        })
     }
 
     /// A Hermes shell hook cannot answer a failed call, so its lesson comes with the next prompt.
     fn unheard_failure(&self, recall: &mut Recall) -> Result<()> {
-        match self.latest_failure()?.filter(|call| self.hooked.host == Host::Hermes && call.fix.is_none()) {
-            Some(call) => recall.for_failure(call.pattern.as_slice(), Some(call.key), !self.hooked.in_group),
-            None => Ok(()),
-        }
+        let Some(session) = self.session.filter(|_| self.hooked.host == Host::Hermes) else { return Ok(()) };
+        let latest = "session = ? AND pattern IS NOT NULL ORDER BY at DESC, key DESC LIMIT 1";
+        ToolCall::select(self.cx.db, latest, [session.key])?
+            .iter()
+            .try_for_each(|call| recall.for_error(call.pattern.as_slice(), Some(call.key)))
     }
 }
 
@@ -252,7 +310,7 @@ fn advise(recall: &mut Recall, rules: &[(String, Rule)]) {
         match rule.action {
             Action::Hint => recall.say_once(id, &format!("The owner approved this hint ({id}): {message}")),
             Action::Warn => recall.say(&format!("The owner approved this warning ({id}): {message}")),
-            Action::Block => {}
+            Action::Block | Action::Rewrite => {}
         }
     }
 }

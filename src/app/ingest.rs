@@ -7,10 +7,11 @@ use indicatif::ProgressBar;
 
 use super::App;
 use crate::chat::Report;
+use crate::clock::Instant;
 use crate::env::{Cx, Env};
 use crate::observe::history::{self, Destination};
 use crate::observe::record::Totals;
-use crate::observe::{self, Host, Session, lessons, settle, spool};
+use crate::observe::{self, Host, Session, learning, settle, spool};
 use crate::workspace::Workspace;
 use crate::{home, progress, review};
 
@@ -46,6 +47,7 @@ fn read(env: &Env, sources: &[PathBuf], destination: Destination, show_progress:
     let mut totals = Totals::default();
     spool::drain(env, usize::MAX, &mut totals)?;
     history::read(env, sources, destination, &bar, &mut totals)?;
+    refill_if_outdated(env, &mut totals)?;
     bar.finish_and_clear();
     for ws in Workspace::all(env)?.iter().filter(|ws| !env.config().excludes(&ws.root)) {
         if let Err(error) = env.with(ws, |cx| catch_up(cx, &mut totals)) {
@@ -55,9 +57,24 @@ fn read(env: &Env, sources: &[PathBuf], destination: Destination, show_progress:
     Ok(totals)
 }
 
+/// Another version of the learner may need what the one before did not keep of each call.
+fn refill_if_outdated(env: &Env, totals: &mut Totals) -> Result<()> {
+    let outdated = Workspace::all(env)?
+        .iter()
+        .filter(|ws| !env.config().excludes(&ws.root))
+        .map(|ws| env.with(ws, learning::is_outdated))
+        .collect::<Result<Vec<_>>>()?;
+    if !outdated.contains(&true) {
+        return Ok(());
+    }
+    let sources = history::sources_read(&*env.store.connect()?)?;
+    history::read(env, &sources, Destination::Stored, &ProgressBar::hidden(), totals)
+}
+
 /// Reads the workspace's log files, and draws what follows from everything that is new.
 pub fn catch_up(cx: Cx, totals: &mut Totals) -> Result<()> {
     history::read_log_files(cx, totals);
+    infer_signals(cx, totals)?;
     learn(cx, totals)?;
     // A workspace whose folder was deleted is not brought back by a record.
     if cx.ws.files == cx.ws.root && !cx.ws.root.is_dir() {
@@ -67,15 +84,24 @@ pub fn catch_up(cx: Cx, totals: &mut Totals) -> Result<()> {
     Session::expire(cx)
 }
 
-/// Turns the workspace's newly recorded events into signals and entries.
+/// Brings the workspace's lessons and their entries up to date with its calls.
 pub fn learn(cx: Cx, totals: &mut Totals) -> Result<()> {
-    for ((_, session), since) in totals.touched.iter().filter(|((workspace, _), _)| *workspace == cx.ws.id) {
-        settle::infer_signals(cx, *session, *since)?;
+    if learning::is_outdated(cx)? {
+        // Whoever holds the lock is reading the history again already.
+        if let Some(_only_reader) = cx.env.home.try_lock("ingest")? {
+            refill_if_outdated(cx.env, totals)?;
+        }
+        let sessions = Session::select(cx.db, "workspace = ?", [cx.ws.id])?;
+        totals.entries.extend(learning::catch_up(cx)?);
+        return sessions.iter().try_for_each(|session| settle::infer_signals(cx, session.key, Instant::UNIX_EPOCH));
     }
-    for (_, pattern) in totals.patterns.iter().filter(|(workspace, _)| *workspace == cx.ws.id) {
-        totals.entries.extend(lessons::learn_from(cx, pattern)?.map(|entry| entry.reference));
-    }
-    Ok(())
+    learning::catch_up(cx).map(|entries| totals.entries.extend(entries))
+}
+
+/// Turns the workspace's newly recorded uses of skills into signals.
+pub fn infer_signals(cx: Cx, totals: &Totals) -> Result<()> {
+    let mut touched = totals.touched.iter().filter(|((workspace, _), _)| *workspace == cx.ws.id);
+    touched.try_for_each(|((_, session), since)| settle::infer_signals(cx, *session, *since))
 }
 
 /// What each workspace's agent keeps getting wrong, over all its recorded history. The most troubled comes first.

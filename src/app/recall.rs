@@ -1,61 +1,58 @@
-//! Chooses what to put before an agent, and words it as recorded facts within a budget.
+//! Chooses what to put before an agent at each moment, within a budget.
 
 use std::collections::BTreeSet;
 
 use anyhow::Result;
 use chrono::TimeDelta;
+use evolve_learn::{Cause, Fault};
 
+use super::open_work::open_work;
 use crate::change::modify::SentBack;
-use crate::change::rule::Setting;
+use crate::change::rule::{Action, Setting};
 use crate::change::rule_sets;
 use crate::env::Cx;
-use crate::memory::{Item, Kind, OBSERVED, recurrence};
-use crate::observe::{Ending, MARK, Session, showings};
+use crate::memory::{Item, Kind, language, recurrence};
+pub use crate::observe::learning::advice::inline;
+use crate::observe::learning::advice::{self, Advice, Audience, may_be_told};
+use crate::observe::learning::{Card, Reaction};
+use crate::observe::showings::{self, Showing};
+use crate::observe::{Host, MARK, Session};
 use crate::search::{self, Filter, Mode, Models, Query, keyword};
-use crate::text::{self, pattern};
+use crate::store::Sql;
 use crate::workspace::Workspace;
-use crate::{fingerprint, terms};
+use crate::{fingerprint, shell, terms, text};
 
-/// Lines for the agent. Each is given once a session, until the context is compacted.
+/// Lessons that cues may bring at once, and within a day of one context.
+const CUED: (usize, u32) = (2, 6);
+
+/// Lines for the agent. Each is given once in a context, and again only at its error.
 pub struct Recall<'a> {
     cx: Cx<'a>,
     /// `None` where nothing can be noted, as with a busy database.
     session: Option<&'a Session>,
+    host: Option<Host>,
+    /// False in a group chat, where nothing comes from notes, memories, other sessions or other workspaces.
+    private: bool,
     lines: Vec<String>,
     room: usize,
-}
-
-/// Text that cannot close our tags or start a line of its own.
-pub fn inline(text: &str, max: usize) -> String {
-    text::brief(text, max).replace("evolve-recall>", "evolve-recall›")
 }
 
 pub fn wrap(lines: &[String]) -> String {
     format!("{}\nRecorded by evolve from earlier work:\n{}\n{}", MARK.0, lines.join("\n"), MARK.1)
 }
 
-pub fn lesson_line(item: &Item) -> String {
-    let fix = item.content.fix().map(|fix| format!(" Recorded fix: {}", inline(fix, 320))).unwrap_or_default();
-    format!("[{}] {}{fix}", item.reference, inline(&item.content.summary, 200))
-}
-
-/// A lesson that was marked wrong, or has not helped, is not offered unasked.
-fn is_sound(item: &Item) -> bool {
-    !item.is_discredited() && !item.is_unhelpful() && item.withheld_fix.is_none()
-}
-
 impl<'a> Recall<'a> {
-    pub fn new(cx: Cx<'a>, session: Option<&'a Session>) -> Self {
-        Self {
-            cx,
-            session,
-            lines: Vec::new(),
-            room: cx.env.config().observe.recall_chars.saturating_sub(wrap(&[]).len()),
-        }
+    pub fn new(cx: Cx<'a>, session: Option<&'a Session>, host: Option<Host>, private: bool) -> Self {
+        let room = cx.env.config().observe.recall_chars.saturating_sub(wrap(&[]).len());
+        Self { cx, session, host, private, lines: Vec::new(), room }
     }
 
     pub fn finish(self) -> Option<String> {
         (!self.lines.is_empty()).then(|| wrap(&self.lines))
+    }
+
+    fn audience(&self) -> Result<Audience> {
+        Ok(Audience { host: self.host, private: self.private, lang: language(self.cx)? })
     }
 
     /// Adds a line whether or not it was given before.
@@ -73,83 +70,175 @@ impl<'a> Recall<'a> {
     }
 
     pub fn say_once(&mut self, subject: &str, line: &str) {
-        self.offer(subject, line, None, None);
+        self.offer(Showing { subject, at: self.cx.now(), item: None, cued: false }, line);
     }
 
-    fn offer(&mut self, subject: &str, line: &str, item: Option<i64>, awaiting: Option<i64>) {
+    /// Returns whether it was said.
+    fn offer(&mut self, showing: Showing, line: &str) -> bool {
         let db = self.cx.db;
         // If the showing cannot be written down, the lesson still matters more than the count.
         let is_news = |session| {
-            showings::claim(db, session, subject, item, awaiting)
-                .or_else(|_| showings::is_in_context(db, session, subject).map(|shown| !shown))
+            showings::claim(db, session, showing)
+                .or_else(|_| showings::is_in_context(db, session, showing.subject).map(|shown| !shown))
                 .unwrap_or(true)
         };
-        if self.fits(line) && self.session.is_none_or(is_news) {
+        let is_said = self.fits(line) && self.session.is_none_or(is_news);
+        if is_said {
             self.say(line);
         }
+        is_said
     }
 
-    pub fn lesson(&mut self, item: &Item) {
-        let key = item.origin.unwrap_or(item.key);
-        self.offer(&format!("item {key}"), &lesson_line(item), Some(key), None);
+    fn advise(&mut self, advice: &Advice, cued: bool) -> bool {
+        self.offer(Showing { subject: &advice.subject, at: self.cx.now(), item: advice.item, cued }, &advice.line)
     }
 
-    /// The lesson for a failure with these fingerprints: the workspace's own, else another's. `call` is the failed call.
-    pub fn for_failure(&mut self, patterns: &[String], call: Option<i64>, private: bool) -> Result<()> {
-        let cx = self.cx;
-        // Neither a group chat nor a token's workspace hears of the owner's other work.
-        let looks_further = private && cx.ws.is_shared(cx.env, cx.db)?;
-        let mut sources = Vec::new();
-        for entry in recurrence::with_error(cx, patterns)?
-            .into_iter()
-            .filter(|entry| !entry.is_discredited() && entry.withheld_fix.is_none())
-        {
-            let ws = Workspace::by_id(cx.env, cx.db, entry.workspace)?;
-            if ws.id == cx.ws.id {
-                sources.push((entry, None));
-            } else if looks_further && ws.is_shared(cx.env, cx.db)? && main_pattern(&entry).as_ref() == patterns.first()
+    /// What the learner has to say about a call: the answer to its error, a loop, a question, and what it cues.
+    pub fn for_call(&mut self, reaction: &Reaction) -> Result<()> {
+        if let Some(fault) = &reaction.fault {
+            self.for_failure(fault, reaction)?;
+        }
+        if reaction.streak >= 3 || reaction.riddle.is_some() {
+            let lang = language(self.cx)?.pick(evolve_learn::Language::English, evolve_learn::Language::Chinese);
+            evolve_learn::loop_warning(reaction.streak, lang).iter().for_each(|warning| self.say(warning));
+            if let Some(reading) = reaction.riddle.as_ref().and_then(|lesson| lesson.read())
+                && self.logged_for(reading.example().pattern.as_slice(), None)?.is_none()
             {
-                sources.push((entry, Some(ws.name)));
+                self.say(&inline(&reading.question(lang), 600));
             }
         }
-        let best = sources.iter().max_by_key(|(entry, from)| {
-            (entry.content.fix().is_some(), !entry.is_unhelpful(), from.is_none(), entry.worked + entry.helped)
-        });
-        if let Some((entry, from)) = best {
-            let from = from.as_ref().map(|name| format!(" in the workspace {}", inline(name, 60))).unwrap_or_default();
-            let said = match entry.content.fix() {
-                Some(fix) if entry.content.source.as_deref() == Some(OBSERVED) => {
-                    format!("What worked then: {}", inline(fix, 600))
-                }
-                Some(fix) => format!("{} Recorded fix: {}", inline(&entry.content.summary, 160), inline(fix, 600)),
-                None => format!("{} No fix was recorded.", inline(&entry.content.summary, 300)),
-            };
-            let subject = format!("item {}", entry.key);
-            if let Some((session, call)) = self.session.zip(call) {
-                // Not worth failing over: it only keeps the count for a lesson that is in the context already.
-                let _ = showings::await_next_attempt(cx.db, session, &subject, call);
+        self.for_cues(&reaction.cues)
+    }
+
+    fn for_failure(&mut self, fault: &Fault, reaction: &Reaction) -> Result<()> {
+        let (cx, audience) = (self.cx, self.audience()?);
+        let card = reaction.answer.as_ref().map(|key| Card::by_key(cx, key)).transpose()?.flatten();
+        let learned = card.map(|card| Advice::of_card(cx, &card, audience.lang)).transpose()?.flatten();
+        let missing = fault.blamed.as_deref().filter(|_| fault.cause == Cause::NoPath);
+        let best = match (learned, self.logged_for(&fault.patterns, missing)?) {
+            (Some(learned), Some((_, false))) => Some(learned),
+            (_, Some((logged, _))) => Some(logged),
+            (None, None) => {
+                reaction.sign.as_ref().map(|sign| advice::from_elsewhere(cx, sign, audience)).transpose()?.flatten()
             }
-            self.offer(
-                &subject,
-                &format!("This error was recorded before{from} as {}. {said}", entry.reference),
-                Some(entry.key),
-                call,
-            );
-        }
+            (learned, None) => learned,
+        };
+        best.iter().for_each(|advice| self.answer(advice, Some(reaction.call).filter(|call| *call > 0)));
         Ok(())
     }
 
-    /// Lessons whose error is pasted in the prompt, or that share most of their words with it.
-    pub fn for_prompt(&mut self, prompt: &str, private: bool) -> Result<()> {
+    fn answer(&mut self, advice: &Advice, failed_call: Option<i64>) {
+        let showing = Showing { subject: &advice.subject, at: self.cx.now(), item: advice.item, cued: false };
+        let is_news = |session| showings::claim_at_error(self.cx.db, session, showing, failed_call).unwrap_or(true);
+        if self.fits(&advice.line) && self.session.is_none_or(is_news) {
+            self.say(&advice.line);
+        }
+    }
+
+    /// The entry that someone logged for an error: the workspace's own, else another's. With it, whether it beats a lesson.
+    ///
+    /// Every missing file has the same fingerprint, so an entry about one has to name the one that is `missing`.
+    fn logged_for(&self, patterns: &[String], missing: Option<&str>) -> Result<Option<(Advice, bool)>> {
+        let cx = self.cx;
+        let names_it = |entry: &Item| {
+            missing.is_none_or(|path| {
+                [&entry.content.summary, &entry.content.body()].iter().any(|said| said.contains(shell::base_name(path)))
+            })
+        };
+        let mut sources = Vec::new();
+        for entry in
+            recurrence::with_error(cx, patterns)?.into_iter().filter(|entry| may_be_told(entry) && names_it(entry))
+        {
+            // The learner answers for its own entries, and those are about their project.
+            if entry.is_observed() && (entry.workspace != cx.ws.id || Card::behind(cx.db, entry.key)?.is_some()) {
+                continue;
+            }
+            if entry.workspace == cx.ws.id {
+                sources.push((entry, None));
+                continue;
+            }
+            // Neither a group chat nor a token's workspace hears of the owner's other work.
+            let ws = Workspace::by_id(cx.env, cx.db, entry.workspace)?;
+            let is_shared = self.private && cx.ws.is_shared(cx.env, cx.db)? && ws.is_shared(cx.env, cx.db)?;
+            if is_shared && main_pattern(&entry).as_ref() == patterns.first() {
+                sources.push((entry, Some(ws.name)));
+            }
+        }
+        let merit = |entry: &Item, from: &Option<String>| {
+            (entry.content.fix().is_some(), !entry.is_unhelpful(), from.is_none())
+        };
+        let best = sources.iter().max_by_key(|(entry, from)| (merit(entry, from), entry.worked + entry.helped));
+        let Some((entry, from)) = best else { return Ok(None) };
+        let (lang, id) = (language(cx)?, &entry.reference);
+        let lead = match from.as_ref().map(|name| inline(name, 60)) {
+            Some(name) => lang.pick(
+                format!("This error was recorded before in the workspace {name} as {id}."),
+                format!("工作区 {name} 记录过这个错误（{id}）。"),
+            ),
+            None => lang.pick(format!("This error was recorded before as {id}."), format!("这个错误记录过（{id}）。")),
+        };
+        let (summary, fix) = (&entry.content.summary, entry.content.fix());
+        let line = match fix {
+            Some(fix) => format!(
+                "{lead} {} {}{}",
+                inline(summary, 160),
+                lang.pick("Recorded fix: ", "已记录的做法："),
+                inline(fix, 600)
+            ),
+            None => format!("{lead} {} {}", inline(summary, 300), lang.pick("No fix was recorded.", "没有记录做法。")),
+        };
+        Ok(Some((Advice { line, ..Advice::as_written(cx, entry, lang) }, merit(entry, from) == (true, true, true))))
+    }
+
+    /// The entry for an error that is only known by its fingerprints, as in a prompt.
+    pub fn for_error(&mut self, patterns: &[String], failed_call: Option<i64>) -> Result<()> {
+        let lesson = match self.logged_for(patterns, None)? {
+            Some((logged, _)) => Some(logged),
+            None => advice::for_pattern(self.cx, patterns.first(), self.audience()?)?,
+        };
+        let is_news = |advice: &Advice| {
+            !self
+                .session
+                .is_some_and(|session| showings::is_in_context(self.cx.db, session, &advice.subject).unwrap_or(false))
+        };
+        lesson.filter(is_news).iter().for_each(|advice| self.answer(advice, failed_call));
+        Ok(())
+    }
+
+    fn for_cues(&mut self, cues: &[String]) -> Result<()> {
+        let cx = self.cx;
+        let Some(session) = self.session.filter(|_| !cues.is_empty()) else { return Ok(()) };
+        if !advice::any_cued(cx, cues)? {
+            return Ok(());
+        }
+        let left = CUED.1.saturating_sub(showings::cued_since(cx.db, session, cx.now() - TimeDelta::days(1))?);
+        let cued = if left == 0 { Vec::new() } else { advice::for_cues(cx, cues, self.audience()?)? };
+        cued.iter().filter(|advice| self.advise(advice, true)).take(CUED.0.min(left as usize)).count();
+        Ok(())
+    }
+
+    /// Lessons whose error is pasted in the prompt, that it cues, or that share most of their words with it.
+    pub fn for_prompt(&mut self, prompt: &str) -> Result<()> {
         let prompt = text::clip(prompt, 4_000);
         let pasted: Vec<String> = fingerprint::of(&prompt).into_iter().map(|print| print.pattern).collect();
-        self.for_failure(&pasted, None, private)?;
+        if !pasted.is_empty() {
+            self.for_error(&pasted, None)?;
+        }
         // A busy database leaves the index as it is.
         let _ = keyword::catch_up(self.cx.db);
         let asked = terms::stems(&prompt);
-        let found = keyword::search_as_indexed(self.cx.db, &prompt, &lessons_filter(self.cx, private), 8)?;
-        for (item, _) in found.iter().filter(|(item, _)| is_sound(item) && clearly_fits(&asked, item)).take(2) {
-            self.lesson(item);
+        let found = keyword::search_as_indexed(self.cx.db, &prompt, &lessons_filter(self.cx, self.private), 4)?;
+        // The learner's entries share their wording, and have cues of their own.
+        let fits = |item: &&Item| !item.is_observed() && clearly_fits(&asked, item);
+        self.items(found.iter().map(|(item, _)| item).filter(fits))?;
+        self.for_cues(&evolve_learn::terms::cued_by_prompt(&prompt))
+    }
+
+    fn items<'i>(&mut self, items: impl Iterator<Item = &'i Item>) -> Result<()> {
+        for item in items.filter(|item| may_be_told(item) && !item.is_unhelpful()).take(2) {
+            Advice::of_item(self.cx, item, language(self.cx)?)?
+                .iter()
+                .for_each(|advice| _ = self.advise(advice, false));
         }
         Ok(())
     }
@@ -164,36 +253,44 @@ impl<'a> Recall<'a> {
             models,
             &Query { text: prompt, filter: &lessons_filter(cx, true), mode: Mode::Semantic, limit: 2 },
         )?;
-        for hit in
-            found.hits.iter().filter(|hit| is_sound(&hit.item) && hit.cosine.is_some_and(|cosine| cosine >= clear))
-        {
-            self.lesson(&hit.item);
-        }
-        Ok(())
+        self.items(
+            found.hits.iter().filter(|hit| hit.cosine.is_some_and(|cosine| cosine >= clear)).map(|hit| &hit.item),
+        )
     }
 
-    /// With `private` false, as in a group chat, nothing comes from notes, memories or other sessions.
-    pub fn for_start(&mut self, setting: Setting, private: bool) -> Result<()> {
+    /// What opens a new context: standing hints, open work, and the briefing.
+    pub fn for_start(&mut self, setting: Setting) -> Result<()> {
         let cx = self.cx;
         for (id, rule) in
             rule_sets::active(cx)?.iter().filter(|(_, rule)| rule.is_standing() && rule.applies_in(setting))
         {
             self.say_once(id, &format!("The owner approved this hint ({id}): {}", inline(&rule.message, 400)));
         }
-        for work in if private { open_work(cx, self.session)? } else { Vec::new() }.iter().take(3) {
+        for work in if self.private { open_work(cx, self.session)? } else { Vec::new() }.iter().take(3) {
             self.say_once(&text::key_of(&[work]), work);
         }
-        let promoted = Item::select(
-            cx.db,
-            "workspace IN (?, 0) AND kind = 'memory' AND present AND content ->> 'importance' >= 1 ORDER BY key DESC LIMIT 2",
-            [cx.ws.id],
-        )?;
-        for item in
-            weightiest_lessons(cx, 3)?.iter().chain(promoted.iter().filter(|memory| private && is_sound(memory)))
-        {
-            self.lesson(item);
+        self.brief()
+    }
+
+    /// The lessons most likely to be needed. A context that has had a briefing gets only what has entered it since.
+    pub fn brief(&mut self) -> Result<()> {
+        let cx = self.cx;
+        let mut lessons = advice::for_briefing(cx, self.audience()?)?;
+        if !lessons.is_empty() {
+            // A call that is put right by itself needs no line.
+            let rewritten = rule_sets::lessons_behind(cx, Action::Rewrite)?;
+            lessons.retain(|advice| self.host == Some(Host::Hermes) || !rewritten.contains(&advice.stamp));
         }
-        Ok(())
+        let mut tell = || {
+            for advice in std::mem::take(&mut lessons) {
+                if self.fits(&advice.line) && !self.advise(&advice, false) {
+                    self.room = self.room.saturating_sub(advice.line.chars().count() + 3);
+                }
+            }
+            Ok(())
+        };
+        // One commit for all the lines, or none where the database is busy.
+        cx.db.atomically(&mut tell).or_else(|_| tell())
     }
 }
 
@@ -219,71 +316,6 @@ fn clearly_fits(asked: &BTreeSet<String>, item: &Item) -> bool {
         (weigh(&mut asked.intersection(&said)), weigh(&mut asked.iter()), weigh(&mut said.iter()));
     (shared >= 2.4 && (shared >= 0.5 * asked.min(said) || shared >= 0.3 * asked.max(said)))
         || (shared >= 2.0 && shared >= 0.6 * asked)
-}
-
-/// Lessons with a fix that recurred, helped or are urgent; the best first.
-pub fn weightiest_lessons(cx: Cx, most: usize) -> Result<Vec<Item>> {
-    let weight = "min(coalesce(content ->> 'recurrence_count', 1), 6) - 1 + 2 * min(helped + worked, 3) - recurred
-        + CASE content ->> 'priority' WHEN 'critical' THEN 3 WHEN 'high' THEN 1.5 ELSE 0 END";
-    let condition = format!(
-        "workspace = ? AND kind IN ('learning', 'error') AND present AND coalesce(state, '') NOT IN ('promoted', 'wont_fix') AND {weight} > 0 ORDER BY {weight} DESC, day DESC LIMIT 40"
-    );
-    let mut troubles = BTreeSet::new();
-    let lessons = Item::select(cx.db, &condition, [cx.ws.id])?
-        .into_iter()
-        .filter(|item| is_sound(item) && (item.kind == Kind::Learning || item.content.fix().is_some()));
-    Ok(lessons.filter(|item| troubles.insert(item.chain.unwrap_or(item.key))).take(most).collect())
-}
-
-/// What the last day of work left undone: unfinished sessions, to-do notes, and entries in progress.
-pub fn open_work(cx: Cx, current: Option<&Session>) -> Result<Vec<String>> {
-    // Three days reach back over a weekend.
-    let since = cx.today() - TimeDelta::days(3);
-    let mut work = Vec::new();
-    let condition = "workspace = ? AND host IS NOT NULL AND asked IS NOT NULL AND last_active >= ? ORDER BY last_active DESC LIMIT 3";
-    for session in Session::select(cx.db, condition, (cx.ws.id, cx.ws.start_of(since)))? {
-        if session.ending != Ending::Completed
-            && session.is_over(cx.now())
-            && current.is_none_or(|current| current.key != session.key)
-        {
-            let request = session.last_request(cx.db)?.unwrap_or_default();
-            work.push(format!(
-                "A session on {} ended unfinished. Its last request was: “{}”",
-                cx.ws.day_of(session.last_active),
-                inline(&request, 160)
-            ));
-        }
-    }
-    let to_do = pattern!(
-        r"^(\[ \]|(?i-u:todo|to do|next steps?|unfinished|open (work|items?)|follow[- ]up|tomorrow|still to do)(?-u:\b)|待办|未完成|明天|下一步)"
-    );
-    for note in Item::select(
-        cx.db,
-        "workspace = ? AND kind = 'note' AND day >= ? AND present ORDER BY day DESC, line",
-        (cx.ws.id, since),
-    )? {
-        let said = &note.content.summary;
-        if !said.starts_with("[x]")
-            && std::iter::once(said).chain(&note.content.category).any(|text| to_do.is_match(text))
-        {
-            work.push(format!(
-                "Noted as open on {}: {}",
-                note.content.logged.unwrap_or(since),
-                inline(said.trim_start_matches("[ ]"), 200)
-            ));
-        }
-    }
-    let in_progress = Item::select(
-        cx.db,
-        "workspace = ? AND state = 'in_progress' AND kind != 'memory' AND present ORDER BY day DESC LIMIT 2",
-        [cx.ws.id],
-    )?;
-    work.extend(
-        in_progress
-            .iter()
-            .map(|entry| format!("In progress: [{}] {}", entry.reference, inline(&entry.content.summary, 160))),
-    );
-    Ok(work)
 }
 
 pub fn sent_back_line(SentBack { proposal, note, next, .. }: &SentBack) -> String {

@@ -1,4 +1,4 @@
-//! `propose_rule`: an agent asks for a hint, a warning or a block. Only the owner can put it in force.
+//! `propose_rule`: an agent asks for a hint, a warning, a block or a rewrite. Only the owner can put it in force.
 
 use anyhow::{Result, ensure};
 use schemars::JsonSchema;
@@ -28,6 +28,8 @@ pub struct Args {
     pub field: Option<String>,
     pub operator: Option<Operator>,
     pub pattern: Option<String>,
+    /// For rewrite: replaces the matching part
+    pub replacement: Option<String>,
     pub host: Option<Host>,
     pub model: Option<String>,
     pub task_category: Option<Category>,
@@ -41,11 +43,12 @@ pub fn propose(Call { cx, door, .. }: Call, args: Args) -> Result<Proposed> {
         args.pattern.is_some() || (field.is_none() && args.operator.is_none()),
         "`pattern` is missing; `field` and `operator` need one"
     );
-    if let Some(pattern) = &args.pattern {
-        limits::check("pattern", pattern, RULE_CHARS)?;
+    for (name, text) in [("pattern", &args.pattern), ("replacement", &args.replacement)] {
+        let text = text.as_deref().unwrap_or_default();
+        limits::check(name, text, RULE_CHARS)?;
         ensure!(
-            redact::mask(pattern) == *pattern,
-            "`pattern` contains a secret, which is never stored; match its shape instead"
+            redact::mask(text) == text,
+            "`{name}` contains a secret, which is never stored; match its shape instead"
         );
     }
     let rule = Rule {
@@ -57,12 +60,14 @@ pub fn propose(Call { cx, door, .. }: Call, args: Args) -> Result<Proposed> {
             operator: args.operator.unwrap_or(Operator::RegexMatch),
             pattern,
         }),
+        replacement: args.replacement,
         host: args.host,
         model: limits::name("model", args.model.as_deref())?,
         task_category: args.task_category,
     };
     let risk = match rule.action {
         Action::Block => "It stops every matching call, also one that would have worked.",
+        Action::Rewrite => "It changes every matching call, also one that would have worked.",
         Action::Warn | Action::Hint => "Low: it only adds a line to the agent's context.",
     };
     let case = Case {

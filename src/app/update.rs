@@ -86,6 +86,7 @@ pub fn update(Call { cx, door, .. }: Call, args: Args) -> Result<Updated> {
     if let Some(verdict) = args.verdict {
         item.record_verdict(cx.db, verdict == Verdict::Helped)?;
     }
+    crate::change::follow::lessons(cx, door)?;
     let warnings = if args.forget { super::forget::forget(cx, door, &item)? } else { Vec::new() };
     Ok(Updated { item: Item::by_key(cx.db, item.key)?, warnings })
 }

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::rule::{Action, Rule, Setting};
 use crate::env::Cx;
-use crate::observe::{Session, ToolCall};
+use crate::observe::{Session, ToolCall, field_text};
 
 const MOST_CALLS: u32 = 50_000;
 
@@ -34,7 +34,7 @@ impl Recorded {
         let sessions = Session::select(cx.db, "workspace = ? AND host IS NOT NULL", [cx.ws.id])?;
         let calls = ToolCall::select(
             cx.db,
-            "workspace = ? AND outcome IN ('ok', 'failed') ORDER BY at DESC LIMIT ?",
+            "workspace = ? AND outcome IN ('ok', 'failed', 'hidden') ORDER BY at DESC LIMIT ?",
             (cx.ws.id, MOST_CALLS),
         )?;
         Ok(Self { calls, sessions: sessions.into_iter().map(|session| (session.key, session)).collect() })
@@ -51,16 +51,17 @@ impl Recorded {
             let setting =
                 Setting { host: session.host, model: session.model.as_deref(), category: Some(session.category) };
             let matched = matcher.matches(setting, &call.tool, |field| {
-                field.map_or(Some(&call.target), |field| call.input.get(field)).cloned()
+                field.map_or(Some(call.target.clone()), |field| Some(field_text(call.input.get(field)?).into_owned()))
             });
-            let (total, hits) = if call.failed() {
+            // A red test was a good call to make.
+            let (total, hits) = if call.failed() && !call.is_red_run() {
                 (&mut backtest.failures, &mut backtest.failures_matched)
             } else {
                 (&mut backtest.successes, &mut backtest.successes_matched)
             };
             *total += 1;
             *hits += usize::from(matched);
-            if let Some(pattern) = call.pattern.as_ref().filter(|_| matched) {
+            if let Some(pattern) = call.pattern.as_ref().filter(|_| matched && !call.is_red_run()) {
                 *caught.entry(pattern).or_default() += 1;
             }
         }
@@ -71,7 +72,11 @@ impl Recorded {
 impl fmt::Display for Backtest {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let Self { action, failures_matched, failures, successes_matched, successes } = self;
-        let did = if *action == Action::Block { "stopped" } else { "flagged" };
+        let did = match action {
+            Action::Block => "stopped",
+            Action::Rewrite => "changed",
+            Action::Hint | Action::Warn => "flagged",
+        };
         write!(
             f,
             "would have caught {failures_matched} of {failures} failures and {did} {successes_matched} of {successes} good calls"

@@ -3,7 +3,7 @@
 use anyhow::{Context, Result, bail, ensure};
 use rusqlite::Connection;
 
-use super::{Change, Proposal, Status, apply, evaluate, pipeline, rule_sets, solidify};
+use super::{Change, Proposal, Status, apply, evaluate, follow, pipeline, rule_sets, solidify};
 use crate::audit::{protected, witness};
 use crate::choice::choice;
 use crate::env::{Cx, Env};
@@ -58,12 +58,25 @@ fn deciding(cx: Cx, door: Door, id: &str, decision: impl FnOnce(&mut Proposal) -
 }
 
 fn expect(proposal: &Proposal, allowed: &[Status], what: &str) -> Result<()> {
-    ensure!(allowed.contains(&proposal.status), "{} is {}; only {what}", proposal.id(), proposal.status);
+    let why = proposal
+        .history
+        .reason
+        .as_ref()
+        .filter(|_| proposal.history.withdrawn)
+        .map(|reason| format!(", since {reason}"));
+    ensure!(
+        allowed.contains(&proposal.status),
+        "{} is {}{}; only {what}",
+        proposal.id(),
+        proposal.status,
+        why.unwrap_or_default()
+    );
     Ok(())
 }
 
 /// Makes a pending proposal ready to be shown: checks that it still fits its file, and runs the evaluator.
 pub fn prepare(cx: Cx, door: Door, id: &str) -> Result<Proposal> {
+    follow::lessons(cx, door)?;
     let mut proposal = Proposal::by_id(cx.db, id)?;
     expect(&proposal, &[Status::Pending], "a pending proposal can be approved")?;
     pipeline::admit(cx)?;

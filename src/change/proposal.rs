@@ -101,6 +101,8 @@ pub struct Case {
     /// Programs with their arguments, which must succeed once the change is applied.
     pub validation: Vec<Vec<String>>,
     pub gene: Option<super::genes::Origin>,
+    /// The lesson that it stands and falls with.
+    pub basis: Option<super::follow::Basis>,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -123,6 +125,8 @@ pub struct History {
     pub offered_again: Option<i64>,
     /// What the owner asked the agent to draft instead.
     pub note: Option<String>,
+    /// It ended because its lesson changed, and not by anyone's verdict on it.
+    pub withdrawn: bool,
 }
 
 #[derive(Debug, Clone)]

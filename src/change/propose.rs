@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, bail, ensure};
 
 use super::backtest::{Backtest, Recorded};
+use super::follow::Basis;
 use super::proposal::Draft;
 use super::rule::Rule;
 use super::skill::{self, Reach};
@@ -28,11 +29,18 @@ pub struct Checked {
     diff: String,
     backtest: Option<Backtest>,
     pattern: Option<String>,
+    basis: Option<Basis>,
 }
 
 impl Checked {
     fn new(change: Change, path: &Path, before: &[u8], after: &[u8]) -> Self {
-        Self { change, diff: span::unified_diff(&path.to_string_lossy(), before, after), backtest: None, pattern: None }
+        Self {
+            change,
+            diff: span::unified_diff(&path.to_string_lossy(), before, after),
+            backtest: None,
+            pattern: None,
+            basis: None,
+        }
     }
 
     pub fn change(&self) -> &Change {
@@ -43,7 +51,12 @@ impl Checked {
         Draft {
             change: self.change,
             diff: self.diff,
-            case: Case { backtest: self.backtest, pattern: case.pattern.clone().or(self.pattern), ..case },
+            case: Case {
+                backtest: self.backtest,
+                pattern: case.pattern.clone().or(self.pattern),
+                basis: case.basis.clone().or(self.basis),
+                ..case
+            },
         }
     }
 }
@@ -112,7 +125,7 @@ pub fn promotion(cx: Cx, item: &Item, fix: Option<&str>, to: Promotion) -> Resul
         Promotion::Instructions => instruction(cx, block::instructions_path(cx)?, text)?,
         Promotion::Memory | Promotion::Global => memory(text, to == Promotion::Global, item.key),
     };
-    Ok(Checked { pattern, ..checked })
+    Ok(Checked { pattern, basis: Basis::of_entry(cx, item)?, ..checked })
 }
 
 pub(super) fn memory(text: String, global: bool, lesson: i64) -> Checked {
@@ -136,7 +149,7 @@ pub fn submit(cx: Cx, door: Door, checked: Checked, case: Case) -> Result<Propos
             let (id, status) = (earlier.id(), earlier.status);
             if status.is_open() || status == Status::Kept {
                 ensure!(earlier.draft.change != draft.change, "this is a duplicate of {id}, which is {status}");
-            } else if matches!(status, Status::Rejected | Status::Reverted) && is_near_same(&earlier.draft.change, &draft.change) {
+            } else if matches!(status, Status::Rejected | Status::Reverted) && !earlier.history.withdrawn && is_near_same(&earlier.draft.change, &draft.change) {
                 ensure!(
                     evidence::newer_than(cx, &draft.case.evidence, &earlier.draft.case.evidence, earlier.changed)? > 0,
                     "this is much the same as {id}, which was {status} on {} ({}). To raise it again, cite newer signals or entries in `evidence`",

@@ -1,15 +1,16 @@
 //! A rule: conditions on a tool call, and what a hook does when they hold.
 
 use anyhow::{Context, Result, ensure};
-use regex::{Regex, RegexBuilder};
+use evolve_learn::Shape;
+use regex::{NoExpand, Regex, RegexBuilder};
 use serde::{Deserialize, Serialize};
 
 use crate::choice::choice;
 use crate::observe::{Category, Host, ToolKind};
 use crate::text;
 
-choice!(Action { Hint = "hint", Warn = "warn", Block = "block" });
-choice!(Operator { RegexMatch = "regex_match", Contains = "contains", Equals = "equals", NotContains = "not_contains" });
+choice!(Action { Hint = "hint", Warn = "warn", Block = "block", Rewrite = "rewrite" });
+choice!(Operator { RegexMatch = "regex_match", Contains = "contains", Equals = "equals", NotContains = "not_contains", Runs = "runs" });
 
 /// Every hook compiles the active patterns, so each must be small.
 const COMPILED_BYTES: usize = 1 << 20;
@@ -22,6 +23,9 @@ pub struct Rule {
     /// Names joined by `|`.
     pub tool: Option<String>,
     pub test: Option<Test>,
+    /// For a rewrite: what takes the place of the matching part.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub replacement: Option<String>,
     pub host: Option<Host>,
     /// Part of the model's name.
     pub model: Option<String>,
@@ -52,7 +56,16 @@ pub struct Matcher<'a> {
 
 impl Rule {
     pub fn hint(message: String) -> Self {
-        Self { message, action: Action::Hint, tool: None, test: None, host: None, model: None, task_category: None }
+        Self {
+            message,
+            action: Action::Hint,
+            tool: None,
+            test: None,
+            replacement: None,
+            host: None,
+            model: None,
+            task_category: None,
+        }
     }
 
     /// Without a condition on the call, it is given once at a session's start.
@@ -67,6 +80,21 @@ impl Rule {
             "`action` {} needs a `tool` or a `pattern`; without one it would hit every call",
             self.action
         );
+        let rewrites = self.action == Action::Rewrite;
+        ensure!(rewrites == self.replacement.is_some(), "`replacement` and `action` rewrite go together");
+        let operator = self.test.as_ref().map(|test| test.operator);
+        ensure!(
+            !rewrites || operator.is_some_and(|operator| operator != Operator::NotContains),
+            "`action` rewrite needs a `pattern` that matches the part to change"
+        );
+        let is_blank = |text: &String| text.trim().is_empty();
+        ensure!(
+            operator != Some(Operator::Runs)
+                || !(self.test.iter().any(|test| Shape::parse(&test.pattern).words.is_empty())
+                    || self.replacement.iter().any(is_blank)),
+            "`operator` runs needs a program at the start of `pattern`, and of `replacement`"
+        );
+        ensure!(!rewrites || !self.test.iter().any(|test| test.pattern.is_empty()), "`pattern` is empty");
         let matches_anything =
             matcher.regex.is_some_and(|regex| ["ls", "Z 9", "中"].iter().all(|sample| regex.is_match(sample)));
         ensure!(!matches_anything, "`pattern` matches everything; make it match only the calls that go wrong");
@@ -116,6 +144,7 @@ impl Rule {
         let conditions = [
             self.tool.clone(),
             test,
+            self.replacement.as_ref().map(|new| format!("becomes `` {} ``", new.replace('\n', "\\n"))),
             self.host.map(|host| format!("on {host}")),
             self.model.as_ref().map(|model| format!("model {model}")),
             self.task_category.map(|category| format!("{category} tasks")),
@@ -131,6 +160,18 @@ impl Rule {
 }
 
 impl Matcher<'_> {
+    /// The field's text with the replacement for each matching part. The replacement is plain text.
+    pub fn rewrite(&self, value: &str) -> Option<String> {
+        let (test, new) = self.rule.test.as_ref().zip(self.rule.replacement.as_deref())?;
+        match test.operator {
+            Operator::Runs => Shape::parse(&test.pattern).rewrite(value, new),
+            Operator::RegexMatch => Some(self.regex.as_ref()?.replace_all(value, NoExpand(new)).into_owned()),
+            Operator::Contains => Some(value.replace(&test.pattern, new)),
+            Operator::Equals => (value.trim() == test.pattern.trim()).then(|| new.to_owned()),
+            Operator::NotContains => None,
+        }
+    }
+
     /// `field` gives the text of a named field of the call, or of the main one.
     pub fn matches(&self, setting: Setting, tool: &str, field: impl Fn(Option<&str>) -> Option<String>) -> bool {
         let passes = |test: &Test| {
@@ -139,6 +180,7 @@ impl Matcher<'_> {
                 Operator::Contains => value.contains(&test.pattern),
                 Operator::Equals => value.trim() == test.pattern.trim(),
                 Operator::NotContains => !value.contains(&test.pattern),
+                Operator::Runs => ToolKind::of(tool) == ToolKind::Shell && Shape::parse(&test.pattern).is_in(&value),
             })
         };
         !self.rule.is_standing()

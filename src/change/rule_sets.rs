@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use anyhow::Result;
 use serde::Serialize;
 
-use super::rule::Rule;
-use super::{Change, Proposal, block};
+use super::rule::{Action, Rule};
+use super::{Change, Proposal, block, follow};
 use crate::clock::Instant;
 use crate::env::Cx;
 use crate::files::{self, Locked};
@@ -24,18 +24,34 @@ pub struct Version {
     pub mean_score: Option<f64>,
 }
 
-/// Each rule in force, with its proposal's id.
-pub fn active(cx: Cx) -> Result<Vec<(String, Rule)>> {
-    let in_force = Proposal::select(
-        cx.db,
-        "workspace = ? AND status IN ('trial', 'kept') AND draft ->> '$.change.kind' = 'rule'",
-        [cx.ws.id],
-    )?;
-    let rule = |proposal: Proposal| match &proposal.draft.change {
-        Change::Rule(rule) => Some((proposal.id(), rule.clone())),
+/// Each rule in force, with its proposal.
+fn in_force(cx: Cx) -> Result<Vec<(Proposal, Rule)>> {
+    let rules = "workspace = ? AND status IN ('trial', 'kept') AND draft ->> '$.change.kind' = 'rule'";
+    let with_rule = |proposal: Proposal| match proposal.draft.change.clone() {
+        Change::Rule(rule) => Some((proposal, rule)),
         _ => None,
     };
-    Ok(in_force.into_iter().filter_map(rule).collect())
+    Ok(Proposal::select(cx.db, rules, [cx.ws.id])?.into_iter().filter_map(with_rule).collect())
+}
+
+/// Each rule in force, with its proposal's id.
+pub fn active(cx: Cx) -> Result<Vec<(String, Rule)>> {
+    Ok(in_force(cx)?.into_iter().map(|(proposal, rule)| (proposal.id(), rule)).collect())
+}
+
+/// The rules that a hook applies to a call. One whose lesson has lapsed is about to be withdrawn, and is left out.
+pub fn matching(cx: Cx, matches: impl Fn(&Rule) -> bool) -> Result<Vec<(String, Rule)>> {
+    let mut found = Vec::new();
+    for (proposal, rule) in in_force(cx)?.into_iter().filter(|(_, rule)| matches(rule)) {
+        found.extend(follow::still_holds(cx, &proposal)?.then(|| (proposal.id(), rule)));
+    }
+    Ok(found)
+}
+
+/// The stamps of the lessons that rules with this action were made from.
+pub fn lessons_behind(cx: Cx, action: Action) -> Result<Vec<String>> {
+    let rules = in_force(cx)?.into_iter().filter(|(_, rule)| rule.action == action);
+    Ok(rules.filter_map(|(proposal, _)| Some(proposal.draft.case.basis?.stamp)).collect())
 }
 
 pub fn list_path(cx: Cx) -> PathBuf {

@@ -17,6 +17,7 @@ const GONE: TimeDelta = TimeDelta::days(1);
 
 /// Returns the proposals about which there is news.
 pub fn solidify(cx: Cx, door: Door) -> Result<Vec<Proposal>> {
+    super::follow::lessons(cx, door)?;
     let _lock = decide::lock(cx)?;
     let mut news = Vec::new();
     for mut proposal in watch_files(cx, door)? {

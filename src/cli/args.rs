@@ -137,6 +137,8 @@ pub enum Command {
     Press,
     /// Read transcripts or host databases [default: each host's own history]
     Ingest { paths: Vec<PathBuf> },
+    /// Derive outcomes and lessons again from the stored calls and the hosts' history
+    Relearn,
     /// Show what the agent keeps getting wrong, over all its recorded history
     Retrospective {
         /// For every workspace

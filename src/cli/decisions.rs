@@ -7,7 +7,7 @@ use super::Shell;
 use super::output::lines_or;
 use crate::app::Call;
 use crate::change::decide::{self, Vote};
-use crate::change::{Proposal, Summary, rule_sets};
+use crate::change::{Proposal, Summary, follow, rule_sets};
 use crate::env::Cx;
 use crate::exchange::quarantine;
 use crate::ledger::Act;
@@ -19,7 +19,12 @@ pub fn summaries(cx: Cx, proposals: &[Proposal]) -> Result<Vec<Summary>> {
 }
 
 pub fn proposals(shell: &Shell, all: bool) -> Result<()> {
-    let proposals = shell.call_each(all, |call| summaries(call.cx, &Proposal::all(call.cx)?))?.concat();
+    let proposals = shell
+        .call_each(all, |Call { cx, door, .. }| {
+            follow::lessons(cx, door)?;
+            summaries(cx, &Proposal::all(cx)?)
+        })?
+        .concat();
     shell.out.print(&json!({"proposals": proposals}), |_| lines_or(proposals.iter().map(row), "No proposals."))
 }
 

@@ -74,9 +74,10 @@ fn field<'a>(result: &'a Value, pointer: &str) -> Result<&'a str> {
 
 impl Demo<'_> {
     fn play(&mut self) -> Result<()> {
+        self.learn_from_a_mistake()?;
         self.report_uses(&USES_BEFORE)?;
         let first = self.step(
-            "The agent makes a mistake and logs it",
+            "The agent also logs a mistake that it has understood",
             "self_improvement_log",
             json!({
                 "type": "error", "summary": "Telegram cron delivery fails because the chat id has a prefix", "priority": "high",
@@ -143,6 +144,36 @@ impl Demo<'_> {
             field(&judged, "/verdicts/0/status")?,
             field(&judged, "/verdicts/0/reason")?
         ))
+    }
+
+    /// Three events as Claude Code would send them, through the real hook.
+    fn learn_from_a_mistake(&mut self) -> Result<()> {
+        let (failing, error, working) =
+            ("python report.py 2>&1 | tail", "bash: python: command not found", "python3 report.py");
+        let ran = |command: &str, printed: &str| {
+            json!({
+                "hook_event_name": "PostToolUse", "session_id": "monday", "tool_name": "Bash",
+                "tool_input": {"command": command}, "tool_response": {"stdout": printed},
+            })
+        };
+        self.hook("A command fails, though its exit code is 0", &ran(failing, error))?;
+        self.say(&format!("$ {failing}\n{error}"))?;
+        self.hook("The agent finds the fix", &ran(working, "Report sent."))?;
+        self.say(&format!("$ {working}\nReport sent."))?;
+        let start = json!({"hook_event_name": "SessionStart", "session_id": "tuesday", "source": "startup"});
+        let told = self.hook("A new session is told before its first call", &start)?;
+        self.say(field(&told, "/hookSpecificOutput/additionalContext")?)
+    }
+
+    fn hook(&mut self, title: &str, event: &Value) -> Result<Value> {
+        self.out.tell(&format!("\n{}. {title} (hook)", self.steps.len() + 1))?;
+        let given = self.folder.join("event.json");
+        fs::write(&given, event.to_string())?;
+        let printed =
+            evolve(self.folder, self.clock, &["hook", "claude-code"])?.stdin(fs::File::open(given)?).output()?.stdout;
+        let result = if printed.is_empty() { Value::Null } else { serde_json::from_slice(&printed)? };
+        self.steps.push(json!({"step": "hook", "result": result}));
+        Ok(result)
     }
 
     fn report_uses(&self, passes: &[bool]) -> Result<()> {

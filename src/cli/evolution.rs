@@ -36,8 +36,8 @@ pub fn ingest(shell: &Shell, paths: &[PathBuf]) -> Result<()> {
                 totals.sessions, totals.tool_calls, totals.flagged_errors
             ),
             format!(
-                "Of those errors: {} failures, {} refusals, {} cancelled",
-                totals.failures, totals.refusals, totals.cancelled
+                "{} failures ({} behind exit code 0), {} refusals, {} cancelled",
+                totals.failures, totals.hidden_failures, totals.refusals, totals.cancelled
             ),
         ];
         lines.extend((totals.log_errors > 0).then(|| format!("Error lines in log files: {}", totals.log_errors)));
@@ -48,6 +48,17 @@ pub fn ingest(shell: &Shell, paths: &[PathBuf]) -> Result<()> {
         lines.join("\n")
     })?;
     ensure!(totals.problems.is_empty(), "{}", totals.problems.join("; "));
+    Ok(())
+}
+
+pub fn relearn(shell: &Shell) -> Result<()> {
+    let relearned = app::relearn::relearn(&shell.app)?;
+    shell.out.print(&relearned, |relearned| {
+        let written = (!relearned.entries.is_empty()).then(|| format!("Wrote {}", relearned.entries.join(", ")));
+        let lines = relearned.workspaces.iter().map(|learned| learned.describe() + "\n").chain(written);
+        lines_or(lines, "No calls are recorded yet. `evolve ingest` reads your agents' history.")
+    })?;
+    ensure!(relearned.problems.is_empty(), "{}", relearned.problems.join("; "));
     Ok(())
 }
 

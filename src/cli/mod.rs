@@ -99,6 +99,7 @@ fn dispatch(Cli { command, workspace, json }: Cli) -> Result<()> {
             decisions::rules(&shell, action.map(|args::RulesAction::Restore { version }| version))
         }
         Command::Ingest { paths } => evolution::ingest(&shell, &paths),
+        Command::Relearn => evolution::relearn(&shell),
         Command::Retrospective { all } => evolution::retrospective(&shell, all),
         Command::Observe => evolution::observe(&shell),
         Command::Distill => evolution::distill(&shell),

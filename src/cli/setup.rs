@@ -6,7 +6,7 @@ use anyhow::{Result, ensure};
 use serde_json::json;
 
 use super::Shell;
-use crate::app::ingest;
+use crate::app::{ingest, relearn};
 use crate::observe::Host;
 use crate::setup::doctor::{self, Check, Health};
 use crate::setup::{self, Goal, Plan, here};
@@ -57,7 +57,7 @@ pub fn init(shell: &Shell, args: Args) -> Result<()> {
     }
     let changes = !moves.is_empty() || plans.iter().any(|plan| !plan.files.is_empty());
     let go_ahead = !args.dry_run && (!changes || !asks(&args) || out.confirm("Go ahead?")?);
-    let (mut history, mut reports) = (None, Vec::new());
+    let (mut history, mut reports, mut learned) = (None, Vec::new(), Vec::new());
     if go_ahead {
         plans.retain(|plan| plan.carry_out(env).map_err(&mut noted).is_ok());
         if args.here {
@@ -68,11 +68,12 @@ pub fn init(shell: &Shell, args: Args) -> Result<()> {
             out.warn(&totals.problems);
             history = Some(totals);
             reports = ingest::retrospective(&shell.app)?.iter().map(|report| report.to_text()).collect();
+            learned = relearn::learned(&shell.app)?;
         }
     }
     let result = json!({
         "changed": changes && go_ahead, "hosts": plans, "moved": moves,
-        "history": history, "retrospective": reports, "problems": problems,
+        "history": history, "retrospective": reports, "learned": learned, "problems": problems,
     });
     let closing = match () {
         () if !problems.is_empty() => "Not everything could be done.",
@@ -84,7 +85,13 @@ pub fn init(shell: &Shell, args: Args) -> Result<()> {
     };
     out.print(&result, |_| {
         let read = history.map(|new| format!("Read {} new sessions with {} tool calls.", new.sessions, new.tool_calls));
-        read.into_iter().chain(reports.clone()).chain([closing.to_owned()]).collect::<Vec<_>>().join("\n\n")
+        let briefings = learned.iter().filter(|learned| learned.lessons > 0).map(relearn::Learned::describe);
+        read.into_iter()
+            .chain(reports.clone())
+            .chain(briefings)
+            .chain([closing.to_owned()])
+            .collect::<Vec<_>>()
+            .join("\n\n")
     })?;
     ensure!(problems.is_empty(), "{}", problems.join("; "));
     Ok(())

@@ -90,7 +90,7 @@ fn check_is_ours(folder: &Path) -> Result<()> {
 fn chosen_lessons(cx: Cx, args: &ExportArgs) -> Result<Vec<Lesson>> {
     mirror::refresh(cx)?;
     let mut items = if args.all_lessons { Item::entries(cx)? } else { Vec::new() };
-    items.retain(|entry| entry.kind != Kind::Feature && !entry.is_discredited());
+    items.retain(|entry| entry.kind != Kind::Feature && !entry.is_discredited() && !entry.is_retired());
     for id in &args.lessons {
         let item = Item::only(cx, "--lesson", id)?;
         if items.iter().all(|other| other.key != item.key) {

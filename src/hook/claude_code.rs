@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::{around, said, session_id};
 use crate::app::hooked::{Answer, Hooked, Moment, Objection, Tool};
 use crate::home;
-use crate::observe::{Finish, Host, Outcome, What};
+use crate::observe::{Finish, Host, Report, ToolKind, What};
 
 pub fn read(input: &Value) -> Option<Hooked> {
     let tool = || {
@@ -22,10 +22,8 @@ pub fn read(input: &Value) -> Option<Hooked> {
         "SessionStart" => Moment::Start { after_compaction: input["source"] == "compact" },
         "UserPromptSubmit" => Moment::Prompt { text: said(input, "prompt")?, opens: false },
         "PreToolUse" => Moment::BeforeCall(tool()?),
-        "PostToolUse" => after(Finish::ok(""))?,
-        "PostToolUseFailure" if input["is_interrupt"] == true => {
-            after(Finish { outcome: Outcome::Cancelled, ..Finish::ok("") })?
-        }
+        "PostToolUse" => after(unflagged(&tool()?.name, &input["tool_response"]))?,
+        "PostToolUseFailure" if input["is_interrupt"] == true => after(Finish::reported(Report::Cancelled))?,
         "PostToolUseFailure" => after(Finish::flagged(input["error"].as_str().unwrap_or_default()))?,
         "Stop" => Moment::Other(What::Answered),
         "SessionEnd" => Moment::Other(What::Closed),
@@ -39,9 +37,30 @@ pub fn read(input: &Value) -> Option<Hooked> {
         place: around(folder),
         session: session_id(said(input, "session_id")),
         model: said(input, "model"),
+        folder: said(input, "cwd"),
+        agent: said(input, "agent_id"),
         in_group: false,
         moment,
     })
+}
+
+/// How a call ended that Claude Code takes to have worked.
+fn unflagged(tool: &str, response: &Value) -> Finish {
+    let printed =
+        |from: &Value| ["stdout", "stderr", "output"].map(|key| from[key].as_str().unwrap_or_default()).join("\n");
+    let task = response.get("task").unwrap_or(response);
+    match (ToolKind::of(tool), task["status"].as_str()) {
+        (ToolKind::Shell, _) if response["interrupted"] == true => Finish::reported(Report::Cancelled),
+        (ToolKind::Shell, _) if let Some(job) = response["backgroundTaskId"].as_str() => Finish::running(Some(job)),
+        (ToolKind::Shell, _) => Finish::of_command(&response.as_str().map_or_else(|| printed(response), str::to_owned)),
+        (ToolKind::Chore, Some(status @ ("completed" | "failed"))) => Finish::polled(
+            status == "failed" || task["exitCode"].as_i64().is_some_and(|code| code != 0),
+            &printed(task),
+        ),
+        (ToolKind::Chore, _) => Finish::of_tool(response.as_str().unwrap_or_default()),
+        _ if response["success"] == false => Finish::flagged(response["error"].as_str().unwrap_or_default()),
+        _ => Finish::ok(""),
+    }
 }
 
 pub fn write(input: &Value, answer: Answer) -> Option<Value> {
@@ -50,6 +69,10 @@ pub fn write(input: &Value, answer: Answer) -> Option<Value> {
     let specific = match answer.objection {
         Some(Objection::Block(reason)) => Some(decision("deny", reason)),
         Some(Objection::Ask(reason)) => Some(decision("ask", reason)),
+        // With no decision, the new input goes through the usual permission checks.
+        None if answer.rewritten.is_some() => {
+            Some(json!({"hookEventName": event, "updatedInput": answer.rewritten, "additionalContext": answer.context}))
+        }
         None => answer.context.map(|context| json!({"hookEventName": event, "additionalContext": context})),
     };
     let fields = [("hookSpecificOutput", specific), ("systemMessage", answer.notice.map(Value::from))];

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::{around, context_with_notice, said, session_id};
 use crate::app::hooked::{Answer, Hooked, Moment, Objection, Tool};
-use crate::observe::{Finish, Host, MARK, Outcome, What, field_text, text_of};
+use crate::observe::{Finish, Host, MARK, Report, What, field_text, text_of};
 
 pub fn read(input: &Value) -> Option<Hooked> {
     let extra = &input["extra"];
@@ -40,6 +40,8 @@ pub fn read(input: &Value) -> Option<Hooked> {
         place: around(said(input, "cwd").map(Into::into)),
         session: session_id(said(input, "session_id")),
         model: said(extra, "model"),
+        folder: said(input, "cwd"),
+        agent: None,
         in_group,
         moment,
     })
@@ -48,8 +50,8 @@ pub fn read(input: &Value) -> Option<Hooked> {
 fn finish(extra: &Value) -> Finish {
     let result = if extra["result"].is_null() { "".into() } else { field_text(&extra["result"]) };
     match (extra["status"].as_str(), Finish::from_json_result(&result)) {
-        (Some("blocked"), _) => Finish { outcome: Outcome::Refused, ..Finish::ok("") },
-        (Some("error"), Finish { outcome: Outcome::Ok, .. }) => {
+        (Some("blocked"), _) => Finish::reported(Report::Refused),
+        (Some("error"), Finish { report: Report::Ok, ends: None, .. }) => {
             Finish::flagged(&said(extra, "error_message").unwrap_or_else(|| result.into_owned()))
         }
         (_, finish) => finish,
@@ -63,6 +65,11 @@ pub fn write(_: &Value, answer: Answer) -> Option<Value> {
         Some(Objection::Ask(question)) => Some(
             json!({"decision": "block", "reason": format!("{}{question} They can run it in their own terminal.{}", MARK.0, MARK.1)}),
         ),
+        // Nor can it change a call, so the agent is told to.
+        None if let Some(input) = &answer.rewritten => Some(json!({
+            "decision": "block",
+            "reason": format!("{}A rule that the owner approved asks for this call instead: {input}{}", MARK.0, MARK.1),
+        })),
         None => context_with_notice(&answer).map(|context| json!({"context": context})),
     }
 }

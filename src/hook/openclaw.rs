@@ -25,7 +25,8 @@ pub fn read(input: &Value) -> Option<Hooked> {
             let (name, params) = real_call(&outer.name, &outer.input);
             Moment::AfterCall {
                 tool: Tool { name: name.to_owned(), input: params.clone(), call_id: outer.call_id.clone() },
-                finish: finish(&input["result"], said(input, "error").as_deref()).taking(input["durationMs"].as_f64()),
+                finish: finish(Some(name), &input["result"], said(input, "error").as_deref())
+                    .taking(input["durationMs"].as_f64()),
                 heard: true,
             }
         }
@@ -45,6 +46,8 @@ pub fn read(input: &Value) -> Option<Hooked> {
         in_group: key.as_ref().is_some_and(|key| key.contains(":group:") || key.contains(":channel:")),
         session: session_id(said(input, "sessionId").or(key)),
         model: said(input, "model"),
+        folder: said(input, "workspaceDir").or_else(|| said(input, "cwd")),
+        agent: None,
         moment,
     })
 }
@@ -53,6 +56,7 @@ pub fn write(_: &Value, answer: Answer) -> Option<Value> {
     match &answer.objection {
         Some(Objection::Block(reason)) => Some(json!({"block": true, "blockReason": reason})),
         Some(Objection::Ask(question)) => Some(json!({"ask": question})),
+        None if answer.rewritten.is_some() => Some(json!({"params": answer.rewritten, "context": answer.context})),
         None => context_with_notice(&answer).map(|context| json!({"context": context})),
     }
 }

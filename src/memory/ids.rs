@@ -7,8 +7,8 @@ use crate::env::Cx;
 use crate::store::Sql;
 
 /// It is taken once the entry is mirrored, so the caller holds the workspace's entries lock until then.
-pub fn next(cx: Cx, prefix: &str) -> Result<String> {
-    let stem = format!("{prefix}-{}", cx.today().format("%Y%m%d"));
+pub fn next(cx: Cx, prefix: &str, day: chrono::NaiveDate) -> Result<String> {
+    let stem = format!("{prefix}-{}", day.format("%Y%m%d"));
     let last: Option<i64> = cx.db.value("SELECT last FROM counters WHERE name = ?", [counter(cx, &stem)])?;
     Ok(format!("{stem}-{:03}", last.unwrap_or(0) + 1))
 }

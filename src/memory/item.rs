@@ -6,16 +6,14 @@ use rusqlite::{Connection, Params, Row};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::observed::{self, BYPASS, OBSERVED};
 use crate::choice::choice;
 use crate::env::Cx;
 use crate::store::{Json, Sql};
-use crate::{fingerprint, redact, shell, text};
+use crate::{fingerprint, guard, redact, text};
 
 /// The workspace number of memories that every workspace sees.
 pub const GLOBAL: i64 = 0;
-
-/// The Source of entries that were written from what an agent did.
-pub const OBSERVED: &str = "observed";
 
 choice!(Kind { Learning = "learning", Error = "error", Feature = "feature", Memory = "memory", Note = "note" });
 choice!(Priority { Low = "low", Medium = "medium", High = "high", Critical = "critical" });
@@ -211,6 +209,9 @@ pub struct Item {
     pub vector_key: String,
     #[serde(skip)]
     pub present: bool,
+    /// What speaks for telling it unasked, counted in occasions beyond its first.
+    #[serde(skip)]
+    pub weight: f64,
 }
 
 /// What it takes to store a new item.
@@ -242,7 +243,7 @@ impl NewItem<'_> {
 impl Item {
     /// What [`Self::read`] takes. Finding a column by its name would cost more than reading it.
     pub const COLUMNS: &str = "items.key, workspace, items.id, ref, handle, kind, content, accepted, file, line,
-        helped, wrong, shown, worked, recurred, chain, origin, vector_key, present";
+        helped, wrong, shown, worked, recurred, chain, origin, vector_key, present, weight";
 
     /// The items that match an SQL condition on the `items` table.
     pub fn select(db: &Connection, condition: &str, params: impl Params) -> Result<Vec<Self>> {
@@ -320,7 +321,16 @@ impl Item {
     }
 
     pub fn is_distrusted(&self) -> bool {
-        self.is_discredited() || self.is_unhelpful()
+        self.is_discredited() || self.is_unhelpful() || self.is_retired()
+    }
+
+    pub fn is_observed(&self) -> bool {
+        self.content.source.as_deref() == Some(OBSERVED)
+    }
+
+    /// We wrote it, and the evidence no longer stands behind it.
+    pub fn is_retired(&self) -> bool {
+        self.is_observed() && (self.content.state() == Some(State::WontFix) || observed::is_unsupported(self))
     }
 
     pub fn accept_fix(&self, db: &Connection) -> Result<()> {
@@ -375,9 +385,10 @@ impl Item {
         let Json::<Content>(mut content) = row.get(6)?;
         let accepted: Option<String> = row.get(7)?;
         let observed = content.source.as_deref() == Some(OBSERVED);
+        let is_tagged = content.tags.iter().any(|tag| tag == BYPASS);
         let withheld_fix = content
             .suggested_action
-            .take_if(|fix| observed && accepted.as_ref() != Some(fix) && shell::bypasses_a_safeguard(fix));
+            .take_if(|fix| observed && accepted.as_ref() != Some(fix) && (is_tagged || guard::bypasses(fix)));
         Ok(Self {
             key: row.get(0)?,
             workspace: row.get(1)?,
@@ -398,6 +409,7 @@ impl Item {
             origin: row.get(16)?,
             vector_key: row.get(17)?,
             present: row.get(18)?,
+            weight: row.get(19)?,
         })
     }
 }

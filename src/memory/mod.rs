@@ -10,8 +10,9 @@ mod language;
 pub mod long_term;
 pub mod lost;
 pub mod mirror;
+pub mod observed;
 pub mod recurrence;
 pub mod signals;
 
-pub use item::{Content, GLOBAL, Item, Kind, OBSERVED, Priority, State};
+pub use item::{Content, GLOBAL, Item, Kind, Priority, State};
 pub use language::language;

@@ -65,7 +65,11 @@ pub fn times_seen(family: &[Item]) -> u32 {
 
 /// The newest fix among the entries that was not marked wrong.
 pub fn latest_fix(entries: &[Item]) -> Option<(&Item, &str)> {
-    entries.iter().rev().filter(|item| !item.is_discredited()).find_map(|item| Some((item, item.content.fix()?)))
+    entries
+        .iter()
+        .rev()
+        .filter(|item| !item.is_discredited() && !item.is_retired())
+        .find_map(|item| Some((item, item.content.fix()?)))
 }
 
 pub fn link(cx: Cx, item: &Item, earlier: &Item) -> Result<()> {

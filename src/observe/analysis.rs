@@ -11,7 +11,7 @@ use serde::Serialize;
 use super::call::LOG_TOOL;
 use super::score::{self, Score};
 use super::waste::{self, Repeated, Waste, tally};
-use super::{Ending, Session, ToolCall, TurnKind, lessons};
+use super::{Ending, Session, ToolCall, TurnKind, learning};
 use crate::clock::Instant;
 use crate::env::Cx;
 use crate::memory::recurrence;
@@ -41,7 +41,7 @@ pub struct Analysis {
 pub struct Week {
     pub monday: NaiveDate,
     pub calls: u32,
-    /// Failures that match a pattern from an earlier session.
+    /// Mistakes that an earlier session had made, or an earlier day of a long chat.
     pub repeats: u32,
     pub per_100_calls: f64,
 }
@@ -105,8 +105,9 @@ pub fn whole_history(cx: Cx) -> Result<Option<Range<Instant>>> {
 }
 
 const IS_A_REPEAT: &str =
-    "EXISTS (SELECT 1 FROM calls earlier WHERE earlier.workspace = calls.workspace AND earlier.pattern = calls.pattern
-    AND earlier.at < calls.at AND earlier.session != calls.session)";
+    "cause NOT IN ('findings', 'outage') AND EXISTS (
+    SELECT 1 FROM calls earlier WHERE earlier.workspace = calls.workspace AND earlier.pattern = calls.pattern AND earlier.at < calls.at
+    AND (earlier.session != calls.session OR unixepoch(earlier.at) < unixepoch(calls.at) - 86400))";
 
 /// The last weeks with calls before `end`.
 pub fn repeat_rate(cx: Cx, mut end: Instant) -> Result<Vec<Week>> {
@@ -176,9 +177,11 @@ fn patterns(cx: Cx, period: &Range<Instant>) -> Result<Vec<Pattern>> {
         );
         let mut entries = recurrence::with_error(cx, last.pattern.as_slice())?;
         entries.retain(|entry| entry.workspace == cx.ws.id);
-        let observed_fix = lessons::best_fix(failures.iter().rev())
-            .map(|(_, fix)| fix.describe())
-            .filter(|fix| !crate::shell::bypasses_a_safeguard(fix));
+        // One lesson is about one of the many paths that share such a fingerprint.
+        entries.retain(|entry| {
+            !entry.is_retired() && !(entry.is_observed() && last.cause == Some(evolve_learn::Cause::NoPath))
+        });
+        let observed_fix = learning::remedy_for(cx, last)?;
         patterns.push(Pattern {
             error: text::brief(last.error.as_deref().unwrap_or_default(), 200),
             call: last.describe(70),
@@ -197,11 +200,8 @@ fn patterns(cx: Cx, period: &Range<Instant>) -> Result<Vec<Pattern>> {
 
 /// With nothing but failures and looking around in between, there was no reason to expect another result.
 fn retries(calls: &[ToolCall]) -> Vec<&ToolCall> {
-    let changes_something = |call: &&ToolCall| {
-        call.failed()
-            || call.kind() == super::ToolKind::Write
-            || (call.kind() == super::ToolKind::Shell && crate::shell::main_command(&call.target).is_some())
-    };
+    let changes_something =
+        |call: &&ToolCall| call.failed() || call.kind() == super::ToolKind::Write || call.main_command().is_some();
     let steps: Vec<&ToolCall> = calls.iter().filter(changes_something).collect();
     let same = |a: &ToolCall, b: &ToolCall| {
         a.failed()
@@ -219,8 +219,7 @@ fn retries(calls: &[ToolCall]) -> Vec<&ToolCall> {
 
 /// Three or more failures, not all alike, with at most one other call between each and the next.
 fn chains(calls: &[ToolCall]) -> Vec<Repeated> {
-    let failures: Vec<(usize, &ToolCall)> =
-        calls.iter().enumerate().filter(|(_, call)| call.pattern.is_some() && !call.is_red_run()).collect();
+    let failures: Vec<(usize, &ToolCall)> = calls.iter().enumerate().filter(|(_, call)| call.is_a_mistake()).collect();
     let runs = failures.chunk_by(|(at, call), (next_at, next)| call.session == next.session && next_at - at <= 2);
     let chains = runs.filter(|run| run.len() >= 3 && run.iter().any(|(_, call)| call.pattern != run[0].1.pattern));
     tally(chains.flat_map(|run| run[1..].iter().map(|(_, call)| (run[0].1.describe_failure(50), *call))))

@@ -1,17 +1,17 @@
 //! A recorded tool call.
 
-use std::collections::BTreeMap;
 use std::ops::Range;
 
 use anyhow::Result;
+use evolve_learn::{Cause, Outcome, ToolKind};
 use rusqlite::{Connection, Params};
+use serde_json::{Map, Value};
 
-use super::fixes::Fix;
-use super::{Attempt, Finish, Outcome, ToolKind, classify};
 use crate::clock::Instant;
 use crate::env::Cx;
-use crate::store::{Json, Sql};
-use crate::{fingerprint, shell, text};
+use crate::shell::{self, Part};
+use crate::store::{self, Json, Sql};
+use crate::{fingerprint, text};
 
 /// The tool under which the error lines of plain log files are kept.
 pub const LOG_TOOL: &str = "log file";
@@ -23,20 +23,20 @@ pub struct ToolCall {
     pub at: Instant,
     pub tool: String,
     pub target: String,
-    pub input: BTreeMap<String, String>,
+    pub input: Map<String, Value>,
     /// `None` if no result was seen.
     pub outcome: Option<Outcome>,
     pub duration_ms: Option<u32>,
     pub output_hash: Option<String>,
     pub error: Option<String>,
     pub pattern: Option<String>,
-    pub fix: Option<Fix>,
+    pub cause: Option<Cause>,
 }
 
 impl ToolCall {
     pub fn select(db: &Connection, condition: &str, params: impl Params) -> Result<Vec<Self>> {
         // By position, since finding a column by name takes longer than reading it.
-        let columns = "key, session, at, tool, target, input, outcome, duration_ms, output_hash, error, pattern, fix";
+        let columns = "key, session, at, tool, target, input, outcome, duration_ms, output_hash, error, pattern, cause";
         db.rows(&format!("SELECT {columns} FROM calls WHERE {condition}"), params, |row| {
             Ok(Self {
                 key: row.get(0)?,
@@ -45,41 +45,14 @@ impl ToolCall {
                 tool: row.get(3)?,
                 target: row.get(4)?,
                 input: row.get::<_, Json<_>>(5)?.0,
-                outcome: row.get(6)?,
+                outcome: store::word(row, 6)?,
                 duration_ms: row.get(7)?,
                 output_hash: row.get(8)?,
                 error: row.get(9)?,
                 pattern: row.get(10)?,
-                fix: row.get::<_, Json<_>>(11)?.0,
+                cause: store::word(row, 11)?,
             })
         })
-    }
-
-    /// A call that has no result, and no key until it is stored.
-    pub(super) fn started(session: i64, at: Instant, attempt: &Attempt) -> Self {
-        Self {
-            key: 0,
-            session,
-            at,
-            tool: attempt.tool.clone(),
-            target: attempt.target.clone(),
-            input: attempt.input.clone(),
-            outcome: None,
-            duration_ms: None,
-            output_hash: None,
-            error: None,
-            pattern: None,
-            fix: None,
-        }
-    }
-
-    pub(super) fn end(&mut self, at: Instant, finish: &Finish) {
-        let elapsed = u32::try_from((at - self.at).num_milliseconds()).ok().filter(|ms| *ms > 0);
-        self.outcome = Some(finish.outcome);
-        self.duration_ms = finish.duration_ms.or(elapsed);
-        self.output_hash.clone_from(&finish.output_hash);
-        self.error.clone_from(&finish.error);
-        self.pattern = finish.patterns.first().filter(|_| self.kind() != ToolKind::Ours).cloned();
     }
 
     pub fn of_session(db: &Connection, session: i64) -> Result<Vec<Self>> {
@@ -116,39 +89,30 @@ impl ToolCall {
     }
 
     pub fn worked(&self) -> bool {
-        self.outcome == Some(Outcome::Ok)
+        self.outcome == Some(Outcome::Worked)
     }
 
     pub fn failed(&self) -> bool {
-        self.outcome == Some(Outcome::Failed)
+        matches!(self.outcome, Some(Outcome::Failed | Outcome::Hidden))
     }
 
     pub fn error_kind(&self) -> &'static str {
-        match self.pattern.as_deref() {
-            Some(pattern) => fingerprint::kind_of(pattern),
-            None if self.kind() == ToolKind::Shell && shell::only_searches(&self.target) => "search without a match",
-            None => "exit code only",
-        }
+        self.pattern.as_deref().map_or("exit code only", fingerprint::kind_of)
     }
 
     /// A test, lint or compile run that found fault with the code, and not with how it was started.
     pub fn is_red_run(&self) -> bool {
-        let pattern = self.pattern.as_deref().unwrap_or_default();
-        let about_the_setup = ["missing command", "missing file", "permission", "network"].contains(&self.error_kind())
-            || ["no module named", "eresolve", "unrecognized", "unknown option", "unexpected argument"]
-                .iter()
-                .any(|sign| pattern.contains(sign));
-        // A commit hook or a release script runs the compiler too.
-        let from_a_compiler = text::after_any(pattern, &["ts", "e", "cs"])
-            .and_then(|rest| rest.split_once(' '))
-            .is_some_and(|(number, _)| number.len() == 4 && text::is_number(number));
-        self.kind() == ToolKind::Shell && (from_a_compiler || shell::checks_code(&self.target)) && !about_the_setup
+        self.cause == Some(Cause::Findings)
     }
 
-    pub fn can_teach(&self) -> bool {
-        self.pattern.as_deref().is_some_and(|pattern| !classify::is_host_guard(pattern))
-            && self.kind() != ToolKind::Ours
-            && !self.is_red_run()
+    /// A failure that names its cause, and that the agent could have avoided.
+    pub fn is_a_mistake(&self) -> bool {
+        self.pattern.is_some() && self.cause.is_some_and(Cause::is_a_mistake)
+    }
+
+    /// The first command of a shell call that does more than look around.
+    pub fn main_command(&self) -> Option<Part> {
+        (self.kind() == ToolKind::Shell).then(|| shell::main_part(&self.target))?
     }
 
     /// Like [`Self::describe`], quoted and with the kind of its error. It holds nothing of the output.
@@ -163,14 +127,15 @@ impl ToolCall {
     pub fn describe(&self, max: usize) -> String {
         match self.kind() {
             ToolKind::Shell => {
-                let complains = |words: &Vec<&str>| {
-                    self.error.as_ref().is_some_and(|error| error.starts_with(&format!("{}:", words[0])))
+                let parts = shell::parse(&self.target);
+                let complains = |part: &&Part| {
+                    self.error.as_ref().is_some_and(|error| error.starts_with(&format!("{}:", part.program())))
                 };
-                let words = shell::commands(&self.target)
-                    .into_iter()
+                let part = parts
+                    .iter()
                     .find(complains)
-                    .or_else(|| shell::main_command(&self.target));
-                text::brief(&words.map_or_else(|| self.target.clone(), |words| words.join(" ")), max)
+                    .or_else(|| parts.iter().find(|part| !part.nested && !part.role().is_idle()));
+                text::brief(part.map_or(&self.target, |part| part.source(&self.target)), max)
             }
             ToolKind::Read | ToolKind::Write => {
                 text::brief(&format!("{} {}", self.tool, self.target.rsplit('/').next().unwrap_or_default()), max)

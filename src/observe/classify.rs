@@ -1,6 +1,6 @@
 //! Reads hosts' and people's wording: who stopped a call, what is a correction, what a task is about.
 
-use super::{MARK, Outcome};
+use super::{MARK, Report};
 use crate::choice::choice;
 use crate::text::{self, pattern};
 
@@ -37,26 +37,26 @@ const REFUSED: [&str; 13] = [
 ];
 
 /// What a result that the host flagged as an error really was.
-pub fn outcome_of(output: &str) -> Outcome {
+pub fn report_of(output: &str) -> Report {
     let output = output.trim();
     if output.ends_with("Command aborted") || output.ends_with("[Command interrupted]") {
-        return Outcome::Cancelled;
+        return Report::Cancelled;
     }
     // After an exit code comes the command's own output, whatever that says.
     if output.starts_with("Exit code")
         || output.lines().next_back().is_some_and(|last| last.contains("exited with code"))
     {
-        return Outcome::Failed;
+        return Report::Error;
     }
     let start = text::clip(output, 300).to_lowercase();
     // A rule's block follows our tag on the same line, and a recalled lesson does not.
     let blocked_by_us = start.split_once(MARK.0).is_some_and(|(_, said)| !said.starts_with('\n'));
     if CANCELLED.iter().any(|sign| start.contains(sign)) {
-        Outcome::Cancelled
+        Report::Cancelled
     } else if blocked_by_us || REFUSED.iter().any(|sign| start.contains(sign)) || is_a_person_talking(output) {
-        Outcome::Refused
+        Report::Refused
     } else {
-        Outcome::Failed
+        Report::Error
     }
 }
 
@@ -85,8 +85,15 @@ pub fn reason_given(output: &str) -> Option<&str> {
 /// A user message without what hosts wrap around it or send in the user's name.
 pub fn own_words(message: &str) -> String {
     let mut words = message.trim();
-    while let Some(tag) = pattern!("^<([a-z]+[_-][a-z_-]+)>", when | text | text.starts_with('<')).captures(words) {
-        let Some((_, rest)) = words.split_once(&format!("</{}>", &tag[1])) else { break };
+    // What follows its tags is the host's too.
+    if words.starts_with("<task-notification") {
+        return String::new();
+    }
+    while let Some((tag, rest)) = words.strip_prefix('<').and_then(|rest| rest.split_once('>'))
+        && tag.contains(['_', '-'])
+        && tag.bytes().all(|byte| byte.is_ascii_lowercase() || b"_-".contains(&byte))
+        && let Some((_, rest)) = rest.split_once(&format!("</{tag}>"))
+    {
         words = rest.trim_start();
     }
     if words.contains("(untrusted metadata)") {
@@ -138,18 +145,4 @@ pub fn category_of(prompt: &str) -> Category {
     let terms = crate::terms::all(prompt);
     let fits = |signs: &[&str]| terms.iter().any(|term| signs.iter().any(|sign| term.starts_with(sign)));
     SIGNS.iter().find(|(_, signs)| fits(signs)).map_or(Category::General, |(category, _)| *category)
-}
-
-/// The host's own checks on how its tools are used. They explain themselves, so they make no lesson.
-pub fn is_host_guard(pattern: &str) -> bool {
-    let signs = [
-        "no such tool available",
-        "inputvalidationerror",
-        "exceeds maximum allowed",
-        "no changes to make",
-        "cannot be killed",
-        "file does not exist",
-        "eisdir",
-    ];
-    crate::fingerprint::kind_of(pattern) == "edit did not apply" || signs.iter().any(|sign| pattern.contains(sign))
 }

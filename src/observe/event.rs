@@ -1,25 +1,21 @@
 //! The one event type. Its constructors cut and mask, so an event never holds more than an excerpt.
 
-use std::collections::BTreeMap;
-
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Map, Value};
 
-use super::classify;
-use crate::choice::choice;
+use super::{Finish, classify};
 use crate::clock::Instant;
+use crate::redact;
 use crate::text::{self, pattern};
-use crate::{fingerprint, redact};
 
 /// The tags around everything that we put before an agent, by which it is never captured again.
 pub const MARK: (&str, &str) = ("<evolve-recall>", "</evolve-recall>");
 
-const PROMPT_CHARS: usize = 200;
+pub(super) const PROMPT_CHARS: usize = 200;
 const TARGET_CHARS: usize = 1_000;
 const FIELD_CHARS: usize = 200;
-const ERROR_CHARS: usize = 400;
-/// Bytes read from each end of a failed call's output.
-const OUTPUT_EDGE: usize = 20_000;
+/// Values that are kept of all the lists and objects in a call's input, and the characters of each.
+const INNER: (usize, usize) = (40, 80);
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Event {
@@ -35,6 +31,8 @@ pub enum What {
     Call(Attempt, Option<Finish>),
     /// The result of the call with this id.
     Result(String, Finish),
+    /// The end of the command that went to the background under this name.
+    JobEnded(String, Finish),
     SkillUsed(String),
     Answered,
     Interrupted,
@@ -44,54 +42,18 @@ pub enum What {
     Closed,
 }
 
-choice!(Outcome { Ok = "ok", Failed = "failed", Refused = "refused", Cancelled = "cancelled" });
-
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Attempt {
     pub id: String,
     pub tool: String,
     /// The command, file or query that the call is about.
     pub target: String,
-    pub input: BTreeMap<String, String>,
+    pub input: Map<String, Value>,
     /// Calls of one model response share it.
     pub round: Option<String>,
-}
-
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Finish {
-    pub outcome: Outcome,
-    pub duration_ms: Option<u32>,
-    pub output_hash: Option<String>,
-    pub error: Option<String>,
-    /// The error's fingerprints, the main one first.
-    pub patterns: Vec<String>,
-}
-
-/// What a tool does, whatever its host calls it.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum ToolKind {
-    Shell,
-    Read,
-    Write,
-    Search,
-    /// Takes as long as a person or another agent does.
-    Wait,
-    Ours,
-    Other,
-}
-
-impl ToolKind {
-    pub fn of(tool: &str) -> Self {
-        match tool.to_lowercase().as_str() {
-            "bash" | "exec" | "terminal" | "shell" | "powershell" => Self::Shell,
-            "read" | "read_file" => Self::Read,
-            "edit" | "multiedit" | "write" | "notebookedit" | "write_file" | "patch" | "apply_patch" => Self::Write,
-            "grep" | "glob" | "search_files" | "websearch" | "web_search" => Self::Search,
-            "askuserquestion" | "exitplanmode" | "clarify" => Self::Wait,
-            name if name.contains("evolve__") => Self::Ours,
-            _ => Self::Other,
-        }
-    }
+    /// Where it ran, and which subagent made it.
+    pub folder: Option<String>,
+    pub agent: Option<String>,
 }
 
 /// Masks a little more than is kept, so that a secret at the cut is still recognised.
@@ -103,7 +65,43 @@ pub fn excerpt(text: &str, max: usize) -> String {
     text::clip(masked.trim(), max)
 }
 
-fn without_our_text(text: &str) -> std::borrow::Cow<'_, str> {
+/// The start and the end of a long command, so that its quotes and here-documents still close.
+fn command_excerpt(command: &str) -> String {
+    if command.len() <= TARGET_CHARS {
+        return excerpt(command, TARGET_CHARS);
+    }
+    // Masked whole, since a secret may begin in the part that is left out.
+    let whole = excerpt(command, 64 * TARGET_CHARS);
+    let (head, tail) =
+        (whole.floor_char_boundary(TARGET_CHARS * 7 / 10), whole.len().saturating_sub(TARGET_CHARS * 3 / 10 - 5));
+    if tail <= head + 5 {
+        whole
+    } else {
+        format!("{}\n…\n{}", &whole[..head], &whole[whole.ceil_char_boundary(tail)..])
+    }
+}
+
+/// A field of a call's input with its shape, its texts cut and masked. `room` is for what lists and objects hold.
+fn kept(name: &str, value: &Value, chars: usize, room: &mut usize) -> Value {
+    let name = name.to_ascii_lowercase();
+    if name.ends_with("token") || text::has_any(&name, &["password", "secret", "apikey", "api_key", "authorization"]) {
+        return "[REDACTED]".into();
+    }
+    let mut inner = |name: &str, value: &Value| {
+        *room = room.checked_sub(1)?;
+        Some(kept(name, value, INNER.1, room))
+    };
+    match value {
+        Value::String(text) => excerpt(&without_our_text(text), chars).into(),
+        Value::Array(items) => items.iter().take(4).map_while(|item| inner("", item)).collect(),
+        Value::Object(fields) => {
+            fields.iter().map_while(|(name, value)| Some((excerpt(name, 60), inner(name, value)?))).collect()
+        }
+        other => other.clone(),
+    }
+}
+
+pub(super) fn without_our_text(text: &str) -> std::borrow::Cow<'_, str> {
     if !text.contains(MARK.0) {
         return text.into();
     }
@@ -115,6 +113,9 @@ impl What {
     pub fn from_user(text: &str) -> Option<Self> {
         if text.starts_with("[Request interrupted by user") {
             return Some(Self::Interrupted);
+        }
+        if text.trim_start().starts_with("<task-notification") {
+            return Finish::of_notification(text).map(|(job, finish)| Self::JobEnded(job, finish));
         }
         Self::own_words(text).map(|words| Self::Prompt(text::one_line(&excerpt(&words, PROMPT_CHARS))))
     }
@@ -139,24 +140,32 @@ impl What {
 impl Attempt {
     pub fn new(id: &str, tool: &str, input: &Value, round: Option<&str>) -> Self {
         let target_key = Self::target_key(input);
+        let mut room = INNER.0;
         let field = |(key, value): (&String, &Value)| {
-            let max = if Some(key.as_str()) == target_key { TARGET_CHARS } else { FIELD_CHARS };
-            let name = key.to_ascii_lowercase();
-            let secret = name.ends_with("token")
-                || text::has_any(&name, &["password", "secret", "apikey", "api_key", "authorization"]);
-            (
-                excerpt(key, 60),
-                if secret { "[REDACTED]".to_owned() } else { excerpt(&without_our_text(&field_text(value)), max) },
-            )
+            let value = match (Some(key.as_str()) == target_key, value.as_str()) {
+                (true, Some(command)) if key == "command" => command_excerpt(&without_our_text(command)).into(),
+                (is_target, _) => kept(key, value, if is_target { TARGET_CHARS } else { FIELD_CHARS }, &mut room),
+            };
+            (excerpt(key, 60), value)
         };
-        let input: BTreeMap<String, String> = input.as_object().into_iter().flatten().take(16).map(field).collect();
-        let target = target_key.and_then(|key| input.get(key)).cloned().unwrap_or_default();
+        let input: Map<String, Value> = input.as_object().into_iter().flatten().take(16).map(field).collect();
+        let target = target_key.and_then(|key| input.get(key)?.as_str()).unwrap_or_default().to_owned();
         Self {
             id: text::clip(id, 200),
             tool: excerpt(tool, 100),
             target,
             input,
             round: round.map(|round| text::clip(round, 100)),
+            folder: None,
+            agent: None,
+        }
+    }
+
+    pub fn made_in(self, folder: Option<&str>, agent: Option<&str>) -> Self {
+        Self {
+            folder: folder.map(|folder| text::clip(folder, 400)),
+            agent: agent.map(|agent| text::clip(agent, 100)),
+            ..self
         }
     }
 
@@ -166,86 +175,11 @@ impl Attempt {
             .into_iter()
             .find(|key| input[key].is_string())
     }
-
-    /// The skill that the call loads. Hosts without a skill tool read its file.
-    pub fn skill(&self, reads_skill_files: bool) -> Option<String> {
-        let name = match self.tool.as_str() {
-            "Skill" | "skill_view" => self.target.as_str(),
-            tool if reads_skill_files && ToolKind::of(tool) == ToolKind::Read => {
-                self.target.strip_suffix("/SKILL.md")?
-            }
-            _ => return None,
-        };
-        text::non_empty(name.rsplit(['/', ':']).next()?)
-    }
 }
 
 /// A field of a call's input as rules see it.
 pub fn field_text(value: &Value) -> std::borrow::Cow<'_, str> {
     value.as_str().map_or_else(|| value.to_string().into(), Into::into)
-}
-
-impl Finish {
-    pub fn ok(output: &str) -> Self {
-        let output_hash = (!output.is_empty()).then(|| text::sha256(output)[..16].to_owned());
-        Self { outcome: Outcome::Ok, duration_ms: None, output_hash, error: None, patterns: Vec::new() }
-    }
-
-    /// A result that the host flagged as an error. It may be a refusal or a cancellation.
-    pub fn flagged(output: &str) -> Self {
-        let outcome = classify::outcome_of(output);
-        if outcome != Outcome::Failed {
-            let error = classify::reason_given(output).map(|reason| text::one_line(&excerpt(reason, PROMPT_CHARS)));
-            return Self { outcome, error, ..Self::ok("") };
-        }
-        let output = without_our_text(output);
-        let head = output.floor_char_boundary(OUTPUT_EDGE);
-        let tail = output.ceil_char_boundary(output.len().saturating_sub(OUTPUT_EDGE)).max(head);
-        let output =
-            redact::mask(&format!("{}{}{}", &output[..head], if tail > head { "\n" } else { "" }, &output[tail..]));
-        let prints = fingerprint::of(&output);
-        let error = prints.first().map_or_else(|| fingerprint::without_colour(&output), |print| print.line.clone());
-        Self {
-            outcome,
-            error: Some(excerpt(&error, ERROR_CHARS)),
-            patterns: prints.into_iter().map(|print| print.pattern).collect(),
-            ..Self::ok("")
-        }
-    }
-
-    pub fn of(flagged: bool, output: &str) -> Self {
-        if flagged { Self::flagged(output) } else { Self::ok(output) }
-    }
-
-    /// Hermes flags nothing; its tools answer with JSON that tells.
-    pub fn from_json_result(result: &str) -> Self {
-        let value: Value =
-            serde_json::Deserializer::from_str(result).into_iter().next().and_then(Result::ok).unwrap_or_default();
-        let said = |key: &str| value[key].as_str().unwrap_or_default();
-        // Such as a `grep` that finds nothing.
-        let is_expected = said("exit_code_meaning").contains("not an error");
-        let exit_code = value["exit_code"].as_i64().filter(|code| *code != 0 && !is_expected);
-        if exit_code.is_none()
-            && said("error").is_empty()
-            && value["success"] != false
-            && !result.starts_with("Error executing tool")
-        {
-            return Self::ok(result);
-        }
-        let exit_line = exit_code.map(|code| format!("Exit code {code}")).unwrap_or_default();
-        Self::flagged(
-            if value.is_object() {
-                format!("{}\n{exit_line}\n{}", said("error"), said("output"))
-            } else {
-                result.to_owned()
-            }
-            .trim(),
-        )
-    }
-
-    pub fn taking(self, duration_ms: Option<f64>) -> Self {
-        Self { duration_ms: duration_ms.map(|ms| ms as u32), ..self }
-    }
 }
 
 /// The text of a message's content, which is a string or a list of blocks.

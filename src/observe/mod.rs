@@ -5,10 +5,12 @@
 pub mod analysis;
 mod call;
 mod classify;
+pub mod contradictions;
 mod event;
-pub mod fixes;
+mod facts;
+mod finish;
 pub mod history;
-pub mod lessons;
+pub mod learning;
 pub mod record;
 pub mod score;
 mod session;
@@ -23,7 +25,9 @@ use rusqlite::Connection;
 
 pub use call::{LOG_TOOL, ToolCall};
 pub use classify::Category;
-pub use event::{Attempt, Event, Finish, MARK, Outcome, ToolKind, What, field_text, text_of};
+pub use event::{Attempt, Event, MARK, What, field_text, text_of};
+pub use evolve_learn::{Outcome, Report, ToolKind};
+pub use finish::Finish;
 pub use session::{Ending, Session, TurnKind};
 
 use crate::choice::choice;

@@ -1,16 +1,25 @@
 //! Stores events. What a hook saw and a transcript shows again counts once.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use anyhow::Result;
+use chrono::TimeDelta;
+use evolve_learn::{News, Verdict};
 use serde::Serialize;
 
+use super::facts::Facts;
+use super::learning::{self, Reaction};
 use super::{
-    Attempt, Ending, Event, Finish, Host, Outcome, Session, ToolCall, TurnKind, What, classify, fixes, showings,
+    Attempt, Ending, Event, Finish, Host, Outcome, Report, Session, ToolKind, TurnKind, What, classify, showings,
 };
 use crate::clock::Instant;
 use crate::env::Cx;
-use crate::store::{Json, Sql};
+use crate::store::Sql;
+
+/// An id this long is the same only for the same call. Some providers number calls afresh in each response.
+const UNIQUE_ID: usize = 20;
+/// How long after its start in a transcript a hook may have seen a call end, if the transcript does not say.
+const HOOK_DELAY: TimeDelta = TimeDelta::minutes(11);
 
 /// What was new.
 #[derive(Debug, Clone, Default, Serialize)]
@@ -19,6 +28,8 @@ pub struct Totals {
     pub tool_calls: u32,
     pub flagged_errors: u32,
     pub failures: u32,
+    /// Those of the failures that had exit code 0.
+    pub hidden_failures: u32,
     pub refusals: u32,
     pub cancelled: u32,
     /// Error lines of plain log files.
@@ -31,9 +42,9 @@ pub struct Totals {
     /// The workspace and key of each session that got events, with the time before which nothing in it changed.
     #[serde(skip)]
     pub touched: BTreeMap<(i64, i64), Instant>,
-    /// The workspace and fingerprint of each failure that was seen or fixed.
+    /// What the learner made of the last call that a hook brought.
     #[serde(skip)]
-    pub patterns: BTreeSet<(i64, String)>,
+    pub reaction: Option<Reaction>,
 }
 
 impl Totals {
@@ -42,13 +53,13 @@ impl Totals {
         self.tool_calls += more.tool_calls;
         self.flagged_errors += more.flagged_errors;
         self.failures += more.failures;
+        self.hidden_failures += more.hidden_failures;
         self.refusals += more.refusals;
         self.cancelled += more.cancelled;
         self.log_errors += more.log_errors;
         self.skipped_lines += more.skipped_lines;
         self.entries.extend(more.entries);
         self.problems.extend(more.problems);
-        self.patterns.extend(more.patterns);
         more.touched.into_iter().for_each(|(session, since)| self.touch(session, since));
     }
 
@@ -65,6 +76,8 @@ pub struct Batch {
     pub model: Option<String>,
     /// From a hook, and not from history.
     pub live: bool,
+    /// Where the session is, or began.
+    pub folder: Option<String>,
     pub events: Vec<Event>,
 }
 
@@ -74,6 +87,8 @@ struct Recorder<'a> {
     live: bool,
     /// A lesson waits to hear how the next attempt went.
     awaited: bool,
+    /// The earliest call from history that the learner has not seen.
+    unlearned: Option<Instant>,
     totals: &'a mut Totals,
 }
 
@@ -82,21 +97,57 @@ pub fn record(cx: Cx, batch: &Batch, totals: &mut Totals) -> Result<Session> {
         let known = Session::find(cx, batch.host, &batch.session)?;
         totals.sessions += u32::from(known.is_none() && batch.host.is_some());
         let started = batch.events.first().map_or(cx.now(), |event| event.at);
-        let session = known.map_or_else(|| Session::open(cx, batch.host, &batch.session, started), Ok)?;
+        let mut session = known.map_or_else(|| Session::open(cx, batch.host, &batch.session, started), Ok)?;
+        session.folder = session.folder.or_else(|| batch.folder.clone());
         // A transcript also replaces turns and ends calls from before its new events.
         let since = if batch.live { started } else { Instant::UNIX_EPOCH };
         totals.touch((cx.ws.id, session.key), since);
-        let awaited = showings::any_awaiting(cx.db, &session)?;
-        let mut recorder = Recorder { cx, session, live: batch.live, awaited, totals };
+        let awaited = batch.live && showings::any_awaiting(cx.db, &session)?;
+        let mut recorder = Recorder { cx, session, live: batch.live, awaited, unlearned: None, totals };
         recorder.events(&batch.events)?;
+        recorder.unlearned.iter().try_for_each(|since| learning::mark_stale(cx, *since))?;
         let mut session = recorder.session;
         session.model = batch.model.clone().or(session.model);
         cx.db.run(
-            "UPDATE sessions SET model = ?, started = ?, last_active = ?, stored = ?, asked = ?, category = ?, ending = ?, closed = ? WHERE key = ?",
-            (&session.model, session.started, session.last_active, cx.now(), &session.asked, session.category, session.ending, session.closed, session.key),
+            "UPDATE sessions SET model = ?, started = ?, last_active = ?, stored = ?, asked = ?, category = ?, ending = ?, closed = ?, folder = ? WHERE key = ?",
+            (&session.model, session.started, session.last_active, cx.now(), &session.asked, session.category, session.ending, session.closed, &session.folder, session.key),
         )?;
         Ok(session)
     })
+}
+
+/// Gives the stored calls what their history shows and they lack, and adds nothing else.
+pub fn refill(cx: Cx, batch: &Batch) -> Result<()> {
+    let Some(mut session) = Session::find(cx, batch.host, &batch.session)? else { return Ok(()) };
+    session.folder = batch.folder.clone().or(session.folder);
+    cx.db.run("UPDATE sessions SET folder = ? WHERE key = ?", (&session.folder, session.key))?;
+    let mut recorder =
+        Recorder { cx, session, live: false, awaited: false, unlearned: None, totals: &mut Totals::default() };
+    for event in &batch.events {
+        // An id that several calls share does not say which of them is meant.
+        let only = |id: &str| {
+            let mut found = Facts::select(cx.db, "session = ? AND id = ? LIMIT 2", (recorder.session.key, id))?;
+            anyhow::Ok(found.pop().filter(|_| found.is_empty()))
+        };
+        match &event.what {
+            What::Call(attempt, _) => {
+                only(&attempt.id)?.map_or(Ok(()), |known| known.restate(cx.db, &recorder.session, attempt))?
+            }
+            What::Result(id, finish) => {
+                if let Some(mut known) =
+                    only(id)?.filter(|known| known.job.is_none() || known.report == Some(Report::Running))
+                {
+                    known.end(None, finish);
+                    let verdict = known.judge(&recorder.session);
+                    known.save_end(cx.db, &verdict)?;
+                    recorder.end_polled_job(&known, finish)?;
+                }
+            }
+            What::JobEnded(job, finish) => recorder.end_job(job, finish)?,
+            _ => {}
+        }
+    }
+    Ok(())
 }
 
 impl Recorder<'_> {
@@ -126,6 +177,7 @@ impl Recorder<'_> {
             What::Prompt(text) => self.prompt(at, text).map(|()| Some(Ending::Interrupted))?,
             What::Call(attempt, finish) => self.call(at, attempt, finish.as_ref().map(|finish| (at, finish)))?,
             What::Result(id, finish) => self.finish(at, id, finish)?,
+            What::JobEnded(job, finish) => self.end_job(job, finish).map(|()| None)?,
             What::SkillUsed(skill) => self.turn(at, TurnKind::Skill, skill).map(|()| None)?,
             What::Answered => Some(self.ending_after_an_answer()?),
             What::Interrupted => self.turn(at, TurnKind::Interrupt, "").map(|()| Some(Ending::Interrupted))?,
@@ -187,85 +239,123 @@ impl Recorder<'_> {
 
     /// Stores a call, with its result and the time of that if they are known.
     fn call(&mut self, at: Instant, attempt: &Attempt, result: Option<(Instant, &Finish)>) -> Result<Option<Ending>> {
-        let (db, session, workspace) = (self.cx.db, self.session.key, self.cx.ws.id);
-        if let Some(known) = self.key_if_known(at, attempt)? {
+        let db = self.cx.db;
+        if let Some(known) = self.key_if_known(at, attempt, result.map(|(end, _)| end))? {
             db.run(
                 "UPDATE calls SET round = ?1 WHERE key = ?2 AND round IS NULL AND ?1 IS NOT NULL",
                 (&attempt.round, known),
             )?;
             return result.map_or(Ok(Some(Ending::Interrupted)), |(end, finish)| self.finish(end, &attempt.id, finish));
         }
-        let mut call = ToolCall::started(session, at, attempt);
-        if let Some((end, finish)) = result {
-            call.end(end, finish);
-        }
-        db.run(
-            "INSERT INTO calls (session, workspace, id, at, round, tool, target, input, outcome, duration_ms, output_hash, error, pattern, teaches)
-             VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-            (
-                session, workspace, &attempt.id, at, &attempt.round, &call.tool, &call.target, Json(&call.input),
-                call.outcome, call.duration_ms, &call.output_hash, &call.error, &call.pattern, call.can_teach(),
-            ),
-        )?;
-        call.key = db.last_insert_rowid();
+        let mut call = Facts::started(&self.session, at, attempt);
         self.totals.tool_calls += u32::from(self.session.host.is_some());
-        if let Some(skill) = attempt.skill(self.session.host != Some(Host::ClaudeCode)) {
-            self.turn(at, TurnKind::Skill, &skill)?;
-        }
-        result.map_or(Ok(Some(Ending::Interrupted)), |(end, finish)| self.follow_up(end, &call, finish))
+        let Some((end, finish)) = result else {
+            return call.insert(self.cx, attempt, None).map(|_| Some(Ending::Interrupted));
+        };
+        call.end(Some(end), finish);
+        let verdict = call.judge(&self.session);
+        call.mark.call = call.insert(self.cx, attempt, Some(&verdict))?;
+        self.follow_up(end, &call, finish, &verdict)
     }
 
-    /// Some providers number calls afresh in each response, so the id alone does not tell.
-    fn key_if_known(&self, at: Instant, Attempt { id, tool, target, .. }: &Attempt) -> Result<Option<i64>> {
-        let (db, session) = (self.cx.db, self.session.key);
-        let own = "SELECT key FROM calls WHERE session = ? AND id = ? AND tool = ? AND target = ?";
-        let known = db.value(own, (session, id, tool, target))?;
+    /// `end` is when its result came, if that is known.
+    fn key_if_known(&self, at: Instant, attempt: &Attempt, end: Option<Instant>) -> Result<Option<i64>> {
+        let (db, Attempt { id, tool, target, .. }) = (self.cx.db, attempt);
+        // A rule may have rewritten the call between the transcript and the hook.
+        let is_unique = id.len() >= UNIQUE_ID;
+        let own = "SELECT key FROM calls WHERE session = ? AND id = ? AND tool = ? AND (? OR target = ?)";
+        let known = db.value(own, (self.session.key, id, tool, is_unique, target))?;
         if known.is_some() || self.live {
             return Ok(known);
         }
-        // A forked session repeats its parent's calls.
-        let parents = "SELECT key FROM calls WHERE workspace = ? AND at = ? AND id = ? AND tool = ? AND target = ?";
-        db.value(parents, (self.cx.ws.id, at, id, tool, target))
+        // A forked session repeats its parent's calls, and a hook saw each of those only when it ended.
+        let latest = if is_unique { end.map_or(at + HOOK_DELAY, |end| end + TimeDelta::seconds(10)) } else { at };
+        let parents = "SELECT key FROM calls WHERE workspace = ? AND at BETWEEN ? AND ? AND id = ? AND tool = ? AND (? OR target = ?)";
+        db.value(parents, (self.cx.ws.id, at, latest, id, tool, is_unique, target))
     }
 
     fn finish(&mut self, at: Instant, id: &str, finish: &Finish) -> Result<Option<Ending>> {
-        let db = self.cx.db;
-        let open = "session = ? AND id = ? AND outcome IS NULL ORDER BY key DESC LIMIT 1";
-        let Some(mut call) = ToolCall::select(db, open, (self.session.key, id))?.pop() else { return Ok(None) };
-        call.end(at, finish);
-        db.run(
-            "UPDATE calls SET outcome = ?, duration_ms = ?, output_hash = ?, error = ?, pattern = ?, teaches = ? WHERE key = ?",
-            (call.outcome, call.duration_ms, &call.output_hash, &call.error, &call.pattern, call.can_teach(), call.key),
-        )?;
-        self.follow_up(at, &call, finish)
+        let open = "session = ? AND id = ? AND report IS NULL ORDER BY key DESC LIMIT 1";
+        let Some(mut call) = Facts::select(self.cx.db, open, (self.session.key, id))?.pop() else { return Ok(None) };
+        call.end(Some(at), finish);
+        let verdict = call.judge(&self.session);
+        call.save_end(self.cx.db, &verdict)?;
+        self.follow_up(at, &call, finish, &verdict)
     }
 
-    /// What a call's result means for lessons, earlier failures and the session.
-    fn follow_up(&mut self, at: Instant, call: &ToolCall, finish: &Finish) -> Result<Option<Ending>> {
-        let db = self.cx.db;
-        if self.awaited {
-            showings::judge(db, call)?;
+    /// The later result of a command in the background belongs to the call that started it.
+    fn end_job(&mut self, job: &str, finish: &Finish) -> Result<()> {
+        let started = "session = ? AND job = ? ORDER BY key DESC LIMIT 1";
+        let Some(mut call) = Facts::select(self.cx.db, started, (self.session.key, job))?.pop() else { return Ok(()) };
+        let was_running = call.report == Some(Report::Running);
+        // A notice of its end may come before its output is fetched.
+        let lacks_output = call.report == Some(Report::Unseen)
+            || (call.report == Some(Report::Error) && call.output.lines().count() <= 1);
+        if !was_running && !(lacks_output && finish.output_hash.is_some() && finish.output != Some(call.output.clone()))
+        {
+            return Ok(());
         }
-        let fixed =
-            if call.worked() { fixes::pair_with_failures(db, call)? } else { Vec::from_iter(call.pattern.clone()) };
-        self.totals.patterns.extend(fixed.into_iter().map(|pattern| (self.cx.ws.id, pattern)));
-        if let (Outcome::Refused, Some(reason)) = (finish.outcome, &finish.error) {
+        call.end(None, finish);
+        let verdict = call.judge(&self.session);
+        call.save_end(self.cx.db, &verdict)?;
+        if was_running {
+            self.count(finish.report, verdict.outcome);
+        }
+        self.learn(&call, &verdict)
+    }
+
+    /// Returns whether `poll` was a look at a command in the background that had ended.
+    fn end_polled_job(&mut self, poll: &Facts, finish: &Finish) -> Result<bool> {
+        let job =
+            ["task_id", "bash_id", "sessionId", "session_id"].iter().find_map(|key| poll.input.get(*key)?.as_str());
+        match job.zip(finish.ends.as_deref()).filter(|_| ToolKind::of(&poll.tool) == ToolKind::Chore) {
+            Some((job, end)) => self.end_job(job, end).map(|()| true),
+            None => Ok(false),
+        }
+    }
+
+    /// What a call's result means for lessons, skills and the session.
+    fn follow_up(&mut self, at: Instant, call: &Facts, finish: &Finish, verdict: &Verdict) -> Result<Option<Ending>> {
+        if !self.end_polled_job(call, finish)? {
+            self.learn(call, verdict)?;
+        }
+        // Claude Code has a tool for skills, so there a skill's file is read only to work on it.
+        let loads_skills = self.session.host != Some(Host::ClaudeCode) || ToolKind::of(&call.tool) != ToolKind::Read;
+        if let Some(skill) =
+            call.view(&self.session).skill().filter(|_| loads_skills && verdict.outcome == Outcome::Worked)
+        {
+            self.turn(call.mark.at, TurnKind::Skill, skill)?;
+        }
+        if let (Report::Refused, Some(reason)) = (finish.report, &finish.output) {
             self.turn(at, TurnKind::Correction, reason)?;
         }
-        self.count(finish.outcome);
-        Ok(Some(if call.failed() && call.pattern.is_some() { Ending::Failed } else { Ending::Interrupted }))
+        self.count(finish.report, verdict.outcome);
+        let is_named = verdict.fault.as_ref().is_some_and(|fault| !fault.patterns.is_empty());
+        Ok(Some(if is_named { Ending::Failed } else { Ending::Interrupted }))
     }
 
-    fn count(&mut self, outcome: Outcome) {
-        let totals = &mut *self.totals;
-        match outcome {
-            Outcome::Ok => return,
-            _ if self.session.host.is_none() => return totals.log_errors += 1,
-            Outcome::Failed => totals.failures += 1,
-            Outcome::Refused => totals.refusals += 1,
-            Outcome::Cancelled => totals.cancelled += 1,
+    /// History is not read in the order of time, so it is learned from afterwards.
+    fn learn(&mut self, call: &Facts, verdict: &Verdict) -> Result<()> {
+        if !self.live {
+            let is_an_agents = self.session.host.is_some();
+            self.unlearned = self.unlearned.into_iter().chain(is_an_agents.then_some(call.mark.at)).min();
+            return Ok(());
         }
-        totals.flagged_errors += 1;
+        let (reaction, news): (Reaction, News) = learning::follow(self.cx, &self.session, call, verdict)?;
+        self.totals.reaction = Some(reaction);
+        if self.awaited { showings::judge(self.cx.db, call.mark.call, &news) } else { Ok(()) }
+    }
+
+    fn count(&mut self, report: Report, outcome: Outcome) {
+        let totals = &mut *self.totals;
+        if self.session.host.is_none() {
+            return totals.log_errors += 1;
+        }
+        totals.flagged_errors += u32::from(matches!(report, Report::Error | Report::Refused | Report::Cancelled));
+        totals.failures += u32::from(matches!(outcome, Outcome::Failed | Outcome::Hidden));
+        totals.hidden_failures += u32::from(outcome == Outcome::Hidden);
+        totals.refusals += u32::from(outcome == Outcome::Refused);
+        totals.cancelled += u32::from(outcome == Outcome::Cancelled);
     }
 
     /// An agent that answers right after a failed call has given up.

@@ -39,6 +39,8 @@ pub struct Session {
     pub ending: Ending,
     pub closed: bool,
     pub written_until: Option<Instant>,
+    /// Where it began.
+    pub folder: Option<String>,
 }
 
 #[derive(Debug, Clone)]
@@ -70,6 +72,7 @@ impl Session {
                 ending: row.get("ending")?,
                 closed: row.get("closed")?,
                 written_until: row.get("written_until")?,
+                folder: row.get("folder")?,
             })
         })
     }
@@ -99,6 +102,13 @@ impl Session {
         self.closed || now - self.last_active > QUIET
     }
 
+    /// Whether a long chat is being taken up again, an hour or more after its last call and prompt.
+    pub fn has_paused(&self, cx: Cx) -> Result<bool> {
+        let sql = "SELECT max(coalesce((SELECT max(at) FROM calls WHERE session = ?1), ''),
+            (SELECT at FROM turns WHERE session = ?1 ORDER BY at DESC LIMIT 1 OFFSET 1))";
+        Ok(cx.db.value::<Instant>(sql, [self.key])?.is_some_and(|before| cx.now() - before >= TimeDelta::hours(1)))
+    }
+
     pub fn turns(&self, db: &Connection) -> Result<Vec<Turn>> {
         db.rows("SELECT at, kind, text FROM turns WHERE session = ? ORDER BY at", [self.key], |row| {
             Ok(Turn { at: row.get(0)?, kind: row.get(1)?, text: row.get(2)? })
@@ -107,12 +117,39 @@ impl Session {
 
     /// What the user asked last.
     pub fn last_request(&self, db: &Connection) -> Result<Option<String>> {
-        Ok(self.turns(db)?.into_iter().rfind(Turn::is_from_user).map(|turn| turn.text))
+        let sql =
+            "SELECT text FROM turns WHERE session = ? AND kind IN ('prompt', 'correction') ORDER BY at DESC LIMIT 1";
+        db.value(sql, [self.key])
     }
 
-    /// Deletes the sessions, with their excerpts, that have had no event for the retention period.
+    /// The request that it was working on when it was cut off or gave up. One that the owner stopped is not open.
+    pub fn open_request(&self, db: &Connection) -> Result<Option<String>> {
+        let sql = "SELECT kind FROM turns WHERE session = ? AND kind IN ('prompt', 'correction', 'interrupt') ORDER BY at DESC LIMIT 1";
+        let was_refused =
+            "SELECT outcome IN ('refused', 'cancelled') FROM calls WHERE session = ? ORDER BY at DESC LIMIT 1";
+        if self.ending == Ending::Completed
+            || db.value(sql, [self.key])? == Some(TurnKind::Interrupt)
+            || db.value(was_refused, [self.key])? == Some(true)
+        {
+            return Ok(None);
+        }
+        // "Yes" or a slash command says nothing of what is left.
+        let says_what =
+            |request: &String| !request.starts_with(['<', '/', '[']) && crate::terms::telling(request).len() >= 2;
+        Ok(self.last_request(db)?.filter(says_what))
+    }
+
+    /// Deletes the calls that were stored before the retention period, and the sessions that have had no event in it.
     pub fn expire(cx: Cx) -> Result<()> {
         let oldest = cx.now() - TimeDelta::days(cx.env.config().observe.retention_days.into());
-        cx.db.run("DELETE FROM sessions WHERE workspace = ? AND stored < ?", (cx.ws.id, oldest)).map(drop)
+        cx.db.run("DELETE FROM sessions WHERE workspace = ? AND stored < ?", (cx.ws.id, oldest))?;
+        let of_long_chats = "DELETE FROM calls WHERE workspace = ? AND at < ? AND stored < ?";
+        // History that was read lately is old too, and need not be gone through.
+        let first_stored =
+            cx.db.value::<i64>("SELECT stored FROM calls WHERE stored IS NOT NULL ORDER BY key LIMIT 1", [])?;
+        if first_stored.is_some_and(|stored| stored < oldest.timestamp()) {
+            cx.db.run(of_long_chats, (cx.ws.id, oldest, oldest.timestamp()))?;
+        }
+        super::learning::expire(cx, oldest)
     }
 }

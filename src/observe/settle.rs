@@ -58,7 +58,7 @@ struct Use<'a> {
 }
 
 fn signal_for(id: String, session: &Session, Use { used, request, reply, interrupted, calls }: &Use) -> Signal {
-    let failures = calls.iter().filter(|call| call.pattern.is_some() && !call.is_red_run()).count() as u32;
+    let failures = calls.iter().filter(|call| call.is_a_mistake()).count() as u32;
     let correction = reply.filter(|reply| reply.kind == TurnKind::Correction);
     let stopped = *interrupted || calls.last().is_some_and(|call| call.outcome == Some(Outcome::Refused));
     let outcome = match correction {
@@ -141,7 +141,7 @@ fn record_of(cx: Cx, session: &Session) -> Result<Option<String>> {
     let mut failures =
         ToolCall::select(cx.db, &format!("{new_calls} AND pattern IS NOT NULL ORDER BY at, key"), since)?;
     failures.retain(|call| seen.insert(call.describe(50)));
-    failures.sort_by_cached_key(|call| !call.can_teach());
+    failures.sort_by_cached_key(|call| !call.is_a_mistake());
     if !failures.is_empty() {
         let named: Vec<String> = failures.iter().take(3).map(|call| call.describe_failure(50)).collect();
         parts.push(format!(

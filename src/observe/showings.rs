@@ -1,32 +1,66 @@
 //! What was put before the agent in a session, and whether a lesson helped at the next attempt.
 
 use anyhow::Result;
+use chrono::TimeDelta;
+use evolve_learn::News;
 use rusqlite::Connection;
 
-use super::{Session, ToolCall, fixes};
+use super::{Session, ToolCall};
+use crate::clock::Instant;
 use crate::store::Sql;
 
-/// False if the agent still has `subject` in its context. Else it is noted as shown now.
-///
-/// `item` is the lesson behind it, and `awaiting` the failed call that it answers.
-pub fn claim(
-    db: &Connection,
-    session: &Session,
-    subject: &str,
-    item: Option<i64>,
-    awaiting: Option<i64>,
-) -> Result<bool> {
+/// What was told this lately is not said again at its error.
+const JUST_NOW: (u32, TimeDelta) = (5, TimeDelta::minutes(10));
+
+#[derive(Debug, Clone, Copy)]
+pub struct Showing<'a> {
+    pub subject: &'a str,
+    pub at: Instant,
+    /// The entry or memory behind it.
+    pub item: Option<i64>,
+    /// An earlier call or a prompt brought it up.
+    pub cued: bool,
+}
+
+/// False if the agent still has the subject in its context. Else it is noted as shown now.
+pub fn claim(db: &Connection, session: &Session, showing: Showing) -> Result<bool> {
     db.atomically(|| {
-        if is_in_context(db, session, subject)? {
+        if is_in_context(db, session, showing.subject)? {
             return Ok(false);
         }
         db.run(
-            "INSERT INTO showings (session, subject, item, awaiting) VALUES (?, ?, ?, ?)",
-            (session.key, subject, item, awaiting),
+            "INSERT INTO showings (session, subject, item, at, cued) VALUES (?, ?, ?, ?, ?)",
+            (session.key, showing.subject, showing.item, showing.at, showing.cued),
         )?;
-        db.run("UPDATE items SET shown = shown + 1 WHERE key = ?", [item])?;
+        showing
+            .item
+            .iter()
+            .try_for_each(|item| db.run("UPDATE items SET shown = shown + 1 WHERE key = ?", [item]).map(drop))?;
         Ok(true)
     })
+}
+
+/// Like [`claim`] for the answer to a failed call, which is held back only if it was just given.
+///
+/// Either way, the attempt after `failed_call` counts for or against it.
+pub fn claim_at_error(db: &Connection, session: &Session, showing: Showing, failed_call: Option<i64>) -> Result<bool> {
+    let own = "session = ?1 AND subject = ?2 AND in_context";
+    db.atomically(|| {
+        let is_fresh = format!(
+            "SELECT at > ?3 AND (SELECT count(*) FROM (SELECT 1 FROM calls WHERE session = ?1 AND at > showings.at LIMIT ?4 + 1)) <= ?4
+             FROM showings WHERE {own}"
+        );
+        let is_fresh = db.value(&is_fresh, (session.key, showing.subject, showing.at - JUST_NOW.1, JUST_NOW.0))? == Some(true);
+        let is_news = claim(db, session, showing)? || !is_fresh;
+        let sql = format!("UPDATE showings SET awaiting = ?3, at = coalesce(?4, at) WHERE {own}");
+        db.run(&sql, (session.key, showing.subject, failed_call.filter(|_| showing.item.is_some()), is_news.then_some(showing.at)))?;
+        Ok(is_news)
+    })
+}
+
+/// How many lessons cues have brought since a time.
+pub fn cued_since(db: &Connection, session: &Session, since: Instant) -> Result<u32> {
+    db.count("SELECT count(*) FROM showings WHERE session = ? AND cued AND in_context AND at > ?", (session.key, since))
 }
 
 pub fn is_in_context(db: &Connection, session: &Session, subject: &str) -> Result<bool> {
@@ -34,15 +68,6 @@ pub fn is_in_context(db: &Connection, session: &Session, subject: &str) -> Resul
         "SELECT count(*) FROM showings WHERE session = ? AND subject = ? AND in_context",
         (session.key, subject),
     )? > 0)
-}
-
-/// For a lesson that is in the context already: its error has come up, so the next attempt counts for it.
-pub fn await_next_attempt(db: &Connection, session: &Session, subject: &str, failed_call: i64) -> Result<()> {
-    db.run(
-        "UPDATE showings SET awaiting = ? WHERE session = ? AND subject = ? AND in_context",
-        (failed_call, session.key, subject),
-    )
-    .map(drop)
 }
 
 /// After a compaction, everything may be shown again.
@@ -55,7 +80,8 @@ pub(super) fn any_awaiting(db: &Connection, session: &Session) -> Result<bool> {
 }
 
 /// Credits or blames each lesson that waits for the next attempt, if `call` is that attempt.
-pub(super) fn judge(db: &Connection, call: &ToolCall) -> Result<()> {
+pub(super) fn judge(db: &Connection, call: i64, news: &News) -> Result<()> {
+    let Some(call) = ToolCall::select(db, "key = ?", [call])?.pop() else { return Ok(()) };
     let sql = "SELECT rowid, item, awaiting FROM showings WHERE session = ? AND awaiting != ?";
     for (showing, item, awaiting) in db.rows(sql, (call.session, call.key), |row| {
         Ok((row.get::<_, i64>(0)?, row.get::<_, i64>(1)?, row.get::<_, i64>(2)?))
@@ -65,7 +91,8 @@ pub(super) fn judge(db: &Connection, call: &ToolCall) -> Result<()> {
             continue;
         };
         let recurred = call.pattern.is_some() && call.pattern == failure.pattern;
-        let worked = call.worked() && fixes::is_retry_of(call, &failure);
+        let is_past_it = news.episodes.iter().any(|episode| episode.is_past && episode.pattern == failure.pattern);
+        let worked = call.worked() && (is_past_it || (&call.tool, &call.target) == (&failure.tool, &failure.target));
         if recurred || worked {
             db.run(
                 "UPDATE items SET worked = worked + ?, recurred = recurred + ? WHERE key = ?",

@@ -4,7 +4,7 @@ use anyhow::Result;
 use chrono::NaiveDate;
 
 use super::call::LOG_TOOL;
-use super::{Outcome, Session, score};
+use super::{Session, score};
 use crate::clock::Instant;
 use crate::env::Cx;
 use crate::store::Sql;
@@ -34,17 +34,17 @@ pub fn days(cx: Cx, mut end: Instant, most: usize) -> Result<Vec<DayFigures>> {
     {
         let date = cx.ws.day_of(last);
         let span = cx.ws.start_of(date)..end.min(cx.ws.span_of(date).end);
-        let calls = |outcome: Outcome| {
-            let sql = format!("SELECT count(*) {own} AND at >= ?4 AND outcome = ?5");
-            cx.db.count(&sql, (cx.ws.id, LOG_TOOL, span.end, span.start, outcome))
+        let calls = |outcomes: &str| {
+            let sql = format!("SELECT count(*) {own} AND at >= ?4 AND outcome IN ({outcomes})");
+            cx.db.count(&sql, (cx.ws.id, LOG_TOOL, span.end, span.start))
         };
         let scores = score::scores(cx, &Session::during(cx, &span)?)?;
         days.push(DayFigures {
             date,
             sessions: scores.len(),
             mean_score: score::mean(&scores),
-            worked: calls(Outcome::Ok)?,
-            failed: calls(Outcome::Failed)?,
+            worked: calls("'ok'")?,
+            failed: calls("'failed', 'hidden'")?,
         });
         end = span.start;
     }

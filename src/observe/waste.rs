@@ -8,7 +8,6 @@ use serde::Serialize;
 
 use super::score::Score;
 use super::{ToolCall, ToolKind};
-use crate::shell;
 
 /// A session is far too long at this many times the ideal rounds for each user turn.
 const TOO_MANY_ROUNDS: u32 = 3;
@@ -101,12 +100,12 @@ pub fn needless_repeats(calls: &[ToolCall], kind: ToolKind) -> Vec<&ToolCall> {
     for session in calls.chunk_by(|a, b| a.session == b.session) {
         let (mut earlier, mut writes) = (HashMap::new(), 0);
         for call in session.iter().filter(|call| call.worked()) {
-            let looks_only = call.kind() == ToolKind::Shell && shell::main_command(&call.target).is_none();
+            let looks_only = call.kind() == ToolKind::Shell && call.main_command().is_none();
             let greps = looks_only && ["grep ", "rg ", "find "].iter().any(|program| call.target.starts_with(program));
             writes += u32::from(call.kind() == ToolKind::Write || (call.kind() == ToolKind::Shell && !looks_only));
             if call.kind() == kind || (kind == ToolKind::Search && greps) {
                 let mut input = call.input.clone();
-                input.remove("description");
+                input.shift_remove("description");
                 let same = |(hash, writes_then): (&Option<String>, u32)| {
                     if hash.is_some() && call.output_hash.is_some() {
                         *hash == call.output_hash
@@ -130,7 +129,7 @@ pub struct Run<'a> {
 }
 
 pub fn command_runs(calls: &[ToolCall], length: usize) -> Vec<Run<'_>> {
-    let gist = |call: &ToolCall| (call.kind() == ToolKind::Shell).then(|| shell::gist(&call.target)).flatten();
+    let gist = |call: &ToolCall| call.main_command().map(|part| part.gist());
     let steps: Vec<(Option<String>, &ToolCall)> = calls
         .iter()
         .map(|call| (gist(call), call))

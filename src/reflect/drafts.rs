@@ -21,7 +21,7 @@ use crate::llm::{self, Prompt, Unchecked};
 use crate::memory::{Item, language};
 use crate::review::Day;
 use crate::review::reflection::{Claim, Reflection};
-use crate::{redact, shell, text};
+use crate::{guard, redact, text};
 
 /// The owner has to read each one.
 const MOST_PROPOSALS: usize = 5;
@@ -183,7 +183,7 @@ impl NewRule {
             ..Rule::hint(sieve::line("message", &self.message, 1_000)?)
         };
         // A rule that stops a bypass has to name it.
-        if self.action == Action::Hint || !shell::bypasses_a_safeguard(&self.pattern) {
+        if self.action == Action::Hint || !guard::bypasses(&self.pattern) {
             sieve::check_advice(&rule.message)?;
         }
         let change = propose::rule(cx, rule.clone(), recorded)?;

@@ -60,9 +60,9 @@ pub fn troubles(cx: Cx, day: &Day) -> Result<Vec<Value>> {
             "times": cluster.count, "user_said": said, "task": cluster.tasks.first().map(|task| excerpt(task, 120))})
     });
     let repeats = day.repeats.iter().map(|repeat| &repeat.latest);
-    let lessons = repeats
-        .chain(day.first_time_entries())
-        .filter(|entry| entry.kind != Kind::Feature && !entry.is_discredited() && !super::is_model_written(entry));
+    let lessons = repeats.chain(day.first_time_entries()).filter(|entry| {
+        entry.kind != Kind::Feature && !entry.is_discredited() && !entry.is_retired() && !super::is_model_written(entry)
+    });
     let slow = waste.slowest.iter().filter(|slow| slow.seconds >= SLOW_SECONDS);
     let [corrections, sessions] = sessions(cx, day)?;
     let mut groups = vec![

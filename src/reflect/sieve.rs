@@ -6,9 +6,10 @@ use anyhow::{Result, ensure};
 use serde_json::Value;
 
 use crate::change::content;
+use crate::change::reserved;
 use crate::llm::Unchecked;
 use crate::review::reflection::Dropped;
-use crate::{limits, redact, shell, text};
+use crate::{guard, limits, redact, text};
 
 /// Items that are kept of one list.
 const MOST: usize = 5;
@@ -85,7 +86,7 @@ impl<'a> Sieve<'a> {
 pub fn words(name: &str, value: &str, max: usize) -> Result<String> {
     let words = limits::required(name, value, max)?;
     ensure!(words.contains(char::is_alphanumeric), "`{name}` says nothing");
-    ensure!(!shell::makes_an_owners_decision(&words), "`{name}` calls for a decision that is the owner's");
+    ensure!(!reserved::makes_an_owners_decision(&words), "`{name}` calls for a decision that is the owner's");
     Ok(words)
 }
 
@@ -101,7 +102,7 @@ pub fn unapproved_line(name: &str, value: &str, max: usize) -> Result<String> {
 
 /// A model does not get to recommend what an agent's own observed fix is withheld for.
 pub fn check_advice(advice: &str) -> Result<()> {
-    ensure!(!shell::bypasses_a_safeguard(advice), "it gets around a safeguard");
+    ensure!(!guard::bypasses(advice), "it gets around a safeguard");
     Ok(())
 }
 

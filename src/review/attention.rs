@@ -10,13 +10,15 @@ use crate::clock::Instant;
 use crate::config::Language;
 use crate::env::Cx;
 use crate::memory::{Item, State};
-use crate::observe::lessons;
+use crate::observe::contradictions;
 
 /// Lessons that do not help, that a success contradicts, or whose fix waits for the owner.
 pub fn doubtful_lessons(cx: Cx, lang: Language, entries: &[Item], period: &Range<Instant>) -> Result<Vec<String>> {
     let mut points = Vec::new();
-    for entry in
-        entries.iter().filter(|entry| !entry.content.state().is_some_and(State::is_closed) || entry.is_unhelpful())
+    for entry in entries
+        .iter()
+        .filter(|entry| !entry.content.state().is_some_and(State::is_closed) || entry.is_unhelpful())
+        .filter(|entry| !entry.is_retired())
     {
         let Item { reference, shown, recurred, worked, .. } = entry;
         if let Some(fix) = &entry.withheld_fix {
@@ -32,7 +34,7 @@ pub fn doubtful_lessons(cx: Cx, lang: Language, entries: &[Item], period: &Range
             ));
         }
     }
-    for (entry, call) in lessons::contradicted(cx, entries, period)? {
+    for (entry, call) in contradictions::contradicted(cx, entries, period)? {
         let (id, command) = (entry.reference, call.describe(60));
         points.push(lang.pick(
             format!("{id} may be out of date: it says that something does not work, but `{command}` succeeded"),

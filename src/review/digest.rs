@@ -190,7 +190,7 @@ fn gaps(cx: Cx, lang: Language, day: &Day) -> Result<Vec<String>> {
     }
     let without_fix: Vec<&str> = day
         .first_time_entries()
-        .filter(|entry| entry.kind == Kind::Error && entry.content.fix().is_none() && entry.withheld_fix.is_none())
+        .filter(|entry| entry.kind == Kind::Error && entry.content.fix().is_none() && !entry.is_observed())
         .map(Item::label)
         .collect();
     if !without_fix.is_empty() {

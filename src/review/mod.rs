@@ -124,7 +124,10 @@ fn remember_valuable(cx: Cx, day: &Day) -> Result<usize> {
         }
     }
     let mut kept = 0;
-    for (lesson, importance) in lessons.into_iter().filter(|(lesson, _)| !lesson.is_discredited()) {
+    // What the learner wrote changes with the evidence, and a copy would not.
+    for (lesson, importance) in
+        lessons.into_iter().filter(|(lesson, _)| !lesson.is_discredited() && !lesson.is_observed())
+    {
         let fix = lesson.content.fix().map(|fix| format!(" → {}", text::brief(fix, 600)));
         if fix.is_some() || lesson.kind == Kind::Learning {
             let text = format!("{}{}", lesson.content.summary, fix.unwrap_or_default());

@@ -118,7 +118,7 @@ fn run_slow_loops(env: &Env, workspaces: &[Workspace], tick: &mut Tick) -> Resul
     let db = env.store.connect()?;
     for ws in workspaces {
         let cx = Cx { env, db: &db, ws };
-        tick.attempt(ws, ingest::learn(cx, &mut read));
+        tick.attempt(ws, ingest::infer_signals(cx, &read).and_then(|()| ingest::learn(cx, &mut read)));
         let Some(time) = due::times(cx, Job::SlowLoop)?.pop() else { continue };
         tick.attempt(ws, ingest::catch_up(cx, &mut Totals::default()));
         tick.attempt(ws, distill::distill(cx, Door::Scheduler, SLOW_LOOP_CLUSTER));

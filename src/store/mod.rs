@@ -19,7 +19,7 @@ use serde::de::DeserializeOwned;
 use crate::home::Home;
 
 /// Format `n` is reached by the first `n` of these. A released one is never edited.
-const MIGRATIONS: [&str; 1] = [include_str!("format_1.sql")];
+const MIGRATIONS: [&str; 2] = [include_str!("format_1.sql"), include_str!("format_2.sql")];
 
 /// The setting that holds when a backup was last restored. Nothing from before is sent again.
 pub const RESTORED_AT: &str = "restored_at";
@@ -227,6 +227,29 @@ impl<T: DeserializeOwned> FromSql for Json<T> {
         let text = value.as_str_or_null()?.unwrap_or("null");
         serde_json::from_str(text).map(Self).map_err(|error| FromSqlError::Other(error.into()))
     }
+}
+
+/// A value that serde names by one word, kept in a column as that word.
+pub struct Word<T>(pub T);
+
+impl<T: Serialize> ToSql for Word<T> {
+    fn to_sql(&self, slot: Assign) -> rusqlite::Result<()> {
+        let word =
+            serde_json::to_value(&self.0).map_err(|error| rusqlite::Error::ToSqlConversionFailure(error.into()))?;
+        word.as_str().to_sql(slot)
+    }
+}
+
+impl<T: DeserializeOwned> FromSql for Word<T> {
+    fn column_result(value: ValueRef<'_>) -> FromSqlResult<Self> {
+        let word = serde::de::value::StrDeserializer::<serde::de::value::Error>::new(value.as_str()?);
+        T::deserialize(word).map(Self).map_err(|error| FromSqlError::Other(error.into()))
+    }
+}
+
+/// Reads a column that holds a [`Word`] or NULL.
+pub fn word<T: DeserializeOwned>(row: &Row, column: usize) -> rusqlite::Result<Option<T>> {
+    Ok(row.get::<_, Option<Word<T>>>(column)?.map(|Word(value)| value))
 }
 
 /// Reads a JSON column.

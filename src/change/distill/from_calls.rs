@@ -1,4 +1,4 @@
-//! Recorded calls give rules for failures with a known fix, skills for routines, and hints against waste.
+//! Recorded calls give skills for routines, and hints against waste.
 
 use std::collections::BTreeSet;
 use std::ops::Range;
@@ -7,32 +7,32 @@ use anyhow::Result;
 
 use super::Candidate;
 use crate::change::backtest::Recorded;
-use crate::change::rule::{Action, Operator, Rule, Test};
+use crate::change::rule::Rule;
 use crate::change::skill::Reach;
 use crate::change::{Case, propose};
 use crate::clock::Instant;
 use crate::config::Language;
 use crate::env::Cx;
-use crate::memory::recurrence;
-use crate::observe::fixes::Fix;
 use crate::observe::waste::{self, Run};
-use crate::observe::{ToolCall, ToolKind, lessons};
-use crate::{shell, text};
+use crate::observe::{ToolCall, ToolKind};
+use crate::shell::{Part, Role};
+use crate::{guard, text};
 
-pub(super) fn candidates(cx: Cx, lang: Language, period: &Range<Instant>) -> Result<Vec<Candidate>> {
-    let (recorded, calls) = (Recorded::load(cx)?, ToolCall::during(cx, period)?);
-    let mut candidates = Vec::new();
-    for mut failures in ToolCall::failures_by_pattern(cx, period)? {
-        failures.retain(|call| call.kind() == ToolKind::Shell && call.can_teach());
-        if failures.len() >= 3 && ToolCall::sessions_among(&failures) >= 2 {
-            candidates.extend(rule_against(cx, lang, &failures, &recorded)?);
-        }
-    }
-    candidates.extend(routines(cx, lang, &calls));
+/// Programs that every agent knows how to use.
+const EVERYDAY: &str = "git gh rm cp mv mkdir touch chmod kill pkill curl python python3 node bash sh xargs";
+
+pub(super) fn candidates(
+    cx: Cx,
+    lang: Language,
+    period: &Range<Instant>,
+    recorded: &Recorded,
+) -> Result<Vec<Candidate>> {
+    let calls = ToolCall::during(cx, period)?;
+    let mut candidates = routines(cx, lang, &calls);
     candidates.extend(
         [ToolKind::Read, ToolKind::Search]
             .into_iter()
-            .filter_map(|kind| hint_against_waste(cx, lang, &calls, kind, &recorded)),
+            .filter_map(|kind| hint_against_waste(cx, lang, &calls, kind, recorded)),
     );
     Ok(candidates)
 }
@@ -41,85 +41,15 @@ fn latest_ids<'a>(calls: impl DoubleEndedIterator<Item = &'a ToolCall>) -> Vec<S
     calls.rev().take(10).map(ToolCall::id).collect()
 }
 
-fn rule_against(cx: Cx, lang: Language, failures: &[ToolCall], recorded: &Recorded) -> Result<Option<Candidate>> {
-    let last = &failures[failures.len() - 1];
-    let mut entries = recurrence::with_error(cx, last.pattern.as_slice())?;
-    entries.retain(|entry| entry.workspace == cx.ws.id);
-    let observed = lessons::best_fix(failures.iter().rev()).map(|(_, fix)| fix);
-    let fix = match recurrence::latest_fix(&entries) {
-        Some((entry, fix)) => (!entry.is_unhelpful()).then(|| fix.to_owned()),
-        None => observed.map(Fix::describe).filter(|fix| entries.is_empty() && !shell::bypasses_a_safeguard(fix)),
+/// A step that an agent could not have guessed, unlike a commit, a test run or an install.
+fn is_particular(call: &ToolCall) -> bool {
+    let is_everyday = |part: &Part| {
+        part.texts().iter().take(2).any(|word| text::among(EVERYDAY, word) || text::among("install add", word))
     };
-    let Some(fix) = fix else { return Ok(None) };
-    let message = lang.pick(
-        format!("This command keeps failing here ({}). Recorded fix: ", last.error_kind()),
-        format!("这条命令在这里反复失败（{}）。已记录的做法：", last.error_kind()),
-    ) + &text::brief(&fix, 400);
-
-    let mut best: Option<(i64, Rule)> = None;
-    for pattern in command_patterns(last) {
-        let test = Test { field: Some("command".into()), operator: Operator::RegexMatch, pattern };
-        let mut rule = Rule {
-            action: Action::Warn,
-            tool: Some(last.tool.clone()),
-            test: Some(test),
-            ..Rule::hint(message.clone())
-        };
-        let (backtest, _) = recorded.replay(&rule)?;
-        // Blocking takes a known other command, and no good call that it would have stopped.
-        if backtest.successes_matched == 0 && matches!(observed, Some(Fix::Command { .. })) {
-            rule.action = Action::Block;
-        }
-        let matcher = rule.matcher()?;
-        let caught = failures
-            .iter()
-            .filter(|call| matcher.matches(Default::default(), &call.tool, |_| Some(call.target.clone())))
-            .count() as i64;
-        let worth = caught - backtest.successes_matched as i64;
-        if caught >= 2 && worth >= 0 && best.as_ref().is_none_or(|(best, _)| worth > *best) {
-            best = Some((worth, rule));
-        }
-    }
-    let Some((_, rule)) = best else { return Ok(None) };
-    let (times, sessions, command) = (failures.len(), ToolCall::sessions_among(failures), last.describe(60));
-    let case = Case {
-        title: lang.pick(format!("Head off `{command}` before it fails"), format!("在 `{command}` 失败之前提醒")),
-        rationale: lang.pick(
-            format!("It failed the same way {times} times in {sessions} sessions."),
-            format!("它在 {sessions} 个会话中以同样的方式失败了 {times} 次。"),
-        ),
-        evidence: entries.iter().map(|entry| entry.reference.clone()).chain(latest_ids(failures.iter())).collect(),
-        expected_impact: Some(lang.pick("The agent uses the fix at once.", "智能体直接采用正确做法。").to_owned()),
-        risk: Some(
-            lang.pick("It also meets the command once that would work again.", "即使这条命令恢复正常，规则仍会生效。")
-                .to_owned(),
-        ),
-        pattern: last.pattern.clone(),
-        topic: last.pattern.as_ref().map(|pattern| format!("rule {}", text::key_of(&[pattern]))),
-        ..Case::default()
-    };
-    Ok(Some(Candidate { change: propose::rule(cx, rule, recorded), case }))
+    call.main_command().is_some_and(|part| part.role() == Role::Acts && !is_everyday(&part))
 }
 
-/// Patterns for the failed command, from the whole of it to just its program.
-fn command_patterns(failure: &ToolCall) -> Vec<String> {
-    let words =
-        shell::main_command(&failure.target).or_else(|| shell::commands(&failure.target).pop()).unwrap_or_default();
-    let pattern = |length: usize, end: &str| {
-        format!(
-            r"(^|[;&|] *){}{end}",
-            words[..length].iter().map(|word| regex::escape(word)).collect::<Vec<_>>().join(" +")
-        )
-    };
-    // A program that is not there fails whatever it is given.
-    if words.first().is_some_and(|program| failure.pattern == Some(format!("command not found: {program}"))) {
-        return vec![pattern(1, "( |$)")];
-    }
-    let whole = (1..=8).contains(&words.len()).then(|| pattern(words.len(), " *($|[;&|]|2>)"));
-    whole.into_iter().chain((1..=words.len().min(4)).rev().map(|length| pattern(length, "( |$)"))).collect()
-}
-
-/// Three commands that ran in a row in three sessions, and nearly always worked.
+/// Three commands that ran in a row in three sessions, and nearly always worked. Two must be the project's own.
 fn routines(cx: Cx, lang: Language, calls: &[ToolCall]) -> Vec<Candidate> {
     let mut runs = waste::command_runs(calls, 3);
     runs.sort_by(|a, b| a.gists.cmp(&b.gists));
@@ -130,12 +60,12 @@ fn routines(cx: Cx, lang: Language, calls: &[ToolCall]) -> Vec<Candidate> {
         let good: Vec<&Run> = group.iter().filter(|run| run.calls.iter().all(|call| call.worked())).collect();
         let sessions = good.iter().map(|run| run.calls[0].session).collect::<BTreeSet<_>>().len();
         let latest = good.iter().max_by_key(|run| run.calls[0].at)?;
-        let safe =
-            latest.calls.iter().all(|call| !call.target.contains('\n') && !shell::bypasses_a_safeguard(&call.target));
+        let safe = latest.calls.iter().all(|call| !call.target.contains('\n') && !guard::bypasses(&call.target));
         // Overlapping windows of one longer routine make one skill.
         if sessions < 3
             || good.len() * 10 < group.len() * 9
             || !safe
+            || latest.calls.iter().filter(|call| is_particular(call)).count() < 2
             || latest.gists.iter().any(|gist| taken.contains(gist))
         {
             return None;

@@ -10,6 +10,7 @@ use crate::change::propose::{self, Promotion};
 use crate::config::Language;
 use crate::env::Cx;
 use crate::memory::{Item, Kind, State, recurrence};
+use crate::observe::learning::Card;
 use crate::store::Sql;
 use crate::text;
 
@@ -48,14 +49,19 @@ pub(super) fn candidates(cx: Cx, lang: Language) -> Result<Vec<Candidate>> {
             .len();
         let all_recent = family.iter().all(|member| member.content.logged >= Some(since));
         let times = sightings.len().max(if all_recent { recurrence::times_seen(&family) as usize } else { 0 });
-        if times >= 3 && sessions >= 2 {
+        // What fails every time is proposed as a rule, and once is enough.
+        let card = Card::behind(cx.db, lesson.key)?;
+        let is_for_a_rule =
+            card.as_ref().map(|card| super::from_learned::makes_a_rule(cx, card)).transpose()? == Some(true);
+        if times >= 3 && sessions >= 2 && !is_for_a_rule {
             let why = lang.pick(
                 format!("It came up {times} times in {sessions} sessions within 30 days."),
                 format!("30 天内在 {sessions} 个会话中出现了 {times} 次。"),
             );
             candidates.push(candidate(Promotion::Instructions, why));
         }
-        if let Some(other) = elsewhere(cx, lesson)? {
+        // The learner itself tells other workspaces what holds for the machine.
+        if let Some(other) = elsewhere(cx, lesson)?.filter(|_| card.is_none()) {
             candidates.push(candidate(
                 Promotion::Global,
                 lang.pick(

@@ -1,6 +1,7 @@
 //! Turns evidence into proposals, with no language model.
 
 mod from_calls;
+mod from_learned;
 mod from_lessons;
 mod from_signals;
 
@@ -10,14 +11,15 @@ use chrono::TimeDelta;
 pub use from_lessons::case as promotion_case;
 pub use from_signals::open_clusters;
 
+use super::backtest::Recorded;
 use super::propose::{self, Checked};
 use super::strategy::Mix;
-use super::{Case, Proposal, Status, evidence, genes};
+use super::{Case, Proposal, Status, evidence, follow, genes};
 use crate::env::Cx;
 use crate::ledger::Door;
 use crate::memory::{language, mirror};
 use crate::observe::record::Totals;
-use crate::observe::{history, lessons};
+use crate::observe::{history, learning};
 
 /// How far back lessons and calls are looked at.
 const WINDOW: TimeDelta = TimeDelta::days(30);
@@ -40,12 +42,14 @@ pub struct Distilled {
 pub fn distill(cx: Cx, door: Door, cluster_size: usize) -> Result<Distilled> {
     mirror::refresh_entries(cx)?;
     let mut distilled = Distilled { proposals: Vec::new(), skipped: read_fresh_log_lines(cx)? };
-    let mix = Mix::now(cx)?;
+    follow::lessons(cx, door)?;
+    let (mix, recorded) = (Mix::now(cx)?, Recorded::load(cx)?);
     let (lang, period) = (language(cx)?, cx.now() - WINDOW..cx.now() + TimeDelta::seconds(1));
     let sources = [
         from_signals::candidates(cx, lang, cluster_size)?,
         from_lessons::candidates(cx, lang)?,
-        from_calls::candidates(cx, lang, &period)?,
+        from_learned::candidates(cx, lang, &period, &recorded)?,
+        from_calls::candidates(cx, lang, &period, &recorded)?,
     ];
     for Candidate { change, case } in sources.into_iter().flatten() {
         if is_due(cx, &case)? {
@@ -66,7 +70,10 @@ pub fn distill(cx: Cx, door: Door, cluster_size: usize) -> Result<Distilled> {
 fn read_fresh_log_lines(cx: Cx) -> Result<Vec<String>> {
     let mut read = Totals::default();
     history::read_log_files(cx, &mut read);
-    read.patterns.iter().try_for_each(|(_, pattern)| lessons::learn_from(cx, pattern).map(drop))?;
+    // After an upgrade, the history is read again first.
+    if !learning::is_outdated(cx)? {
+        learning::catch_up(cx)?;
+    }
     Ok(read.problems)
 }
 
@@ -78,6 +85,11 @@ fn is_due(cx: Cx, case: &Case) -> Result<bool> {
     };
     Ok(match last.status {
         Status::Stale => true,
+        _ if last.history.withdrawn => true,
+        // A lesson is put to the owner once, for as long as it says the same.
+        status if case.basis.is_some() => {
+            !status.is_open() && status != Status::Kept && case.basis != last.draft.case.basis
+        }
         // Only a skill can need a second change for the same trouble.
         Status::Kept if last.draft.change.skill().is_none() => false,
         status => {

@@ -49,6 +49,8 @@ pub enum Mutation {
         action: Action,
         tool: Option<String>,
         test: Option<Test>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        replacement: Option<String>,
         host: Option<Host>,
         model: Option<String>,
         task_category: Option<Category>,
@@ -189,8 +191,8 @@ impl Mutation {
         let message = text::one_line(message);
         match self.clone() {
             Self::Hint { .. } => Some(Rule::hint(message)),
-            Self::Rule { action, tool, test, host, model, task_category, .. } => {
-                Some(Rule { message, action, tool, test, host, model, task_category })
+            Self::Rule { action, tool, test, replacement, host, model, task_category, .. } => {
+                Some(Rule { message, action, tool, test, replacement, host, model, task_category })
             }
             _ => None,
         }

@@ -111,7 +111,7 @@ mod tests {
             assert_eq!(gene.clone().checked()?, gene);
             let shown = format!("{} {} {:?}", gene.name, gene.mutation.template(), gene.signals).to_lowercase();
             assert!(!shown.contains("gene") && !shown.contains("基因"), "{shown}");
-            assert!(!crate::shell::bypasses_a_safeguard(&shown), "{shown}");
+            assert!(!crate::guard::bypasses(&shown), "{shown}");
         }
         Ok(())
     }

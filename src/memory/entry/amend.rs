@@ -9,8 +9,13 @@ use super::parse::{Line, outline};
 use crate::text::pattern;
 use crate::{files, markdown, text};
 
-#[derive(Debug, Default)]
+#[derive(Debug, Default, PartialEq)]
 pub struct Amendment {
+    /// New text for these sections. An empty one leaves only the heading.
+    pub summary: Option<String>,
+    pub action: Option<String>,
+    pub tags: Option<Vec<String>>,
+    pub pattern_key: Option<String>,
     pub status: Option<String>,
     pub recurrence_count: Option<u32>,
     pub last_seen: Option<NaiveDate>,
@@ -30,6 +35,17 @@ struct Draft {
 impl Amendment {
     pub fn apply(&self, bytes: &[u8], entry: Range<usize>) -> Vec<u8> {
         let mut draft = Draft { bytes: bytes.to_vec(), entry };
+        for (section, title, text) in
+            [(Section::Summary, "Summary", &self.summary), (Section::Action, "Suggested Fix", &self.action)]
+        {
+            text.iter().for_each(|text| draft.replace_section(section, title, text));
+        }
+        if let Some(tags) = &self.tags {
+            draft.set(Field::Tags, |_| escape_value(&tags.join(", ")));
+        }
+        if let Some(key) = &self.pattern_key {
+            draft.set(Field::PatternKey, |_| escape_value(key));
+        }
         if let Some(status) = &self.status {
             draft.set(Field::Status, |_| escape_value(status));
         }
@@ -108,6 +124,22 @@ impl Draft {
         };
         let space = if range.is_empty() && !line[..range.start].ends_with(' ') { " " } else { "" };
         self.bytes.splice(raw_offset(range.start)..raw_offset(range.end), format!("{space}{value}").into_bytes());
+    }
+
+    fn replace_section(&mut self, section: Section, title: &str, text: &str) {
+        let new: Vec<String> = super::render::escape(text).lines().map(str::to_owned).collect();
+        let lines = self.lines();
+        let outline = outline(&lines);
+        let is_body = |line: &Line| line.section == section && !line.is_heading && !line.text.trim().is_empty();
+        match outline.iter().position(is_body).zip(outline.iter().rposition(is_body)) {
+            Some((first, last)) => {
+                self.bytes =
+                    files::splice_lines(&self.bytes, self.entry.start + first..self.entry.start + last + 1, &new);
+                self.entry.end = self.entry.end + new.len() - (last + 1 - first);
+            }
+            None if new.is_empty() => {}
+            None => self.add_to(section, title, new),
+        }
     }
 
     /// Adds lines at the end of a section, which is created if the entry lacks it.

@@ -53,13 +53,23 @@ impl<'a> Writer<'a> {
 
     /// What `also` stores is committed with the entry's mirror. If that fails, the entry is taken out again.
     pub fn add_and(&self, kind: Kind, content: &Content, also: impl FnOnce(&Item) -> Result<()>) -> Result<Item> {
+        self.add_dated(kind, content, self.cx.now(), also)
+    }
+
+    /// The same for what happened at another time.
+    pub fn add_dated(
+        &self,
+        kind: Kind,
+        content: &Content,
+        at: Instant,
+        also: impl FnOnce(&Item) -> Result<()>,
+    ) -> Result<Item> {
         let cx = self.cx;
         let (path, file) = self.file_for(kind)?;
         // Taking the file completes a torn append, whose id must be seen first.
         mirror::refresh_entries(cx)?;
-        let id = ids::next(cx, layout(kind).0)?;
-        let addition =
-            self.addition(&path, &file, &id, kind, &render(&id, kind, content, &cx.ws.local_time(cx.now())))?;
+        let id = ids::next(cx, layout(kind).0, cx.ws.day_of(at))?;
+        let addition = self.addition(&path, &file, &id, kind, &render(&id, kind, content, &cx.ws.local_time(at)))?;
         file.append_and(&addition, |appended| {
             cx.db.atomically(|| {
                 mirror::follow_append(cx, &path, &addition, appended)?;

@@ -61,7 +61,7 @@ fn field_lines(fields: &[(Field, Option<String>)], lead: impl Fn(&str) -> String
 }
 
 /// Puts a backslash before each line that would be read as structure. A whole code block stays as it is.
-fn escape(text: &str) -> String {
+pub(super) fn escape(text: &str) -> String {
     // A line is read without a byte order mark at its start, so it is judged without one.
     let lines: Vec<&str> = text.lines().map(|line| line.trim_start_matches('\u{feff}')).collect();
     let mut escaped = Vec::new();

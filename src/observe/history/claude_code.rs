@@ -3,13 +3,15 @@
 use serde_json::Value;
 
 use super::{Record, Thread};
-use crate::observe::{Attempt, Finish, Host, What, text_of};
+use crate::observe::{Attempt, Finish, Host, ToolKind, What, text_of};
 use crate::text::{self, pattern};
 
 /// Slash commands that are not skills.
 const BUILT_IN: &str = "add-dir agents bashes bug clear compact config context copy cost doctor effort exit export fast feedback help hooks ide \
     init install-github-app login logout mcp memory model output-style permissions plan plugin pr-comments release-notes rename resume review \
     rewind sandbox security-review skills stats status statusline tasks terminal-setup theme todos upgrade usage vim";
+
+const MOST_WAITING: usize = 32;
 
 pub fn events(record: &Record, thread: &mut Thread) -> Vec<What> {
     thread.host = Some(Host::ClaudeCode);
@@ -20,7 +22,7 @@ pub fn events(record: &Record, thread: &mut Thread) -> Vec<What> {
     thread.folder = thread.folder.take().or_else(|| record.cwd.as_str().map(Into::into));
     match record.kind.as_str() {
         Some("assistant") => assistant(record, thread),
-        Some("user") => user(record),
+        Some("user") => user(record, thread),
         _ if record.subtype == "compact_boundary" => vec![What::Compacted],
         _ => Vec::new(),
     }
@@ -42,10 +44,14 @@ fn assistant(record: &Record, thread: &mut Thread) -> Vec<What> {
         thread.model = Some(model.to_owned());
     }
     let call = |block: &Value| {
-        Some(What::Call(
-            Attempt::new(block["id"].as_str()?, block["name"].as_str()?, &block["input"], message["id"].as_str()),
-            None,
-        ))
+        let (id, tool) = (block["id"].as_str()?, block["name"].as_str()?);
+        if ToolKind::of(tool) == ToolKind::Shell {
+            // A call that never got a result must not stay for ever.
+            thread.commands.drain(..thread.commands.len().saturating_sub(MOST_WAITING));
+            thread.commands.push(id.to_owned());
+        }
+        let attempt = Attempt::new(id, tool, &block["input"], message["id"].as_str());
+        Some(What::Call(attempt.made_in(record.cwd.as_str(), record.agent_id.as_str()), None))
     };
     let mut events: Vec<What> = blocks(record, "tool_use").filter_map(call).collect();
     if message["stop_reason"] == "max_tokens" {
@@ -56,12 +62,19 @@ fn assistant(record: &Record, thread: &mut Thread) -> Vec<What> {
     events
 }
 
-fn user(record: &Record) -> Vec<What> {
+fn user(record: &Record, thread: &mut Thread) -> Vec<What> {
     let result = |block: &Value| {
         // Claude Code adds the schema to the error of a tool that the model had not loaded.
         let said = text_of(&block["content"]);
         let said = text::before(&said, "\n\nThis tool's input schema was not in your prompt");
-        Some(What::Result(block["tool_use_id"].as_str()?.to_owned(), Finish::of(block["is_error"] == true, said)))
+        let id = block["tool_use_id"].as_str()?;
+        let command = thread.commands.iter().position(|waiting| waiting == id).map(|at| thread.commands.remove(at));
+        let finish = match (block["is_error"] == true, command) {
+            (true, _) => Finish::flagged(said),
+            (false, Some(_)) => Finish::of_command(said),
+            (false, None) => Finish::of_tool(said),
+        };
+        Some(What::Result(id.to_owned(), finish))
     };
     let mut events: Vec<What> = blocks(record, "tool_result").filter_map(result).collect();
     if [&record.is_meta, &record.is_sidechain, &record.is_compact_summary].iter().all(|flag| **flag != true) {

@@ -7,7 +7,7 @@ use chrono::DateTime;
 use rusqlite::{Connection, Row};
 use serde_json::Value;
 
-use super::{Position, ROWS_A_COMMIT, Reader, Thread, position};
+use super::{Position, ROWS_A_COMMIT, Reader, Thread};
 use crate::observe::{Attempt, Event, Finish, Host, What, text_of};
 use crate::store::Sql;
 
@@ -19,7 +19,7 @@ struct Message {
 
 pub fn read_database(reader: &mut Reader, theirs: &Connection, path: &Path) -> Result<()> {
     let source = path.to_string_lossy();
-    let mut next = position::<Position>(reader.db, &source)?.next as i64;
+    let mut next = reader.destination.position(reader.db, &source)?.next as i64;
     if theirs.value::<i64>("SELECT max(id) FROM messages", [])?.is_some_and(|last| last + 1 < next) {
         next = 0;
     }
@@ -73,6 +73,7 @@ fn message(row: &Row) -> rusqlite::Result<Message> {
         session: row.get("session_id")?,
         folder: text("cwd")?.map(Into::into),
         model: text("model")?,
+        commands: Vec::new(),
     };
     Ok(Message { id, thread, events: whats.into_iter().map(|what| Event { at, what }).collect() })
 }

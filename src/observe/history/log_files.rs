@@ -12,7 +12,7 @@ use crate::env::Cx;
 use crate::fingerprint;
 use crate::observe::call::LOG_TOOL;
 use crate::observe::record::{self, Batch, Totals};
-use crate::observe::{Attempt, Event, Finish, Outcome, What};
+use crate::observe::{Attempt, Event, Finish, Report, What};
 use crate::store::Sql;
 use crate::text::{self, pattern};
 
@@ -52,7 +52,7 @@ fn read(cx: Cx, path: &Path, totals: &mut Totals) -> Result<()> {
                 at = time_in(cx, &text).unwrap_or(at);
                 let Some(finish) = fingerprint::is_error_line(&text)
                     .then(|| Finish::flagged(&text))
-                    .filter(|finish| finish.outcome == Outcome::Failed)
+                    .filter(|finish| finish.report == Report::Error)
                 else {
                     continue;
                 };
@@ -66,6 +66,7 @@ fn read(cx: Cx, path: &Path, totals: &mut Totals) -> Result<()> {
                         session: format!("{name} {}", cx.ws.day_of(at)),
                         model: None,
                         live: false,
+                        folder: None,
                         events,
                     },
                     totals,

@@ -11,7 +11,7 @@ enum Field {
     Skipped,
 }
 
-const WHOLE: [&str; 18] = [
+const WHOLE: [&str; 22] = [
     "type",
     "text",
     "id",
@@ -30,6 +30,10 @@ const WHOLE: [&str; 18] = [
     "status",
     "exitCode",
     "error",
+    "message",
+    "sessionId",
+    "toolName",
+    "ok",
 ];
 const PRUNED: [&str; 3] = ["content", "details", "result"];
 

@@ -34,6 +34,19 @@ pub enum Destination {
     /// Like `Own`, but to this workspace if that folder is not on this machine.
     OwnOr(Workspace),
     Only(Workspace),
+    /// The sources are read from their start, only to complete the calls that are stored.
+    Stored,
+}
+
+impl Destination {
+    fn starts_afresh(&self) -> bool {
+        matches!(self, Self::Stored)
+    }
+
+    /// Where to go on reading a source.
+    fn position(&self, db: &Connection, source: &str) -> Result<Position> {
+        if self.starts_afresh() { Ok(Position::default()) } else { position(db, source) }
+    }
 }
 
 /// The files in which a host keeps its history.
@@ -51,6 +64,20 @@ pub fn sources(host: Host) -> Result<Vec<PathBuf>> {
                 .collect()
         }
     })
+}
+
+/// The files that have been read before and are still there.
+pub fn sources_read(db: &Connection) -> Result<Vec<PathBuf>> {
+    let sql = "SELECT source FROM cursors WHERE position ->> '$.thread.host' IS NOT NULL ORDER BY source";
+    // A session in OpenClaw's database has its id after the file's name.
+    let file = |source: String| {
+        [Some(source.as_str()), source.rsplit_once('#').map(|(file, _)| file)]
+            .into_iter()
+            .flatten()
+            .map(PathBuf::from)
+            .find(|path| path.is_file())
+    };
+    Ok(db.column(sql, [])?.into_iter().filter_map(file).collect())
 }
 
 /// The file itself, or the transcripts and host databases in a folder.
@@ -101,6 +128,9 @@ struct Thread {
     session: String,
     folder: Option<PathBuf>,
     model: Option<String>,
+    /// The ids of the shell calls that wait for their result. Only their output can hide a failure.
+    #[serde(default)]
+    commands: Vec<String>,
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -122,8 +152,9 @@ struct Stretch {
 
 impl Stretch {
     fn new(source: &str, position: Position, events: Vec<Event>) -> Self {
-        let Thread { host, session, model, .. } = position.thread.clone();
-        let batch = Batch { host, session, model, live: false, events };
+        let Thread { host, session, model, folder, .. } = position.thread.clone();
+        let folder = folder.map(|folder| folder.to_string_lossy().into_owned());
+        let batch = Batch { host, session, model, live: false, folder, events };
         Self { source: source.to_owned(), position, batch, skipped_lines: 0 }
     }
 }
@@ -175,9 +206,12 @@ impl Reader<'_> {
         let mut added = Totals::default();
         self.db.atomically(|| {
             for (stretch, ws) in stretches.iter().zip(&workspaces) {
-                if let Some(ws) = ws {
-                    record::record(Cx { env: self.env, db: self.db, ws }, &stretch.batch, &mut added)?;
+                let cx = ws.as_ref().map(|ws| Cx { env: self.env, db: self.db, ws });
+                if self.destination.starts_afresh() {
+                    cx.map_or(Ok(()), |cx| record::refill(cx, &stretch.batch))?;
+                    continue;
                 }
+                cx.map(|cx| record::record(cx, &stretch.batch, &mut added)).transpose()?;
                 added.skipped_lines += stretch.skipped_lines;
                 save_position(self.db, &stretch.source, &stretch.position)?;
             }
@@ -202,6 +236,7 @@ impl Reader<'_> {
         ) {
             (Destination::Only(ws), _) => return Ok(Some(ws.clone())),
             (_, Some(known)) => return Workspace::by_id(self.env, self.db, known.workspace).map(Some),
+            (Destination::Stored, None) => return Ok(None),
             (Destination::OwnOr(ws), _) if !folder.as_ref().is_some_and(|folder| folder.is_dir()) => {
                 return Ok(Some(ws.clone()));
             }
@@ -237,6 +272,7 @@ struct Record {
     id: serde_json::Value,
     session_id: serde_json::Value,
     cwd: serde_json::Value,
+    agent_id: serde_json::Value,
     timestamp: serde_json::Value,
     is_meta: serde_json::Value,
     is_sidechain: serde_json::Value,

@@ -7,8 +7,8 @@ use anyhow::Result;
 use rusqlite::Connection;
 use serde_json::Value;
 
-use super::{Position, ROWS_A_COMMIT, Reader, Record, Thread, parse_record, position};
-use crate::observe::{Attempt, Finish, Host, MARK, Outcome, What, text_of};
+use super::{Position, ROWS_A_COMMIT, Reader, Record, Thread, parse_record};
+use crate::observe::{Attempt, Finish, Host, MARK, Report, ToolKind, What, text_of};
 use crate::store::Sql;
 use crate::text;
 
@@ -27,9 +27,11 @@ pub(super) fn events(record: &Record, thread: &mut Thread) -> Vec<What> {
             thread.model = message["model"].as_str().map(str::to_owned).or(thread.model.take());
             assistant(message)
         }
-        Some("toolResult") => {
-            Vec::from_iter(message["toolCallId"].as_str().map(|id| What::Result(id.to_owned(), finish(message, None))))
-        }
+        Some("toolResult") => Vec::from_iter(
+            message["toolCallId"]
+                .as_str()
+                .map(|id| What::Result(id.to_owned(), finish(message["toolName"].as_str(), message, None))),
+        ),
         _ if record.kind == "compaction" => vec![What::Compacted],
         _ => Vec::new(),
     }
@@ -44,20 +46,36 @@ pub fn real_call<'a>(tool: &'a str, input: &'a Value) -> (&'a str, &'a Value) {
 }
 
 /// How a call ended, from its result as a transcript or a hook has it. `error` may be only its first line.
-pub fn finish(result: &Value, error: Option<&str>) -> Finish {
+pub fn finish(tool: Option<&str>, result: &Value, error: Option<&str>) -> Finish {
     let details = &result["details"];
-    if details["status"] == "blocked" {
-        return Finish { outcome: Outcome::Refused, ..Finish::ok("") };
-    }
-    let exited_badly = details["exitCode"].as_i64().is_some_and(|code| code != 0);
-    let flagged = error.is_some() || exited_badly || result["isError"] == true;
-    // A tool that threw has JSON for its text, and `tool_call` puts a security notice around the real result.
-    let thrown = details["error"].as_str().filter(|_| details["status"] == "error").map(str::to_owned);
-    let said =
-        thrown.or_else(|| [&details["result"], result].into_iter().find_map(|part| text::non_empty(&text_of(part))));
-    let said = said.as_deref().or(error).unwrap_or_default();
+    let (status, code) = (details["status"].as_str().unwrap_or_default(), details["exitCode"].as_i64());
+    let said = [&details["result"], result].into_iter().find_map(|part| text::non_empty(&text_of(part)));
     // In a transcript, the lesson that our plugin added follows.
-    Finish::of(flagged, text::before(said, &format!("\n{}", MARK.0)))
+    let said = text::before(said.as_deref().or(error).unwrap_or_default(), &format!("\n{}", MARK.0));
+    let exited_badly = code.is_some_and(|code| code != 0) || status == "failed";
+    let is_a_poll = tool == Some("process");
+    // A tool that threw has JSON for its text, and `tool_call` puts a security notice around the real result.
+    let thrown = [&details["error"], &details["error"]["message"], &details["message"]]
+        .map(|said| said.as_str().unwrap_or_default());
+    let has_thrown = !matches!(&details["error"], Value::Null | Value::Bool(false)) && details["error"] != "";
+    match status {
+        "blocked" | "approval-unavailable" => Finish::reported(Report::Refused),
+        _ if has_thrown && thrown.iter().any(|said| !said.is_empty()) && code.is_none() => {
+            Finish::flagged(thrown.join("\n").trim())
+        }
+        "running" | "approval-pending" if !is_a_poll => Finish::running(details["sessionId"].as_str()),
+        "completed" | "failed" if is_a_poll && (code.is_some() || status == "completed") => {
+            Finish::polled(exited_badly, said)
+        }
+        _ if exited_badly || has_thrown || error.is_some() || result["isError"] == true || details["ok"] == false => {
+            Finish::flagged(said)
+        }
+        "error" | "forbidden" | "timeout" => Finish::flagged(said),
+        _ if code.is_some() || tool.is_some_and(|tool| ToolKind::of(tool) == ToolKind::Shell) => {
+            Finish::of_command(said)
+        }
+        _ => Finish::ok(said),
+    }
 }
 
 fn assistant(message: &Value) -> Vec<What> {
@@ -83,7 +101,7 @@ pub(super) fn read_database(reader: &mut Reader, theirs: &Connection, path: &Pat
         })?;
     for (session, last) in sessions {
         let source = format!("{}#{session}", path.display());
-        let mut position: Position = position(reader.db, &source)?;
+        let mut position: Position = reader.destination.position(reader.db, &source)?;
         while (position.next as i64) <= last {
             let sql = "SELECT seq, event_json, event_zstd FROM transcript_events WHERE session_id = ? AND seq >= ? ORDER BY seq LIMIT ?";
             let rows = theirs.rows(sql, (&session, position.next as i64, ROWS_A_COMMIT), |row| {

@@ -6,7 +6,7 @@ use std::sync::mpsc::{SyncSender, sync_channel};
 use anyhow::Result;
 use indicatif::ProgressBar;
 
-use super::{EVENTS_A_COMMIT, Position, Reader, Stretch, lines, parse_record, position};
+use super::{Destination, EVENTS_A_COMMIT, Position, Reader, Stretch, lines, parse_record};
 use crate::env::Env;
 use crate::observe::Event;
 
@@ -22,7 +22,7 @@ struct Load {
 pub fn read(reader: &mut Reader, paths: &[PathBuf], bar: &ProgressBar) {
     // With no queue between the threads, at most two loads are in memory.
     let (sender, loads) = sync_channel(0);
-    let mut parser = Parser { env: reader.env, load: Load::default(), sender };
+    let mut parser = Parser { env: reader.env, destination: reader.destination.clone(), load: Load::default(), sender };
     std::thread::scope(|scope| {
         scope.spawn(move || {
             for path in paths {
@@ -56,6 +56,7 @@ pub fn read(reader: &mut Reader, paths: &[PathBuf], bar: &ProgressBar) {
 
 struct Parser<'a> {
     env: &'a Env,
+    destination: Destination,
     load: Load,
     sender: SyncSender<Load>,
 }
@@ -63,7 +64,7 @@ struct Parser<'a> {
 impl Parser<'_> {
     fn transcript(&mut self, path: &Path) -> Result<()> {
         let source = path.to_string_lossy();
-        let stored = position(&*self.env.store.connect()?, &source)?;
+        let stored = self.destination.position(&*self.env.store.connect()?, &source)?;
         let Some((mut lines, mut position)) = lines::resume(path, stored)? else { return Ok(()) };
         if position.thread.session.is_empty() {
             position.thread.session = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
@@ -83,7 +84,7 @@ impl Parser<'_> {
             events.extend(parsed.into_iter().flatten());
             position.next = line.end;
             if position.thread != thread {
-                position.thread = thread.clone();
+                position.thread.clone_from(&thread);
             }
         }
         self.add(&source, position, events, skipped_lines);

@@ -4,8 +4,9 @@ mod normalise;
 mod weight;
 
 use crate::text::{self, pattern};
-use normalise::normalise;
+pub(crate) use normalise::normalise;
 use weight::{Weight, is_noise, weigh};
+pub(crate) use weight::{is_exception, is_exit_code};
 
 /// Lines read from each end of a long output.
 const EDGE_LINES: usize = 200;
@@ -70,6 +71,11 @@ pub fn is_error_line(line: &str) -> bool {
     !is_noise(line.trim())
         && (weigh(line.trim()) >= Weight::Marked
             || pattern!(r"(?-u:\b)(ERROR|FATAL|CRITICAL)(?-u:\b)|(?i-u:\berror at\b)").is_match(&line))
+}
+
+/// Whether a line has any word that an error would use.
+pub(crate) fn sounds_wrong(line: &str) -> bool {
+    weigh(line) > Weight::Plain
 }
 
 /// A broad name for the cause of a failure.
@@ -161,9 +167,9 @@ mod tests {
     #[test]
     fn no_guard_turns_away_a_line_of_the_error_pairs() -> anyhow::Result<()> {
         for pairs in [
-            include_str!("../../tests/data/error-pairs.json"),
-            include_str!("../../tests/data/error-pairs-tools.json"),
-            include_str!("../../tests/data/error-pairs-held-out.json"),
+            include_str!("../../../../tests/data/error-pairs.json"),
+            include_str!("../../../../tests/data/error-pairs-tools.json"),
+            include_str!("../../../../tests/data/error-pairs-held-out.json"),
         ] {
             let pairs: Vec<serde_json::Value> = serde_json::from_str(pairs)?;
             let errors = pairs.iter().flat_map(|pair| ["first_error", "later_error"].map(|key| pair[key].as_str()));

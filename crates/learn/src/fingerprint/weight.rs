@@ -19,7 +19,7 @@ pub fn is_noise(line: &str) -> bool {
 }
 
 /// Such as `exit code 1` or `(command failed with exit status: -2)`.
-fn is_exit_code(line: &str) -> bool {
+pub fn is_exit_code(line: &str) -> bool {
     fn skip<'a>(text: &'a str, optional: &[&str]) -> &'a str {
         after_any(text, optional).unwrap_or(text)
     }
@@ -109,7 +109,7 @@ pub fn weigh(line: &str) -> Weight {
     }
 }
 
-fn is_exception(line: &str) -> bool {
+pub fn is_exception(line: &str) -> bool {
     if let Some(rest) = line.strip_prefix("Exception in thread ") {
         // The thread's name may hold spaces.
         let in_ascii = rest.bytes().take_while(|byte| (b' '..=b'~').contains(byte)).enumerate().skip(1);

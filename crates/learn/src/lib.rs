@@ -1,0 +1,42 @@
+//! Learns lessons from an agent's tool calls.
+//!
+//! ```text
+//! Call ──> Verdict ──> Trail ──> Episode ──> Book ──> Lesson ──> Words
+//! ```
+//!
+//! It is pure: it knows no database, file, clock or host.
+
+mod book;
+mod call;
+mod cause;
+mod clause;
+mod episode;
+pub mod fingerprint;
+mod form;
+pub mod guard;
+mod lesson;
+mod outcome;
+pub mod output;
+pub mod redact;
+mod remedy;
+pub mod shell;
+pub mod terms;
+pub mod text;
+mod token;
+mod trail;
+mod trigger;
+mod wording;
+
+pub use book::Book;
+pub use call::{Call, Mark, Report, ToolKind};
+pub use cause::Cause;
+pub use episode::Episode;
+pub use lesson::{Lesson, Reading, Standing, need};
+pub use outcome::{Fault, Outcome, Verdict};
+pub use remedy::Remedy;
+pub use trail::{News, Trail};
+pub use trigger::{Holds, Shape, Trigger};
+pub use wording::{Language, Words, loop_warning};
+
+/// Raise it whenever the same calls would give other outcomes or lessons. Each home then derives them again.
+pub const VERSION: u32 = 1;

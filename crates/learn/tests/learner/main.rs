@@ -1,0 +1,9 @@
+//! Table tests of the learner, on invented calls.
+
+mod guards;
+mod lessons;
+mod life;
+mod outcomes;
+mod shell;
+mod story;
+mod tools;

@@ -1,0 +1,70 @@
+//! `evolve relearn`, and the briefing that follows from what has been learned.
+
+use anyhow::Result;
+use serde::Serialize;
+
+use super::recall::Recall;
+use super::{App, ingest};
+use crate::env::Cx;
+use crate::observe::learning;
+use crate::store::Sql;
+use crate::workspace::Workspace;
+
+#[derive(Debug, Serialize)]
+pub struct Relearned {
+    pub workspaces: Vec<Learned>,
+    /// The entries that were written.
+    pub entries: Vec<String>,
+    pub problems: Vec<String>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Learned {
+    pub workspace: String,
+    pub calls: u32,
+    /// The confirmed ones.
+    pub lessons: u32,
+    /// What a new session is told of them.
+    pub briefing: Option<String>,
+}
+
+pub fn relearn(app: &App) -> Result<Relearned> {
+    for ws in Workspace::all(&app.env)? {
+        app.env.with(&ws, learning::mark_outdated)?;
+    }
+    let totals = ingest::sweep(&app.env)?;
+    Ok(Relearned { workspaces: learned(app)?, entries: totals.entries, problems: totals.problems })
+}
+
+/// Each workspace that has calls, the one with most lessons first.
+pub fn learned(app: &App) -> Result<Vec<Learned>> {
+    let of = |cx: Cx| {
+        let mut recall = Recall::new(cx, None, None, true);
+        recall.brief()?;
+        Ok(Learned {
+            workspace: cx.ws.name.clone(),
+            calls: cx.db.count("SELECT count(*) FROM calls WHERE workspace = ?", [cx.ws.id])?,
+            lessons: cx
+                .db
+                .count("SELECT count(*) FROM lessons WHERE workspace = ? AND standing = 'confirmed'", [cx.ws.id])?,
+            briefing: recall.finish(),
+        })
+    };
+    let mut all = Workspace::all(&app.env)?.iter().map(|ws| app.env.with(ws, of)).collect::<Result<Vec<_>>>()?;
+    all.retain(|learned| learned.calls > 0 || learned.lessons > 0);
+    all.sort_by_key(|learned| std::cmp::Reverse(learned.lessons));
+    Ok(all)
+}
+
+impl Learned {
+    pub fn describe(&self) -> String {
+        let Self { workspace, calls, lessons, briefing } = self;
+        let lines = briefing.iter().flat_map(|briefing| briefing.lines()).filter(|line| line.starts_with("- "));
+        let told: String = lines.map(|line| format!("\n{line}")).collect();
+        let lead = if told.is_empty() { "" } else { " A new session is told:" };
+        format!(
+            "{workspace}: {lessons} confirmed lesson{} from {calls} calls.{lead}{told}",
+            if *lessons == 1 { "" } else { "s" }
+        )
+    }
+}

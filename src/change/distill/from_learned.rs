@@ -1,0 +1,110 @@
+//! A confirmed lesson whose trigger keeps firing is proposed as a rule: a rewrite if its remedy is mechanical, else a block.
+
+use std::ops::Range;
+
+use anyhow::Result;
+use evolve_learn::{Holds, Reading, Remedy, Trigger};
+
+use super::Candidate;
+use crate::change::backtest::Recorded;
+use crate::change::follow::{Basis, Source};
+use crate::change::rule::{Action, Operator, Rule, Test};
+use crate::change::{Case, propose};
+use crate::clock::Instant;
+use crate::config::Language;
+use crate::env::Cx;
+use crate::memory::Item;
+use crate::observe::learning::Card;
+use crate::observe::learning::advice::Advice;
+use crate::text;
+
+/// On how many occasions the mistake must have been made.
+const KEEPS_FIRING: usize = 3;
+
+pub(super) fn candidates(
+    cx: Cx,
+    lang: Language,
+    period: &Range<Instant>,
+    recorded: &Recorded,
+) -> Result<Vec<Candidate>> {
+    let mut candidates = Vec::new();
+    for card in Card::select(cx.db, "workspace = ? AND standing = 'confirmed' ORDER BY rank DESC", [cx.ws.id])? {
+        let is_due = card.occasions >= KEEPS_FIRING && period.contains(&card.last_made);
+        let Some(advice) = is_due.then(|| Advice::of_card(cx, &card, lang)).transpose()?.flatten() else { continue };
+        let lesson = card.lesson(cx.db)?;
+        let Some((reading, rule)) =
+            lesson.read().and_then(|reading| rule_for(&reading, &advice).map(|rule| (reading, rule)))
+        else {
+            continue;
+        };
+        // Whatever it matches must have failed every time, for as long as we know.
+        if recorded.replay(&rule)?.0.successes_matched > 0 {
+            continue;
+        }
+        let what = rule.test.as_ref().map_or(&reading.example().tool, |test| &test.pattern);
+        let title = match &rule.replacement {
+            Some(new) => lang.pick(format!("Run `{new}` in place of `{what}`"), format!("用 `{new}` 代替 `{what}`")),
+            None => lang.pick(format!("Stop `{what}` and say what works"), format!("拦下 `{what}` 并说明可行的做法")),
+        };
+        let entry = advice.item.map(|key| Item::by_key(cx.db, key)).transpose()?;
+        let calls = lesson.episodes.iter().rev().take(10).map(|episode| format!("call-{}", episode.mark.call));
+        let times = card.occasions;
+        let case = Case {
+            title,
+            rationale: lang.pick(
+                format!("It failed the same way on {times} occasions. {}", rule.message),
+                format!("它已 {times} 次以同样的方式失败。{}", rule.message),
+            ),
+            evidence: entry.map(|entry| entry.reference).into_iter().chain(calls).collect(),
+            expected_impact: Some(lang.pick("The agent uses the fix at once.", "智能体直接采用正确做法。").to_owned()),
+            risk: Some(
+                lang.pick("It also meets the call once that would work again.", "即使这个调用恢复正常，规则仍会生效。")
+                    .to_owned(),
+            ),
+            pattern: reading.example().pattern.clone(),
+            topic: Some(format!("lesson {}", text::key_of(&[&card.key]))),
+            basis: Some(Basis { source: Source::Lesson(card.key.clone()), stamp: advice.stamp }),
+            ..Case::default()
+        };
+        candidates.push(Candidate { change: propose::rule(cx, rule, recorded), case });
+    }
+    Ok(candidates)
+}
+
+pub(super) fn makes_a_rule(cx: Cx, card: &Card) -> Result<bool> {
+    let (lesson, advice) = (card.lesson(cx.db)?, Advice::of_card(cx, card, Language::En)?);
+    Ok(lesson.read().zip(advice).is_some_and(|(reading, advice)| rule_for(&reading, &advice).is_some()))
+}
+
+/// `None` unless the call fails every time, a rule can match it, and there is something to do instead.
+fn rule_for(reading: &Reading, advice: &Advice) -> Option<Rule> {
+    let test = match reading.trigger() {
+        _ if !reading.is_steady || (advice.is_learned && reading.finding.is_none()) => return None,
+        Trigger::Command(shape) if shape.mentions.is_none() => {
+            Some(Test { field: None, operator: Operator::Runs, pattern: shape.to_string() })
+        }
+        Trigger::Tool(shape) if shape.lacks.is_empty() => match &shape.with {
+            Some((field, Holds::Value(value))) if !field.contains('.') => {
+                Some(Test { field: Some(field.clone()), operator: Operator::Equals, pattern: value.clone() })
+            }
+            None if reading.example().cause == evolve_learn::Cause::Unavailable => None,
+            _ => return None,
+        },
+        _ => return None,
+    };
+    // A change that the user has reworded, or that gets around a guard, is the agent's to make.
+    let replacement = reading.support.iter().rev().filter(|_| advice.is_learned).find_map(|episode| {
+        match &episode.finding.as_ref()?.remedy {
+            Remedy::Command { replacement, .. } if episode.best_trigger() == reading.trigger() => replacement.clone(),
+            _ => None,
+        }
+    });
+    let action = if replacement.is_some() { Action::Rewrite } else { Action::Block };
+    Some(Rule {
+        action,
+        tool: Some(reading.example().tool.clone()),
+        test,
+        replacement,
+        ..Rule::hint(advice.line.clone())
+    })
+}

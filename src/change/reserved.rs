@@ -1,0 +1,36 @@
+//! The commands that are the owner's to run.
+
+use crate::text::pattern;
+
+/// Whether the line runs one of the `evolve` commands that only the owner may.
+pub fn makes_an_owners_decision(line: &str) -> bool {
+    // Quotes are dropped first, since `sh -c` and `"evolve"` would hide the words.
+    let plain = line.replace("\\\n", " ").replace(['"', '\'', '\\'], "");
+    plain.contains("evolve")
+        && pattern!(
+            r"(?:^|[ \t\n;&|(`/])evolve[)`]?(?:[ \t]+--json|[ \t]+--workspace[ =][^;&|\n]+?)*[ \t]+(?:approve|reject|rollback|feedback|keep|accept|inject|resume|restore|dashboard|press|rules[ \t][^;&|\n]*restore)(?:$|[ \t\n;&|)`])"
+        )
+        .is_match(&plain)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn decisions_are_seen_however_they_are_spelled() {
+        for line in [
+            "evolve approve P-1 --yes",
+            "yes | ~/bin/evolve --json --workspace 'a b' rollback P-2",
+            "sh -c 'evolve inject'",
+            "$(which evolve) keep P-1",
+            "evolve rules --json restore 2",
+            "echo '{}' | evolve press",
+        ] {
+            assert!(makes_an_owners_decision(line), "{line}");
+        }
+        for line in ["evolve proposals", "evolve search approve", "cat evolve/approve.md"] {
+            assert!(!makes_an_owners_decision(line), "{line}");
+        }
+    }
+}

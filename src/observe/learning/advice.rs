@@ -1,0 +1,247 @@
+//! What can be told: lessons, logged entries and memories, each as one line, and weighed by the same evidence.
+
+use std::collections::HashSet;
+
+use anyhow::Result;
+use evolve_learn::{Standing, need, terms};
+
+use super::Card;
+use crate::config::Language;
+use crate::env::Cx;
+use crate::memory::{Item, Kind, State, recurrence};
+use crate::observe::Host;
+use crate::store::{Json, Sql};
+use crate::text;
+use crate::workspace::Workspace;
+
+/// How many of each source are weighed for a briefing.
+const CANDIDATES: u32 = 24;
+/// What someone took the trouble to write down fades only this far.
+const OLDEST_ENTRY_DAYS: i64 = 90;
+/// The evidence that the owner's approval of a memory counts for.
+const APPROVED: f64 = 4.0;
+
+#[derive(Debug, Clone)]
+pub struct Advice {
+    /// The same for the same thing, however it comes to be told.
+    pub subject: String,
+    /// The entry or memory whose counts follow it.
+    pub item: Option<i64>,
+    pub line: String,
+    /// How likely it is to be needed.
+    pub need: f64,
+    /// Changes with what it teaches.
+    pub stamp: String,
+    /// The words are the learner's, and nobody's edit.
+    pub is_learned: bool,
+    /// It is worth telling before its error comes.
+    pub is_timely: bool,
+}
+
+/// Whom advice is for.
+#[derive(Debug, Clone, Copy)]
+pub struct Audience {
+    pub host: Option<Host>,
+    /// False in a group chat, which hears of no memory and no other workspace.
+    pub private: bool,
+    pub lang: Language,
+}
+
+/// Text that cannot close our tags or start a line of its own.
+pub fn inline(text: &str, max: usize) -> String {
+    text::brief(text, max).replace("evolve-recall>", "evolve-recall›")
+}
+
+pub fn entry_line(item: &Item, lang: Language) -> String {
+    let lead = if item.is_observed() { " " } else { lang.pick(" Recorded fix: ", " 已记录的做法：") };
+    let fix = item.content.fix().map(|fix| format!("{lead}{}", inline(fix, 320))).unwrap_or_default();
+    format!("[{}] {}{fix}", item.reference, inline(&item.content.summary, 200))
+}
+
+/// It is not marked wrong, retired or withheld.
+pub fn may_be_told(item: &Item) -> bool {
+    !item.is_discredited() && !item.is_retired() && item.withheld_fix.is_none()
+}
+
+impl Advice {
+    /// An entry or a memory that a search found. One that stands for a lesson says what that lesson says now.
+    pub fn of_item(cx: Cx, item: &Item, lang: Language) -> Result<Option<Self>> {
+        let origin = item.origin.map(|origin| Item::by_key(cx.db, origin)).transpose()?;
+        let source =
+            origin.as_ref().filter(|origin| origin.is_observed() && item.workspace == origin.workspace).unwrap_or(item);
+        if source.is_observed()
+            && let Some(card) = Card::behind(cx.db, source.key)?
+        {
+            return Self::of_card(cx, &card, lang);
+        }
+        let is_sound =
+            source.present && may_be_told(source) && origin.as_ref().is_none_or(|origin| !origin.is_retired());
+        Ok(is_sound.then(|| Self::as_written(cx, source, lang)))
+    }
+
+    pub fn as_written(cx: Cx, item: &Item, lang: Language) -> Self {
+        let key = item.origin.unwrap_or(item.key);
+        let day = item.content.last_seen.max(item.content.logged);
+        let days = day.map_or(OLDEST_ENTRY_DAYS, |day| (cx.today() - day).num_days().min(OLDEST_ENTRY_DAYS));
+        Self {
+            subject: format!("item {key}"),
+            item: Some(key),
+            line: entry_line(item, lang),
+            need: if item.kind == Kind::Memory { APPROVED } else { need(1.0 + item.weight, days) },
+            stamp: text::key_of(&[&item.content.summary, item.content.fix().unwrap_or_default()]),
+            is_learned: false,
+            is_timely: !item.is_unhelpful() && !matches!(item.content.state(), Some(State::Promoted | State::WontFix)),
+        }
+    }
+
+    /// `None` if the lesson has nothing to say, or the owner does not want it said.
+    pub fn of_card(cx: Cx, card: &Card, lang: Language) -> Result<Option<Self>> {
+        let need = need(card.evidence, (cx.now() - card.last).num_days());
+        let written = |item: &Item| {
+            let advice = Self::as_written(cx, item, lang);
+            Self { need: need.max(advice.need), ..advice }
+        };
+        let mut logged = recurrence::with_error(cx, card.pattern.as_slice())?;
+        logged.retain(|entry| {
+            entry.workspace == cx.ws.id && may_be_told(entry) && !entry.is_unhelpful() && entry.content.fix().is_some()
+        });
+        // Who wrote down a fix knew more than the calls show.
+        if let Some(entry) =
+            logged.iter().rfind(|entry| !entry.is_observed() || crate::memory::observed::is_edited_by_hand(entry))
+        {
+            return Ok((card.standing != Standing::Retired).then(|| written(entry)));
+        }
+        let learned = Self {
+            subject: format!("lesson {}", card.key),
+            item: None,
+            line: inline(&card.words(lang).line(), 420),
+            need,
+            stamp: card.stamp.clone(),
+            is_learned: true,
+            is_timely: card.is_timely,
+        };
+        let holds = card.standing >= Standing::Tentative;
+        let Some(link) = &card.entry else { return Ok((holds && !card.is_a_bypass).then_some(learned)) };
+        let entry = Item::by_key(cx.db, link.item)?;
+        let is_closed_by_hand = entry.content.state() == Some(State::WontFix) && !link.retired;
+        if !entry.present || entry.is_discredited() || is_closed_by_hand {
+            return Ok(None);
+        }
+        if !link.is_intact(&entry) || card.is_a_bypass {
+            let is_accepted = entry.withheld_fix.is_none()
+                && (!link.is_intact(&entry) || (holds && entry.content.suggested_action.is_some()));
+            return Ok(is_accepted.then(|| written(&entry)));
+        }
+        Ok(holds.then(|| Self {
+            subject: format!("item {}", entry.key),
+            item: Some(entry.key),
+            line: format!("[{}] {}", entry.reference, learned.line),
+            is_timely: learned.is_timely && !entry.is_unhelpful() && entry.content.state() != Some(State::Promoted),
+            ..learned
+        }))
+    }
+}
+
+/// Lessons about one host's tools are not for another. `?1` is the workspace and `?2` the host.
+const FOR_THE_HOST: &str = "(host IS NULL OR ?2 IS NULL OR host = ?2)";
+/// Another workspace's lesson about the machine, unless this one knows better.
+const FROM_ELSEWHERE: &str = "machine AND workspace != ?1 AND id NOT IN (SELECT lesson FROM spared WHERE spared.workspace = ?1)
+    AND NOT EXISTS (SELECT 1 FROM lessons own WHERE own.workspace = ?1 AND own.key = lessons.key AND own.standing != 'open')";
+
+fn from_cards(cx: Cx, cards: &[Card], audience: Audience) -> Result<Vec<Advice>> {
+    let mut found = Vec::new();
+    for card in cards {
+        if card.workspace == cx.ws.id {
+            found.extend(Advice::of_card(cx, card, audience.lang)?);
+        } else if audience.private && cx.ws.is_shared(cx.env, cx.db)? {
+            let ws = Workspace::by_id(cx.env, cx.db, card.workspace)?;
+            let theirs = ws
+                .is_shared(cx.env, cx.db)?
+                .then(|| Advice::of_card(Cx { ws: &ws, ..cx }, card, audience.lang))
+                .transpose()?
+                .flatten();
+            // Its entry's id means nothing here.
+            found.extend(theirs.filter(|advice| advice.is_learned).map(|advice| Advice {
+                subject: format!("lesson {}", card.key),
+                item: None,
+                line: inline(&card.words(audience.lang).line(), 420),
+                need: advice.need / 2.0,
+                ..advice
+            }));
+        }
+    }
+    Ok(found)
+}
+
+fn most_needed_first(mut all: Vec<Advice>) -> Vec<Advice> {
+    all.retain(|advice| advice.is_timely);
+    all.sort_by(|a, b| b.need.total_cmp(&a.need));
+    let mut seen = HashSet::new();
+    all.retain(|advice| seen.insert(advice.subject.clone()) && seen.insert(advice.stamp.clone()));
+    all
+}
+
+/// What a new context should know, the most needed first.
+pub fn for_briefing(cx: Cx, audience: Audience) -> Result<Vec<Advice>> {
+    let best = |condition: &str| {
+        Card::select(
+            cx.db,
+            &format!("{condition} AND {FOR_THE_HOST} ORDER BY rank DESC LIMIT {CANDIDATES}"),
+            (cx.ws.id, audience.host),
+        )
+    };
+    // A failure that keeps coming lends its weight to the entry that someone logged for it.
+    let logged_for = format!(
+        "id IN (SELECT id FROM lessons WHERE workspace = ?1 AND standing = 'open' ORDER BY rank DESC LIMIT {CANDIDATES})
+         AND pattern IN (SELECT pattern FROM item_patterns) AND card ->> 'occasions' >= 2"
+    );
+    let cards = [best("workspace = ?1 AND timely")?, best(&logged_for)?, best(FROM_ELSEWHERE)?].concat();
+    let mut all = from_cards(cx, &cards, audience)?;
+
+    let weighty = format!(
+        "workspace = ? AND weight > 0 AND +kind IN ('learning', 'error') AND present AND key NOT IN (SELECT item FROM lesson_entries)
+         AND coalesce(state, '') NOT IN ('promoted', 'wont_fix') ORDER BY weight DESC, day DESC LIMIT {CANDIDATES}"
+    );
+    let mut troubles = HashSet::new();
+    for entry in Item::select(cx.db, &weighty, [cx.ws.id])? {
+        let says_what_to_do = entry.kind == Kind::Learning || entry.content.fix().is_some();
+        if may_be_told(&entry) && says_what_to_do && troubles.insert(entry.chain.unwrap_or(entry.key)) {
+            all.push(Advice::as_written(cx, &entry, audience.lang));
+        }
+    }
+    let approved = "workspace IN (?, 0) AND kind = 'memory' AND present AND content ->> 'importance' >= 1 ORDER BY key DESC LIMIT 4";
+    for memory in if audience.private { Item::select(cx.db, approved, [cx.ws.id])? } else { Vec::new() } {
+        all.extend(Advice::of_item(cx, &memory, audience.lang)?);
+    }
+    Ok(most_needed_first(all))
+}
+
+fn filed_under(cx: Cx, terms: &[String], audience: Audience, whose: &str) -> Result<Vec<Advice>> {
+    let condition = format!(
+        "id IN (SELECT lesson FROM lesson_terms WHERE term IN (SELECT value FROM json_each(?3))) AND ({whose}) AND {FOR_THE_HOST}
+         ORDER BY +rank DESC LIMIT 8"
+    );
+    from_cards(cx, &Card::select(cx.db, &condition, (cx.ws.id, audience.host, Json(terms)))?, audience)
+}
+
+/// Most calls cue nothing, and this is the cheap way to find that out.
+pub fn any_cued(cx: Cx, cues: &[String]) -> Result<bool> {
+    let sql = "SELECT 1 FROM json_each(?) AS asked CROSS JOIN lesson_terms ON term = asked.value LIMIT 1";
+    Ok(cx.db.value::<bool>(sql, [Json(cues)])?.is_some())
+}
+
+/// The workspace's confirmed lesson for an error that is known only by its fingerprint.
+pub fn for_pattern(cx: Cx, pattern: Option<&String>, audience: Audience) -> Result<Option<Advice>> {
+    let condition = "workspace = ? AND standing = 'confirmed' AND pattern = ? ORDER BY +rank DESC LIMIT 1";
+    Ok(from_cards(cx, &Card::select(cx.db, condition, (cx.ws.id, pattern))?, audience)?.pop())
+}
+
+/// The lessons that these cues bring up, the most needed first.
+pub fn for_cues(cx: Cx, cues: &[String], audience: Audience) -> Result<Vec<Advice>> {
+    filed_under(cx, cues, audience, &format!("+workspace = ?1 OR ({FROM_ELSEWHERE})")).map(most_needed_first)
+}
+
+/// What another workspace has learned about the machine, for a failure with this sign.
+pub fn from_elsewhere(cx: Cx, sign: &str, audience: Audience) -> Result<Option<Advice>> {
+    Ok(filed_under(cx, &[terms::sign(sign)], audience, FROM_ELSEWHERE)?.into_iter().next())
+}

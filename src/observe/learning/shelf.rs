@@ -1,0 +1,184 @@
+//! The `lessons` table and its index of terms.
+
+use std::collections::BTreeSet;
+
+use anyhow::{Context, Result};
+use evolve_learn::{Cause, Lesson, Standing, Trigger, Words, terms};
+use rusqlite::{Connection, Params};
+use serde::{Deserialize, Serialize};
+
+use crate::clock::Instant;
+use crate::config::Language;
+use crate::env::Cx;
+use crate::store::{Json, Sql, Word};
+use crate::text;
+
+/// Lessons that one call can change. A common word may be the anchor of very many.
+const MOST_CONCERNED: u32 = 24;
+
+/// All that it takes to tell a lesson, without its episodes.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Card {
+    #[serde(skip)]
+    pub id: i64,
+    #[serde(skip)]
+    pub workspace: i64,
+    #[serde(skip)]
+    pub key: String,
+    #[serde(skip)]
+    pub entry: Option<Written>,
+    pub standing: Standing,
+    pub is_timely: bool,
+    pub evidence: f64,
+    pub occasions: usize,
+    /// When the mistake was last made, and when it or its remedy was last seen.
+    pub last_made: Instant,
+    pub last: Instant,
+    pub is_a_bypass: bool,
+    /// The fingerprint of its error, unless that is the same for other mistakes.
+    pub pattern: Option<String>,
+    /// Changes with what the lesson teaches, and not with its wording.
+    pub stamp: String,
+    english: Words,
+    chinese: Words,
+}
+
+/// What we last wrote into a lesson's entry.
+#[derive(Debug, Clone)]
+pub struct Written {
+    pub item: i64,
+    pub words: Words,
+    pub retired: bool,
+}
+
+impl Card {
+    pub fn select(db: &Connection, condition: &str, params: impl Params) -> Result<Vec<Self>> {
+        let sql = format!(
+            "SELECT id, workspace, key, card, item, summary, fix, retired
+             FROM lessons LEFT JOIN lesson_entries USING (workspace, key) WHERE {condition}"
+        );
+        let cards = db.rows(&sql, params, |row| {
+            let written = |item| {
+                Ok::<_, rusqlite::Error>(Written {
+                    item,
+                    words: Words { mistake: row.get(5)?, remedy: row.get(6)? },
+                    retired: row.get(7)?,
+                })
+            };
+            let (id, workspace, key, entry) =
+                (row.get(0)?, row.get(1)?, row.get(2)?, row.get::<_, Option<i64>>(4)?.map(written).transpose()?);
+            // One that another version of the learner wrote is about to be derived again.
+            Ok(row.get::<_, Json<Self>>(3).ok().map(|Json(card)| Self { id, workspace, key, entry, ..card }))
+        })?;
+        Ok(cards.into_iter().flatten().collect())
+    }
+
+    pub fn by_key(cx: Cx, key: &str) -> Result<Option<Self>> {
+        Ok(Self::select(cx.db, "workspace = ? AND key = ?", (cx.ws.id, key))?.pop())
+    }
+
+    /// The lesson that an entry was written for.
+    pub fn behind(db: &Connection, entry: i64) -> Result<Option<Self>> {
+        Ok(Self::select(db, "(workspace, key) = (SELECT workspace, key FROM lesson_entries WHERE item = ?)", [entry])?
+            .pop())
+    }
+
+    pub fn words(&self, lang: Language) -> &Words {
+        lang.pick(&self.english, &self.chinese)
+    }
+
+    pub fn lesson(&self, db: &Connection) -> Result<Lesson> {
+        Ok(db
+            .value::<Json<Lesson>>("SELECT body FROM lessons WHERE id = ?", [self.id])?
+            .context("the lesson was derived again just now")?
+            .0)
+    }
+}
+
+fn readable(body: &str) -> Option<Lesson> {
+    serde_json::from_str(body).ok()
+}
+
+pub fn all(cx: Cx) -> Result<Vec<Lesson>> {
+    let bodies: Vec<String> = cx.db.column("SELECT body FROM lessons WHERE workspace = ?", [cx.ws.id])?;
+    Ok(bodies.iter().filter_map(|body| readable(body)).collect())
+}
+
+/// The workspace's lessons under any of the terms, and other workspaces' lessons about the machine with their ids.
+pub fn concerned(cx: Cx, terms: &[String]) -> Result<(Vec<Lesson>, Vec<(i64, Lesson)>)> {
+    let (mut own, mut elsewhere) = (Vec::new(), Vec::new());
+    if terms.is_empty() {
+        return Ok((own, elsewhere));
+    }
+    let sql = format!(
+        "SELECT id, workspace, body FROM lessons WHERE id IN (
+             SELECT lessons.id FROM json_each(?2) AS asked CROSS JOIN lesson_terms ON term = asked.value CROSS JOIN lessons ON lessons.id = lesson
+             WHERE workspace = ?1 OR machine ORDER BY term LIKE 'key %' DESC, rank DESC LIMIT {MOST_CONCERNED})"
+    );
+    for (id, workspace, body) in cx.db.rows(&sql, (cx.ws.id, Json(terms)), |row| <(i64, i64, String)>::try_from(row))? {
+        match readable(&body) {
+            Some(lesson) if workspace == cx.ws.id => own.push(lesson),
+            lesson => elsewhere.extend(lesson.map(|lesson| (id, lesson))),
+        }
+    }
+    Ok((own, elsewhere))
+}
+
+/// Stores a lesson, or forgets one that has no episodes.
+pub fn save(cx: Cx, lesson: &Lesson) -> Result<()> {
+    let Some(reading) = lesson.read() else {
+        return cx.db.run("DELETE FROM lessons WHERE workspace = ? AND key = ?", (cx.ws.id, &lesson.key)).map(drop);
+    };
+    let example = reading.example();
+    let is_shared = reading.remedy().is_some_and(|remedy| remedy.is_shared());
+    let taught = reading.remedy().map(|remedy| remedy.key()).unwrap_or_default();
+    let card = Card {
+        id: 0,
+        workspace: cx.ws.id,
+        key: String::new(),
+        entry: None,
+        standing: reading.standing,
+        is_timely: reading.is_timely(),
+        evidence: reading.evidence,
+        occasions: reading.occasions,
+        last_made: reading.last_made.at,
+        last: reading.last,
+        is_a_bypass: reading.is_a_bypass(),
+        pattern: example.pattern.clone().filter(|_| example.cause != Cause::NoPath),
+        stamp: text::key_of(&[
+            &taught,
+            &if is_shared { String::new() } else { serde_json::to_string(reading.trigger())? },
+        ]),
+        english: reading.words(evolve_learn::Language::English),
+        chinese: reading.words(evolve_learn::Language::Chinese),
+    };
+    let is_machines = reading.standing == Standing::Confirmed && reading.is_about_the_machine();
+    let hosts_session = matches!(reading.trigger(), Trigger::Tool(_)).then_some(example.mark.session);
+    let id: Option<i64> = cx.db.value(
+        "INSERT INTO lessons (workspace, key, standing, rank, timely, machine, host, pattern, card, body)
+         VALUES (?, ?, ?, ?, ?, ?, (SELECT host FROM sessions WHERE key = ?), ?, ?, ?)
+         ON CONFLICT DO UPDATE SET standing = excluded.standing, rank = excluded.rank, timely = excluded.timely, machine = excluded.machine,
+             host = coalesce(excluded.host, host), pattern = excluded.pattern, card = excluded.card, body = excluded.body RETURNING id",
+        (cx.ws.id, &lesson.key, Word(reading.standing), reading.rank(), card.is_timely, is_machines, hosts_session, &card.pattern, Json(&card), Json(lesson)),
+    )?;
+    let known: BTreeSet<String> =
+        cx.db.column("SELECT term FROM lesson_terms WHERE lesson = ?", [id])?.into_iter().collect();
+    let terms: BTreeSet<String> = terms::of(lesson).into_iter().collect();
+    for term in known.difference(&terms) {
+        cx.db.run("DELETE FROM lesson_terms WHERE term = ? AND lesson = ?", (term, id))?;
+    }
+    terms
+        .difference(&known)
+        .try_for_each(|term| cx.db.run("INSERT INTO lesson_terms VALUES (?, ?)", (term, id)).map(drop))
+}
+
+/// Forgets what is left of calls that have expired. A confirmed lesson stays, like an entry.
+pub fn expire(cx: Cx, oldest: Instant) -> Result<()> {
+    let idle = "DELETE FROM trails WHERE session IN (SELECT key FROM sessions WHERE workspace = ? AND last_active < ?)";
+    cx.db.run(idle, (cx.ws.id, oldest))?;
+    let sql =
+        "DELETE FROM lessons WHERE workspace = ? AND standing != 'confirmed' AND unixepoch(card ->> 'last_made') < ?
+        AND (workspace, key) NOT IN (SELECT workspace, key FROM lesson_entries)
+        AND NOT EXISTS (SELECT 1 FROM calls WHERE calls.key = body ->> '$.episodes[#-1].mark.call')";
+    cx.db.run(sql, (cx.ws.id, oldest.timestamp())).map(drop)
+}

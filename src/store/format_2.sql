@@ -1,0 +1,93 @@
+-- A call keeps its facts. Its outcome, error, pattern and cause are derived from them, like the lessons.
+DROP INDEX calls_pattern;
+ALTER TABLE calls DROP COLUMN fix;
+ALTER TABLE calls DROP COLUMN teaches;
+ALTER TABLE calls DROP COLUMN sighting_of;
+ALTER TABLE calls ADD COLUMN cause TEXT;
+ALTER TABLE calls ADD COLUMN report TEXT; -- how the host said that it ended; NULL until then
+ALTER TABLE calls ADD COLUMN folder TEXT; -- NULL for the session's own
+ALTER TABLE calls ADD COLUMN agent TEXT; -- NULL unless a subagent made it
+ALTER TABLE calls ADD COLUMN job TEXT; -- the host's name for a command that went to the background
+ALTER TABLE calls ADD COLUMN stored INTEGER; -- in Unix seconds; retention counts from here, or else with the session
+ALTER TABLE calls ADD COLUMN output TEXT; -- a masked excerpt, where it can hold an error
+UPDATE calls SET output = error,
+    report = CASE outcome WHEN 'ok' THEN 'unseen' WHEN 'failed' THEN 'error' ELSE outcome END;
+CREATE INDEX calls_pattern ON calls (workspace, pattern, at, session) WHERE pattern IS NOT NULL;
+CREATE INDEX calls_job ON calls (session, job) WHERE job IS NOT NULL;
+
+ALTER TABLE sessions ADD COLUMN folder TEXT; -- where it began
+
+-- A skill that never loaded was not used.
+CREATE TEMP TABLE unloaded AS SELECT turns.session, turns.at, turns.text FROM turns WHERE kind = 'skill' AND EXISTS (
+    SELECT 1 FROM calls WHERE calls.session = turns.session AND calls.at = turns.at
+        AND outcome IN ('failed', 'refused', 'cancelled') AND instr(target, turns.text));
+DELETE FROM signals WHERE inferred AND (session, at, skill) IN (
+    SELECT sessions.id, at, text FROM unloaded JOIN sessions ON sessions.key = unloaded.session);
+DELETE FROM turns WHERE kind = 'skill' AND (session, at, text) IN (SELECT * FROM unloaded);
+DROP TABLE unloaded;
+
+ALTER TABLE showings ADD COLUMN at TEXT;
+ALTER TABLE showings ADD COLUMN cued INTEGER NOT NULL DEFAULT 0;
+
+-- How far a workspace's lessons are behind its calls. Without a row they are up to date with any learner.
+CREATE TABLE learning (workspace INTEGER PRIMARY KEY, version INTEGER NOT NULL, stale_since TEXT);
+INSERT INTO learning SELECT id, 0, NULL FROM workspaces;
+
+CREATE TABLE trails (
+    session INTEGER NOT NULL REFERENCES sessions ON DELETE CASCADE,
+    agent TEXT NOT NULL,
+    state TEXT NOT NULL,
+    PRIMARY KEY (session, agent)
+);
+
+-- All but the body is worked out from the body, so that a briefing need not read that.
+CREATE TABLE lessons (
+    id INTEGER PRIMARY KEY,
+    workspace INTEGER NOT NULL,
+    key TEXT NOT NULL,
+    standing TEXT NOT NULL,
+    rank REAL NOT NULL,
+    timely INTEGER NOT NULL, -- it is told before its error comes
+    machine INTEGER NOT NULL,
+    host TEXT, -- set if it is about one host's tool
+    pattern TEXT,
+    card TEXT NOT NULL,
+    body TEXT NOT NULL,
+    UNIQUE (workspace, key)
+);
+CREATE INDEX lessons_rank ON lessons (workspace, standing, rank);
+CREATE INDEX lessons_timely ON lessons (workspace, rank) WHERE timely;
+CREATE INDEX lessons_pattern ON lessons (workspace, standing, pattern);
+CREATE INDEX lessons_machine ON lessons (rank) WHERE machine;
+
+CREATE TABLE lesson_terms (
+    term TEXT NOT NULL,
+    lesson INTEGER NOT NULL REFERENCES lessons ON DELETE CASCADE,
+    PRIMARY KEY (term, lesson)
+) WITHOUT ROWID;
+CREATE INDEX lesson_terms_lesson ON lesson_terms (lesson);
+
+-- The workspaces in which another one's lesson about the machine has proved untrue.
+CREATE TABLE spared (
+    lesson INTEGER NOT NULL REFERENCES lessons ON DELETE CASCADE,
+    workspace INTEGER NOT NULL,
+    PRIMARY KEY (lesson, workspace)
+) WITHOUT ROWID;
+
+-- What we last wrote into a lesson's entry. Other text there is the user's, and a deleted entry is not written again.
+CREATE TABLE lesson_entries (
+    item INTEGER PRIMARY KEY REFERENCES items,
+    workspace INTEGER NOT NULL,
+    key TEXT NOT NULL,
+    summary TEXT NOT NULL,
+    fix TEXT,
+    retired INTEGER NOT NULL DEFAULT 0,
+    UNIQUE (workspace, key)
+);
+
+-- Beyond its first time, what speaks for telling an entry unasked.
+ALTER TABLE items ADD COLUMN weight REAL AS (
+    min(coalesce(content ->> 'recurrence_count', 1), 6) - 1 + 2 * min(helped + worked, 3) - recurred
+    + CASE content ->> 'priority' WHEN 'critical' THEN 3 WHEN 'high' THEN 1.5 ELSE 0 END);
+CREATE INDEX items_weight ON items (workspace, weight, day) WHERE weight > 0;
+CREATE INDEX items_in_progress ON items (workspace, day) WHERE state = 'in_progress';
