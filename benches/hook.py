@@ -1,4 +1,4 @@
-"""Times whole hook processes, with 10,000 lessons and a million recorded calls, beside the least that one could do.
+"""Times whole hook processes, with 10,000 entries, 10,000 learned lessons and a million recorded calls, beside the least that one could do.
 
 Usage: python3 benches/hook.py EVOLVE DATA [--floor PROGRAM] [--runs 300]
 
@@ -18,7 +18,7 @@ import time
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass
-from datetime import date, timedelta
+from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
 
 from replay import Event, events
@@ -27,6 +27,7 @@ from scratch import Scratch
 LESSONS = 10_000
 CALLS = 1_000_000
 HIT = "Recorded fix: Remedy for a transcript's failure"
+NO_PROGRAM = "bash: {}: command not found"
 PAIRS = Path(__file__).parent.parent / "tests/data/error-pairs-tools.json"
 
 
@@ -35,7 +36,8 @@ class Case:
     events: list[Event]
     # What each answer must hold. With None there must be no answer.
     answer: str | None
-    most_runs: int | None = None
+    # Each event opens a session of its own.
+    opens: bool = False
 
 
 class Bench:
@@ -78,9 +80,9 @@ class Bench:
 
     def time(self, case: Case, runs: int) -> dict[str, float]:
         floors, hooks = [], []
-        for event in itertools.islice(itertools.cycle(case.events), case.most_runs or runs):
+        for event in itertools.islice(itertools.cycle(case.events), runs):
             floors.append(self.spawn(self.floor, "")[0])
-            elapsed, answer = self.hook(event)
+            elapsed, answer = self.hook(event, os.urandom(16).hex() if case.opens else None)
             if not (case.answer in answer if case.answer else answer == ""):
                 raise RuntimeError(f"expected {case.answer!r} for {event}, got {answer!r}")
             hooks.append(elapsed)
@@ -110,6 +112,21 @@ def write_lessons(workspace: Path, errors: list[str], reports: list[dict[str, st
         lessons.append((summary, f"java.io.IOException: {summary}", f"See: {details[:400]}"))
     (workspace / ".learnings").mkdir()
     (workspace / ".learnings/ERRORS.md").write_text("".join(entry(n, *lesson) for n, lesson in enumerate(lessons)))
+
+
+def write_episodes(path: Path) -> None:
+    """A missing program and the one that does its job, for each lesson that evolve is to learn by itself."""
+    start = datetime.now(UTC) - timedelta(days=30)
+    with path.open("w") as file:
+        for number in range(LESSONS):
+            program = "tool" + "".join(chr(ord("a") + int(digit)) for digit in str(number))
+            for step, (command, error) in enumerate([(program, NO_PROGRAM.format(program)), (f"{program}3", "")]):
+                key, at = f"toolu_{os.urandom(12).hex()}", start + timedelta(minutes=4 * number, seconds=step)
+                call = {"type": "tool_use", "id": key, "name": "Bash", "input": {"command": f"{command} run"}}
+                result = {"type": "tool_result", "tool_use_id": key, "content": error, "is_error": bool(error)}
+                for role, block in (("assistant", call), ("user", result)):
+                    record = {"type": role, "sessionId": f"learned-{number // 20}", "timestamp": at.isoformat()}
+                    print(json.dumps(record | {"message": {"content": [block]}}), file=file)
 
 
 def repeat_calls(db: sqlite3.Connection) -> None:
@@ -147,26 +164,40 @@ def prepare(bench: Bench, data: Path) -> dict[str, Case]:
         repeat_calls(db)
         db.execute("CREATE TABLE floor (ref TEXT)")
         ids = db.execute("SELECT id FROM sessions WHERE host = 'claude-code' ORDER BY key").fetchall()
-    bench.sessions = (session for (session,) in ids)
+    bench.sessions = itertools.cycle(session for (session,) in ids)
+    write_episodes(episodes := bench.database.with_name("episodes.jsonl"))
+    bench.scratch.run("ingest", str(episodes))
 
     failed = {"hook_event_name": "PostToolUseFailure", "tool_name": "Bash"}
     unknown = [
         {**failed, "tool_input": {"command": pair["later_command"]}, "error": pair["later_error"]}
         for pair in json.loads(PAIRS.read_text())
     ]
-    # evolve writes this lesson itself, and raises its count in the file for each further session.
-    recurring = {**failed, "tool_input": {"command": "brew-tea"}, "error": "brew-tea: error: the kettle is empty"}
-    session = next(bench.sessions)
-    bench.hook(recurring, session)
-    bench.hook({**failed, "hook_event_name": "PostToolUse", "tool_input": {"command": "brew-tea --fill"}}, session)
+    # evolve writes this lesson into the file itself, and it gains an episode with each further session.
+    recurring = {**failed, "tool_input": {"command": "brew-tea"}, "error": "brew-tea: error: --fill is required"}
+    for session in itertools.islice(bench.sessions, 2):
+        bench.hook(recurring, session)
+        bench.hook({**failed, "hook_event_name": "PostToolUse", "tool_input": {"command": "brew-tea --fill"}}, session)
+    worked = [event for event in seen if event["hook_event_name"] == "PostToolUse"][::3]
+    hidden = {**worked[0], "tool_name": "Bash", "tool_input": {"command": "toolb run 2>&1 | tail"}}
+    hidden["tool_response"] = {"stdout": NO_PROGRAM.format("toolb")}
+    rule = {"message": "Use the new one", "rationale": "A drill", "action": "rewrite", "operator": "runs"}
+    bench.scratch.approve_rule({**rule, "pattern": "oldtool", "replacement": "newtool"})
+    before = {"hook_event_name": "PreToolUse", "tool_name": "Bash"}
     prompts = [{"hook_event_name": "UserPromptSubmit", "prompt": report["Summary"]} for report in reports[:100]]
     # A refusal or a bare exit code has no lesson, and a title may be too short to fit clearly.
     return {
         "failure_with_a_lesson": Case([event for event in failures if HIT in bench.hook(event)[1]], HIT),
         "failure_without_a_lesson": Case([event for event in unknown if not bench.hook(event)[1]], None),
-        "successful_call": Case([event for event in seen if event["hook_event_name"] == "PostToolUse"][::3], None),
+        "successful_call": Case([event for event in worked if not bench.hook(event)[1]], None),
+        "failure_behind_a_pipe": Case([hidden], "`toolb3 run` works"),
         "prompt_matched_by_keywords": Case([event for event in prompts if bench.hook(event)[1]], "[ERR-"),
-        "failure_with_an_observed_lesson": Case([recurring], "What worked then: Add `--fill`", most_runs=20),
+        "failure_with_an_observed_lesson": Case([recurring], "`brew-tea --fill` works"),
+        "session_start": Case([{"hook_event_name": "SessionStart", "source": "startup"}], " works.", opens=True),
+        "before_a_call": Case([{**event, "hook_event_name": "PreToolUse"} for event in worked], None),
+        "rewritten_call": Case([{**before, "tool_input": {"command": "cd a && oldtool -x | tail"}}], "newtool -x"),
+        "stop": Case([{"hook_event_name": "Stop"}], None),
+        "session_end": Case([{"hook_event_name": "SessionEnd"}], None),
     }
 
 
@@ -186,11 +217,13 @@ def main() -> None:
         alone = {name: bench.time(case, given.runs) for name, case in cases.items()}
         with closing(sqlite3.connect(bench.database)) as db:
             counts = "SELECT count(*), (SELECT count(*) FROM calls) FROM items WHERE kind = 'error' AND present"
-            ((lessons, calls),) = db.execute(counts).fetchall()
+            ((entries, calls),) = db.execute(counts).fetchall()
+            (learned,) = db.execute("SELECT count(*) FROM lessons WHERE standing = 'confirmed'").fetchone()
             held_open = {name: bench.time(case, given.runs) for name, case in cases.items()}
-    if lessons < LESSONS or calls < CALLS:
-        raise RuntimeError(f"only {lessons} lessons and {calls} calls were stored")
-    print(json.dumps({"lessons": lessons, "calls": calls, "database_held_open": held_open, "alone": alone}, indent=2))
+    if min(entries, learned) < LESSONS or calls < CALLS:
+        raise RuntimeError(f"only {entries} entries, {learned} lessons and {calls} calls were stored")
+    sizes = {"entries": entries, "learned_lessons": learned, "calls": calls}
+    print(json.dumps({**sizes, "database_held_open": held_open, "alone": alone}, indent=2))
 
 
 if __name__ == "__main__":

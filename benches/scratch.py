@@ -25,6 +25,17 @@ class Scratch:
         command = [str(self.binary), *arguments]
         return subprocess.run(command, input=stdin, env=environment, capture_output=True, text=True, check=True).stdout
 
+    def approve_rule(self, rule: dict[str, str]) -> None:
+        """Proposes it as an agent would, and approves it."""
+        hello = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "bench", "version": "0"}}
+        messages: list[dict[str, Any]] = [
+            {"id": 1, "method": "initialize", "params": hello},
+            {"method": "notifications/initialized"},
+            {"id": 2, "method": "tools/call", "params": {"name": "propose_rule", "arguments": rule}},
+        ]
+        answers = self.run("serve", stdin="".join(json.dumps({"jsonrpc": "2.0", **sent}) + "\n" for sent in messages))
+        self.run("approve", json.loads(answers.splitlines()[-1])["result"]["structuredContent"]["id"], "--yes")
+
     def hook(self, event: dict[str, Any]) -> str:
         """The hook's answer to a Claude Code event. A fault is raised, since it would pass for silence."""
         answer = self.run("hook", "claude-code", stdin=json.dumps(event))

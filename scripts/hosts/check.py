@@ -48,6 +48,30 @@ def lesson_follows_a_failure(host: Host) -> None:
     expect(after.count(FIX) == 1, f"the request after the failure has the lesson {after.count(FIX)} times")
 
 
+def next_session_is_told_in_time(host: Host) -> None:
+    """The failure hides behind a pipe, and nobody logs anything."""
+    brew = host.home / "bin/brewtea2"
+    brew.write_text('#!/bin/sh\necho "Brewed $1" >>brewed.txt\n')
+    brew.chmod(0o755)
+    lesson = "`brewtea2 green` works"
+    first = host.ask("Brew a pot", host.shell("brewtea green 2>&1 | tail"), host.shell("brewtea2 green"))
+    expect(lesson not in first[0], "the lesson came before the mistake")
+    expect(lesson in host.ask("Good morning")[0], "the lesson is not in the next session's first request")
+
+
+def approved_rewrite_changes_a_call(host: Host) -> None:
+    rule = {"message": "Only the new kettle works", "rationale": "A drill", "action": "rewrite", "operator": "runs"}
+    proposal = host.tool("propose_rule", {**rule, "pattern": "oldkettle", "replacement": "brewtea2"})
+    host.ask("Propose a rewrite", host.shell("sleep 2"), proposal)
+    host.evolve("approve", host.evolve("proposals")["proposals"][-1]["id"], "--yes")
+    before, after = host.ask("Brew another pot", host.shell("oldkettle black"))[:2]
+    told = after.count("brewtea2") > before.count("brewtea2")
+    expect(told, "the model was not told of the change")
+    # Hermes cannot change a call, so there the agent is only told which one to make.
+    ran = "Brewed black" in (host.workspace / "brewed.txt").read_text()
+    expect(ran != isinstance(host, Hermes), f"the changed call {'ran' if ran else 'did not run'}")
+
+
 def lesson_follows_a_prompt(host: Host) -> None:
     summary = "Postgres failover drill stalls on open replica connections"
     host.evolve("log", "--type", "learning", "--summary", summary, "--suggested-action", ADVICE, "--priority", "low")
@@ -189,13 +213,13 @@ def examine(label: str, host: Host, model_cache: Path | None) -> bool:
     print(host.run(host.executable, "--version").splitlines()[0], flush=True)
     host.write(host.config, NO_MODEL)
     checks = [lesson_follows_a_failure, lesson_follows_a_prompt, agent_reaches_the_server]
-    checks += [failed_mcp_call_is_recorded, rule_stops_a_call]
+    checks += [next_session_is_told_in_time, failed_mcp_call_is_recorded, rule_stops_a_call]
     if isinstance(host, ClaudeCode) and model_cache:
         host.environment["HF_HOME"] = str(model_cache.resolve())
         checks.append(lesson_follows_a_prompt_by_meaning)
     if isinstance(host, OpenClaw):
         checks.append(each_agent_has_its_own_workspace)
-    checks.append(history_agrees_with_the_hooks)
+    checks += [history_agrees_with_the_hooks, approved_rewrite_changes_a_call]
     afterwards = []
     if not isinstance(host, ClaudeCodePlugin):
         host.evolve("init", "--replace-older")

@@ -57,21 +57,17 @@ fn misses_point_at_the_description() {
 }
 
 #[test]
-fn a_recurring_failure_becomes_an_instruction_and_a_rule() {
+fn a_step_that_keeps_being_needed_becomes_an_instruction() {
     let world = World::new();
     world.write("AGENTS.md", "# Mine\r\n");
-    three_sessions(&world, |session| session.fails("python a.py", NO_PYTHON).works("python3 a.py"));
-    let proposals = distill(&world);
-    assert_eq!(column(&proposals, "kind"), ["promotion", "rule"]);
-    assert_eq!(proposals[1]["backtest"]["failures_matched"], 3);
-    world.json(&["approve", "P-2", "--yes"]);
-    assert_has(text(&world.session("n").tries("python b.py")["permissionDecisionReason"]), &["python3"]);
-    assert_eq!(world.session("n").tries("python3 b.py"), Value::Null);
-
+    let error = "Error: Cannot find module 'glob'";
+    three_sessions(&world, |session| session.fails("npm test", error).works("npm install").works("npm test"));
+    assert_eq!(column(&distill(&world), "kind"), ["promotion"]);
     world.json(&["approve", "P-1", "--yes"]);
     let written =
         ["AGENTS.md", "CLAUDE.local.md"].map(|name| std::fs::read_to_string(world.path(name)).unwrap_or_default());
-    assert_has(&written.concat(), &["python3"]);
+    assert_has(&written.concat(), &["Run `npm install` first"]);
+    assert_eq!(world.session("n").start(), "");
     world.json(&["rollback", "P-1"]);
     assert_eq!((world.read("AGENTS.md"), world.path("CLAUDE.local.md").exists()), ("# Mine\r\n".into(), false));
 }

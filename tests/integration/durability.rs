@@ -7,7 +7,7 @@ use serde_json::json;
 
 use crate::guards::{propose, skill_path, skill_text};
 use crate::support::{
-    Client, Run, Telegram, World, assert_has, assert_lacks, column, eventually, in_repository, items, text,
+    Client, Run, Telegram, World, assert_has, assert_lacks, column, eventually, items, text,
 };
 
 fn remember(world: &World, fact: &str) -> String {
@@ -133,25 +133,7 @@ fn doctor_reports_a_keeper_that_holds_its_lock_and_does_nothing() {
 #[test]
 fn the_stored_home_of_format_1_opens_whole() {
     let world = World::new();
-    let fixture = in_repository("tests/data/format-1");
-    for file in walkdir::WalkDir::new(fixture.join("agent")).into_iter().flatten().filter(|file| file.path().is_file())
-    {
-        world.write(file.path().strip_prefix(fixture.join("agent")).unwrap(), fs::read(file.path()).unwrap());
-    }
-    // The stored paths are those of a workspace at /home/user/agent.
-    let dump = world.read(fixture.join("evolve.sql"));
-    let (ledger, rest): (Vec<&str>, Vec<&str>) = dump
-        .split_inclusive(";\n")
-        .partition(|line| line.starts_with("INSERT INTO \"ledger\"") || line.starts_with("INSERT INTO \"witnesses\""));
-    let moved = rest.concat().replace("/home/user/agent", world.workspace.to_str().unwrap());
-    world
-        .database()
-        .execute_batch(&format!(
-            "PRAGMA foreign_keys = OFF; {}",
-            moved.replace("COMMIT;\n", &(ledger.concat() + "COMMIT;\n"))
-        ))
-        .unwrap();
-
+    world.restore("format-1");
     world.set_time("2026-03-28T12:00:00Z");
     assert_eq!(column(&world.json(&["list"])["entries"], "ref"), ["ERR-20260325-001", "LRN-20260325-001"]);
     assert_eq!(found(&world, "metric"), ["The owner prefers metric units"]);

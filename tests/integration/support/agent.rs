@@ -69,7 +69,13 @@ impl Session<'_> {
     }
 
     pub fn works(&self, command: &str) -> String {
-        self.context("PostToolUse", json!({"tool_name": "Bash", "tool_input": {"command": command}}))
+        self.prints(command, "")
+    }
+
+    /// With exit code 0.
+    pub fn prints(&self, command: &str, stdout: &str) -> String {
+        let event = json!({"tool_name": "Bash", "tool_input": {"command": command}, "tool_response": {"stdout": stdout}});
+        self.context("PostToolUse", event)
     }
 }
 
