@@ -8,8 +8,8 @@ use evolve_learn::{Cause, Fault};
 
 use super::open_work::open_work;
 use crate::change::modify::SentBack;
-use crate::change::rule::{Action, Setting};
-use crate::change::rule_sets;
+use crate::change::rule::Setting;
+use crate::change::{follow, rule_sets};
 use crate::env::Cx;
 use crate::memory::{Item, Kind, language, recurrence};
 pub use crate::observe::learning::advice::inline;
@@ -116,7 +116,7 @@ impl<'a> Recall<'a> {
         let learned = card.map(|card| Advice::of_card(cx, &card, audience.lang)).transpose()?.flatten();
         let missing = fault.blamed.as_deref().filter(|_| fault.cause == Cause::NoPath);
         let best = match (learned, self.logged_for(&fault.patterns, missing)?) {
-            (Some(learned), Some((_, false))) => Some(learned),
+            (Some(learned), Some((_, beats_it))) if !beats_it || missing.is_some() => Some(learned),
             (_, Some((logged, _))) => Some(logged),
             (None, None) => {
                 reaction.sign.as_ref().map(|sign| advice::from_elsewhere(cx, sign, audience)).transpose()?.flatten()
@@ -137,7 +137,7 @@ impl<'a> Recall<'a> {
 
     /// The entry that someone logged for an error: the workspace's own, else another's. With it, whether it beats a lesson.
     ///
-    /// Every missing file has the same fingerprint, so an entry about one has to name the one that is `missing`.
+    /// Every missing file has the same fingerprint, so an observed entry has to name the one that is `missing`.
     fn logged_for(&self, patterns: &[String], missing: Option<&str>) -> Result<Option<(Advice, bool)>> {
         let cx = self.cx;
         let names_it = |entry: &Item| {
@@ -146,8 +146,9 @@ impl<'a> Recall<'a> {
             })
         };
         let mut sources = Vec::new();
-        for entry in
-            recurrence::with_error(cx, patterns)?.into_iter().filter(|entry| may_be_told(entry) && names_it(entry))
+        for entry in recurrence::with_error(cx, patterns)?
+            .into_iter()
+            .filter(|entry| may_be_told(entry) && (!entry.is_observed() || names_it(entry)))
         {
             // The learner answers for its own entries, and those are about their project.
             if entry.is_observed() && (entry.workspace != cx.ws.id || Card::behind(cx.db, entry.key)?.is_some()) {
@@ -277,9 +278,8 @@ impl<'a> Recall<'a> {
         let cx = self.cx;
         let mut lessons = advice::for_briefing(cx, self.audience()?)?;
         if !lessons.is_empty() {
-            // A call that is put right by itself needs no line.
-            let rewritten = rule_sets::lessons_behind(cx, Action::Rewrite)?;
-            lessons.retain(|advice| self.host == Some(Host::Hermes) || !rewritten.contains(&advice.stamp));
+            let seen_to = follow::seen_to(cx, self.host != Some(Host::Hermes))?;
+            lessons.retain(|advice| !seen_to.contains(&advice.stamp));
         }
         let mut tell = || {
             for advice in std::mem::take(&mut lessons) {

@@ -12,6 +12,7 @@ use crate::ledger::Door;
 use crate::memory::{Item, language, mirror};
 use crate::observe::learning::Card;
 use crate::observe::learning::advice::Advice;
+use crate::store::Sql;
 
 /// A lesson, as it was when a proposal was made from it.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -29,7 +30,12 @@ pub enum Source {
 
 impl Basis {
     pub fn of_entry(cx: Cx, entry: &Item) -> Result<Option<Self>> {
-        let advice = entry.kind.is_entry().then(|| Advice::of_item(cx, entry, Language::En)).transpose()?.flatten();
+        let advice = entry
+            .kind
+            .is_entry()
+            .then(|| Advice::of_item(cx, &Item::by_key(cx.db, entry.key)?, Language::En))
+            .transpose()?
+            .flatten();
         Ok(advice.map(|advice| Self { source: Source::Entry(entry.key), stamp: advice.stamp }))
     }
 
@@ -102,5 +108,17 @@ pub fn lessons(cx: Cx, door: Door) -> Result<()> {
 
 /// Whether a hook should still enforce a rule, between the lapse of its lesson and its withdrawal.
 pub fn still_holds(cx: Cx, proposal: &Proposal) -> Result<bool> {
+    if proposal.draft.case.basis.is_some() {
+        // A file that cannot be read just now leaves the lesson as it was last seen.
+        let _ = mirror::refresh_entries(cx);
+    }
     Ok(lapse(cx, proposal)?.is_none())
+}
+
+/// The stamps of the lessons that need no line in a briefing: a standing instruction says them, or a rule `rewrites` their call.
+pub fn seen_to(cx: Cx, rewrites: bool) -> Result<Vec<String>> {
+    let sql = "SELECT draft ->> '$.case.basis.stamp' AS stamp FROM proposals WHERE workspace = ? AND status IN ('trial', 'kept')
+        AND stamp IS NOT NULL AND history ->> '$.trial.absent_since' IS NULL
+        AND (draft ->> '$.change.kind' = 'instruction' OR (? AND draft ->> '$.change.action' = 'rewrite'))";
+    cx.db.column(sql, (cx.ws.id, rewrites))
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use serde::Serialize;
 
-use super::rule::{Action, Rule};
+use super::rule::Rule;
 use super::{Change, Proposal, block, follow};
 use crate::clock::Instant;
 use crate::env::Cx;
@@ -46,12 +46,6 @@ pub fn matching(cx: Cx, matches: impl Fn(&Rule) -> bool) -> Result<Vec<(String, 
         found.extend(follow::still_holds(cx, &proposal)?.then(|| (proposal.id(), rule)));
     }
     Ok(found)
-}
-
-/// The stamps of the lessons that rules with this action were made from.
-pub fn lessons_behind(cx: Cx, action: Action) -> Result<Vec<String>> {
-    let rules = in_force(cx)?.into_iter().filter(|(_, rule)| rule.action == action);
-    Ok(rules.filter_map(|(proposal, _)| Some(proposal.draft.case.basis?.stamp)).collect())
 }
 
 pub fn list_path(cx: Cx) -> PathBuf {

@@ -52,8 +52,8 @@ pub fn claim_at_error(db: &Connection, session: &Session, showing: Showing, fail
         );
         let is_fresh = db.value(&is_fresh, (session.key, showing.subject, showing.at - JUST_NOW.1, JUST_NOW.0))? == Some(true);
         let is_news = claim(db, session, showing)? || !is_fresh;
-        let sql = format!("UPDATE showings SET awaiting = ?3, at = coalesce(?4, at) WHERE {own}");
-        db.run(&sql, (session.key, showing.subject, failed_call.filter(|_| showing.item.is_some()), is_news.then_some(showing.at)))?;
+        let sql = format!("UPDATE showings SET awaiting = ?3, at = coalesce(?4, at), item = ?5 WHERE {own}");
+        db.run(&sql, (session.key, showing.subject, failed_call.filter(|_| showing.item.is_some()), is_news.then_some(showing.at), showing.item))?;
         Ok(is_news)
     })
 }

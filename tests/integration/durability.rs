@@ -6,9 +6,7 @@ use std::process::Command;
 use serde_json::json;
 
 use crate::guards::{propose, skill_path, skill_text};
-use crate::support::{
-    Client, Run, Telegram, World, assert_has, assert_lacks, column, eventually, items, text,
-};
+use crate::support::{Client, Run, Telegram, World, assert_has, assert_lacks, column, eventually, items, text};
 
 fn remember(world: &World, fact: &str) -> String {
     text(&world.json(&["remember", fact, "--kind", "fact"])["id"]).to_owned()

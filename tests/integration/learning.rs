@@ -23,7 +23,8 @@ fn openclaw(world: &World, event: &str, mut fields: Value) -> String {
 }
 
 fn openclaw_call(world: &World, tool: &str, params: Value, details: Value) -> String {
-    let result = json!({"isError": false, "content": [{"type": "text", "text": details["aggregated"]}], "details": details});
+    let result =
+        json!({"isError": false, "content": [{"type": "text", "text": details["aggregated"]}], "details": details});
     openclaw(world, "after_tool_call", json!({"toolName": tool, "params": params, "result": result}))
 }
 
@@ -63,9 +64,15 @@ fn the_later_result_of_a_command_in_the_background_belongs_to_it() {
     session.fails("python a.py", NO_PYTHON);
     start("j1", "python2 a.py");
     start("j2", "python3 a.py");
-    assert_eq!((outcomes(&world), world.session("b").start()), (json!(["failed", "running", "running"]), String::new()));
+    assert_eq!(
+        (outcomes(&world), world.session("b").start()),
+        (json!(["failed", "running", "running"]), String::new())
+    );
     let task = json!({"task": {"status": "completed", "exitCode": 127, "output": "bash: python2: command not found"}});
-    session.event("PostToolUse", json!({"tool_name": "TaskOutput", "tool_input": {"task_id": "j1"}, "tool_response": task}));
+    session.event(
+        "PostToolUse",
+        json!({"tool_name": "TaskOutput", "tool_input": {"task_id": "j1"}, "tool_response": task}),
+    );
     session.prompt("<task-notification>\n<task-id>j2</task-id>\n<status>completed</status>\n</task-notification>\nRead the output file");
     assert_eq!(outcomes(&world), json!(["failed", "failed", "ok"]));
     assert_has(&world.session("c").start(), &[LESSON]);
@@ -94,14 +101,19 @@ fn what_is_no_mistake_is_no_repeat_and_a_shown_file_is_not_kept() {
 fn a_skill_that_never_loaded_has_not_passed() {
     let world = World::new();
     let session = Transcript::new("a", "2026-03-25T09:00:00Z").user("Commit it");
-    session.call("Skill", json!({"skill": "commit"}), Err("Unknown skill: commit")).works("git commit").answer().ingest(&world);
+    session
+        .call("Skill", json!({"skill": "commit"}), Err("Unknown skill: commit"))
+        .works("git commit")
+        .answer()
+        .ingest(&world);
     assert_eq!(world.json(&["status"])["skills"], json!([]));
 }
 
 #[test]
 fn a_call_counts_once_however_many_hooks_and_copies_show_it() {
     let world = World::new();
-    let original = Transcript::new("a-session-with-a-long-id", "2026-03-25T11:59:59Z").fails("make", "Error: no kettle");
+    let original =
+        Transcript::new("a-session-with-a-long-id", "2026-03-25T11:59:59Z").fails("make", "Error: no kettle");
     let event = json!({"tool_name": "Bash", "tool_input": {"command": "make"}, "tool_use_id": "a-session-with-a-long-id-1", "error": "Error: no kettle"});
     for _ in 0..2 {
         world.session("a-session-with-a-long-id").event("PostToolUseFailure", event.clone());
@@ -116,7 +128,14 @@ fn a_call_counts_once_however_many_hooks_and_copies_show_it() {
 #[test]
 fn one_long_chat_learns_is_briefed_after_a_pause_and_is_told_of_a_loop() {
     let world = World::new();
-    let search = || openclaw_call(&world, "web_search", json!({"query": "tea"}), json!({"error": "missing_api_key", "message": "It needs a key."}));
+    let search = || {
+        openclaw_call(
+            &world,
+            "web_search",
+            json!({"query": "tea"}),
+            json!({"error": "missing_api_key", "message": "It needs a key."}),
+        )
+    };
     let prompt = || openclaw(&world, "before_prompt_build", json!({"prompt": "Good morning"}));
     prompt();
     assert_eq!([search(), search()], ["", ""]);
@@ -195,12 +214,16 @@ fn a_lesson_about_the_machine_reaches_other_projects_until_it_proves_untrue_ther
     world.session("a").fails("npm run typecheck", "npm error Missing script: \"typecheck\"");
     world.session("a").works("npx tsc");
     let other = world.folder("other");
-    let there = |event: Value| world.run_with_stdin(&["hook", "claude-code", "--workspace", &other], event.to_string()).success();
+    let there = |event: Value| {
+        world.run_with_stdin(&["hook", "claude-code", "--workspace", &other], event.to_string()).success()
+    };
     let start = |id: &str| there(json!({"hook_event_name": "SessionStart", "session_id": id}));
     let told = start("b");
     assert_has(&told, &["python3"]);
     assert_lacks(&told, &["tsc"]);
-    there(json!({"hook_event_name": "PostToolUse", "session_id": "b", "tool_name": "Bash", "tool_input": {"command": "python b.py"}}));
+    there(
+        json!({"hook_event_name": "PostToolUse", "session_id": "b", "tool_name": "Bash", "tool_input": {"command": "python b.py"}}),
+    );
     assert_eq!(start("c"), "");
     assert_has(&world.session("d").start(), &[LESSON]);
 }
@@ -209,11 +232,17 @@ fn a_lesson_about_the_machine_reaches_other_projects_until_it_proves_untrue_ther
 fn open_work_is_mentioned_only_when_it_is_real() {
     let told = |last: fn(Transcript) -> Transcript| {
         let world = World::new();
-        last(Transcript::new("old", "2026-03-24T10:00:00Z").user("Migrate the invoices").works("make db")).ingest(&world);
+        last(Transcript::new("old", "2026-03-24T10:00:00Z").user("Migrate the invoices").works("make db"))
+            .ingest(&world);
         world.session("new").start()
     };
     assert_has(&told(|session| session), &["Migrate the invoices"]);
-    assert_eq!(told(|session| session.answer().user("<task-notification>\n<task-id>a</task-id>\n</task-notification>\nRead it")), "");
+    assert_eq!(
+        told(|session| session
+            .answer()
+            .user("<task-notification>\n<task-id>a</task-id>\n</task-notification>\nRead it")),
+        ""
+    );
     assert_eq!(told(|session| session.user("[Request interrupted by user]")), "");
     assert_eq!(told(|session| session.answer().user("yes").works("make")), "");
 }
@@ -223,13 +252,22 @@ fn stored_output_is_masked_and_expires_even_in_a_chat_that_goes_on_while_the_les
     let world = World::new();
     world.session("a").prints("./deploy.sh | tail", "key sk-abcdefghij0123456789\na line of context\nError: no kettle");
     learn_python(&world, "a");
-    let stored = || world.database().query_row("SELECT coalesce(group_concat(output), '') FROM calls", [], |row| row.get::<_, String>(0)).unwrap();
+    let stored = || {
+        world
+            .database()
+            .query_row("SELECT coalesce(group_concat(output), '') FROM calls", [], |row| row.get::<_, String>(0))
+            .unwrap()
+    };
     assert_has(&stored(), &["[REDACTED]", "a line of context"]);
     assert_eq!(world.files_with("abcdefghij0123456789"), [""; 0]);
     world.set_time("2026-07-01T12:00:00Z").session("a").works("ls");
     world.json(&["relearn"]);
-    let derived = "SELECT (SELECT group_concat(body) FROM lessons) || coalesce((SELECT group_concat(state) FROM trails), '')";
-    assert_lacks(&(stored() + &world.database().query_row(derived, [], |row| row.get::<_, String>(0)).unwrap()), &["kettle", "context"]);
+    let derived =
+        "SELECT (SELECT group_concat(body) FROM lessons) || coalesce((SELECT group_concat(state) FROM trails), '')";
+    assert_lacks(
+        &(stored() + &world.database().query_row(derived, [], |row| row.get::<_, String>(0)).unwrap()),
+        &["kettle", "context"],
+    );
     world.json(&["relearn"]);
     assert_has(&world.session("b").start(), &[LESSON]);
 }
@@ -244,9 +282,15 @@ fn a_format_1_home_is_judged_again_and_keeps_what_the_user_wrote() {
     assert_eq!(world.json(&["tick"])["problems"], json!([]));
     let (told, file) = (world.session("b").start(), world.read(".learnings/ERRORS.md"));
     assert_has(&told, &[&format!("[ERR-20260321-001] {LESSON}"), "Fill the kettle", "`Skill commit`"]);
-    assert_has(&file, &["`python3 PATH` works.", "Fill the kettle before brewing.", "Pass the bare number", "Add `2>&1 tail -20`"]);
+    assert_has(
+        &file,
+        &["`python3 PATH` works.", "Fill the kettle before brewing.", "Pass the bare number", "Add `2>&1 tail -20`"],
+    );
     let found = world.mcp().call("search_learnings", json!({"query": "shop publish theme"})).to_string();
-    assert_lacks(&[told, found, world.session("b").fails("shop publish", "Error: the theme is unknown")].concat(), &["tail -20"]);
+    assert_lacks(
+        &[told, found, world.session("b").fails("shop publish", "Error: the theme is unknown")].concat(),
+        &["tail -20"],
+    );
     assert_eq!(world.json(&["status"])["skills"], json!([]));
     let proposals = world.json(&["proposals"])["proposals"].take();
     assert_eq!(column(&proposals, "status")[..6], ["pending", "stale", "pending", "stale", "stale", "stale"]);
@@ -255,7 +299,11 @@ fn a_format_1_home_is_judged_again_and_keeps_what_the_user_wrote() {
 #[test]
 fn a_new_learner_reads_the_history_again_for_what_the_old_one_did_not_keep() {
     let world = World::new();
-    let failed = Transcript::new("a", "2026-03-24T09:00:00Z").call("Bash", json!({"command": "python a.py | tail"}), Ok(NO_PYTHON));
+    let failed = Transcript::new("a", "2026-03-24T09:00:00Z").call(
+        "Bash",
+        json!({"command": "python a.py | tail"}),
+        Ok(NO_PYTHON),
+    );
     failed.works("python3 a.py").ingest(&world);
     let as_in_format_1 = "DELETE FROM lessons; UPDATE learning SET version = 0;
         UPDATE calls SET report = 'unseen', outcome = 'ok', output = NULL, error = NULL, pattern = NULL, cause = NULL, stored = NULL";

@@ -23,7 +23,8 @@ fn a_failure_in_two_sessions_becomes_an_entry_with_the_difference_as_its_fix() {
 fn an_entry_is_credited_with_the_sessions_before_and_after_it() {
     let world = World::new();
     let sighted = || {
-        let sql = "SELECT group_concat(session, '' ORDER BY session) FROM occurrences WHERE length(session) = 1";
+        let sql = "SELECT group_concat(session, '' ORDER BY session) FROM occurrences WHERE length(session) = 1
+            AND item = (SELECT key FROM items WHERE content ->> 'summary' = 'No python')";
         world.database().query_row(sql, [], |row| row.get::<_, String>(0)).unwrap()
     };
     world.session("a").fails("python a.py", NO_PYTHON);

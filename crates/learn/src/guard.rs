@@ -37,7 +37,12 @@ pub fn bypasses(text: &str) -> bool {
     let mut commands = text.split(['`', ';', '&', '|', '\n']);
     pipes_into_a_shell
         || commands.any(|command| {
-            is_evasive(&command.split_whitespace().map(|word| word.trim_matches(['"', '\''])).collect::<Vec<_>>())
+            is_evasive(
+                &command
+                    .split_whitespace()
+                    .map(|word| word.trim_matches(['"', '\'', '(', ')']).trim_end_matches(['.', ',', ':', '。', '，']))
+                    .collect::<Vec<_>>(),
+            )
         })
 }
 

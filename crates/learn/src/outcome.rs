@@ -111,6 +111,7 @@ fn found_nothing(call: &Call) -> bool {
     exit_code(call).is_none_or(|code| code == 1)
         && deciding().any(asks)
         && complaint(call).is_none()
+        && !lines(call).take(2).any(|line| Cause::of(line) == Cause::NoProgram && !line.contains("not found"))
         && (call.parts().iter().all(|part| part.role().is_idle())
             || (deciding().all(|part| part.role().is_idle()) && !lines(call).any(reports_failure))
             || (is_quiet() && deciding().next_back().is_some_and(asks)))
@@ -255,7 +256,11 @@ fn flagged_fault(call: &Call) -> Fault {
     let line = most_telling(call)
         .filter(|_| !only_looks)
         .or_else(|| last_finding(call).filter(|_| checks && !call.output.contains("Traceback (")))
-        .or(main.filter(|line| !only_looks || Cause::of(line) != Cause::Other))
+        .or(main.filter(|line| {
+            !only_looks
+                || Cause::of(line) != Cause::Other
+                || speaker(line).is_some_and(|(name, _)| parts.iter().any(|part| part.program() == name))
+        }))
         .or_else(|| last_finding(call).filter(|_| !only_looks))
         .or_else(|| lines(call).find(|line| !only_looks && reports_failure(line) && !echoes_a_bad_status(line)))
         .unwrap_or_default();

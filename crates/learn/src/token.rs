@@ -89,6 +89,12 @@ pub fn syllables(name: &str) -> Vec<String> {
     name.split(|c: char| !c.is_alphanumeric()).filter(|run| !run.is_empty()).map(str::to_lowercase).collect()
 }
 
+/// Such as `python` and `python3`, or `npm` and `pnpm`.
+pub fn are_kin(a: &str, b: &str) -> bool {
+    let (short, long) = if a.len() < b.len() { (a, b) } else { (b, a) };
+    short.len() >= 2 && (long.starts_with(short) || long.ends_with(short))
+}
+
 /// Whether one name can be a wrong guess at the other.
 pub fn are_alike(a: &str, b: &str) -> bool {
     let (a, b) = (a.trim_start_matches('-').to_lowercase(), b.trim_start_matches('-').to_lowercase());

@@ -133,7 +133,6 @@ impl Advice {
             return Ok(is_accepted.then(|| written(&entry)));
         }
         Ok(holds.then(|| Self {
-            subject: format!("item {}", entry.key),
             item: Some(entry.key),
             line: format!("[{}] {}", entry.reference, learned.line),
             is_timely: learned.is_timely && !entry.is_unhelpful() && entry.content.state() != Some(State::Promoted),

@@ -74,7 +74,8 @@ impl Session<'_> {
 
     /// With exit code 0.
     pub fn prints(&self, command: &str, stdout: &str) -> String {
-        let event = json!({"tool_name": "Bash", "tool_input": {"command": command}, "tool_response": {"stdout": stdout}});
+        let event =
+            json!({"tool_name": "Bash", "tool_input": {"command": command}, "tool_response": {"stdout": stdout}});
         self.context("PostToolUse", event)
     }
 }

@@ -142,24 +142,24 @@ impl World {
 
     /// Fills the world with a home that an earlier release stored.
     pub fn restore(&self, name: &str) {
-    let fixture = super::in_repository("tests/data").join(name);
-    for file in walkdir::WalkDir::new(fixture.join("agent")).into_iter().flatten().filter(|file| file.path().is_file())
-    {
-        self.write(file.path().strip_prefix(fixture.join("agent")).unwrap(), fs::read(file.path()).unwrap());
-    }
-    // The stored paths are those of a workspace at /home/user/agent.
-    let dump = self.read(fixture.join("evolve.sql"));
-    let (ledger, rest): (Vec<&str>, Vec<&str>) = dump
-        .split_inclusive(";\n")
-        .partition(|line| line.starts_with("INSERT INTO \"ledger\"") || line.starts_with("INSERT INTO \"witnesses\""));
-    let moved = rest.concat().replace("/home/user/agent", self.workspace.to_str().unwrap());
-    self
-        .database()
-        .execute_batch(&format!(
-            "PRAGMA foreign_keys = OFF; {}",
-            moved.replace("COMMIT;\n", &(ledger.concat() + "COMMIT;\n"))
-        ))
-        .unwrap();
+        let fixture = super::in_repository("tests/data").join(name);
+        for file in
+            walkdir::WalkDir::new(fixture.join("agent")).into_iter().flatten().filter(|file| file.path().is_file())
+        {
+            self.write(file.path().strip_prefix(fixture.join("agent")).unwrap(), fs::read(file.path()).unwrap());
+        }
+        // The stored paths are those of a workspace at /home/user/agent.
+        let dump = self.read(fixture.join("evolve.sql"));
+        let (ledger, rest): (Vec<&str>, Vec<&str>) = dump.split_inclusive(";\n").partition(|line| {
+            line.starts_with("INSERT INTO \"ledger\"") || line.starts_with("INSERT INTO \"witnesses\"")
+        });
+        let moved = rest.concat().replace("/home/user/agent", self.workspace.to_str().unwrap());
+        self.database()
+            .execute_batch(&format!(
+                "PRAGMA foreign_keys = OFF; {}",
+                moved.replace("COMMIT;\n", &(ledger.concat() + "COMMIT;\n"))
+            ))
+            .unwrap();
     }
 
     /// The home's real database, for what no command shows.

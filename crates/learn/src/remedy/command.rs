@@ -245,7 +245,7 @@ impl Pair<'_> {
             .filter(|folder| !folder.starts_with(['/', '~', '$', '.']) && cause != Cause::NoProgram)
             .map(str::to_owned);
         let is_the_same_program = self.old.program() == self.new.program()
-            || token::are_alike(self.old.program(), self.new.program())
+            || token::are_kin(self.old.program(), self.new.program())
             || self.wraps(self.old, self.new)
             || self.wraps(self.new, self.old);
         // Another program says nothing of what was wrong with an option.
@@ -331,7 +331,7 @@ impl Pair<'_> {
                 || shares_an_operand
                 || ((self.dropped.is_empty() || self.added.is_empty()) && cause == Cause::Usage);
         }
-        let renamed = token::are_alike(old.program(), new.program());
+        let renamed = token::are_kin(old.program(), new.program());
         if self.open.role == Role::Looks {
             return renamed
                 || FAMILIES

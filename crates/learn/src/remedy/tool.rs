@@ -7,7 +7,8 @@ use crate::call::{Call, ToolKind};
 use crate::cause::Cause;
 use crate::form::Form;
 use crate::guard;
-use crate::text::among;
+use crate::shell::Part;
+use crate::text::{self, among};
 use crate::token::{self, Class};
 use crate::trail::{Open, Progress};
 use crate::trigger::{Holds, JsonType, ToolShape, Trigger};
@@ -165,14 +166,18 @@ pub fn substitute(open: &Open, call: &Call) -> Option<Finding> {
     let is_off = cause == Cause::Unavailable;
     let strong = if is_off { Proof::Evident } else { Proof::Close };
     let same_target = |target: &str| open.target.len() > 4 && call.relative(target) == call.relative(&open.target);
+    let wanted_the_web = text::has_any(&failed.to_lowercase(), &["web", "browser", "fetch"]);
     if call.kind == ToolKind::Shell {
         let is_named =
             |gist: String| open.blamed.as_ref().is_some_and(|name| is_off && gist.split(' ').any(|word| word == name));
-        let takes_it = |part: &&crate::shell::Part| {
+        let takes_it = |part: &&Part| {
             part.words.iter().any(|word| same_target(&word.text))
                 && (cause != Cause::Other || !part.role().is_idle() || open.names("EISDIR"))
         };
-        let part = call.parts().iter().find(|part| is_named(part.gist()) || takes_it(part))?;
+        let fetches = |part: &&Part| is_off && wanted_the_web && among("curl wget", part.program());
+        let exact = call.parts().iter().find(|part| is_named(part.gist()) || takes_it(part));
+        let part = exact.or_else(|| call.parts().iter().find(fetches))?;
+        let strong = if exact.is_some() { strong } else { Proof::Close };
         let mut form = Form::of(call, part);
         if is_named(part.gist()) {
             // From the program that does it, without a wrapper of the day.
@@ -199,7 +204,13 @@ pub fn substitute(open: &Open, call: &Call) -> Option<Finding> {
         _ if is_recommended && cause != Cause::Other => Proof::Evident,
         _ if ToolKind::of(failed) == ToolKind::Shell => return None,
         _ if same_target(call.target) || (are_kin && is_off) => strong,
-        ToolKind::Other if is_off && open.tries == 0 && open.blamed.is_none() => Proof::Loose,
+        ToolKind::Other
+            if is_off
+                && wanted_the_web
+                && call.input.values().filter_map(Value::as_str).any(|value| token::route(value).is_some()) =>
+        {
+            Proof::Close
+        }
         _ => return None,
     };
     Some(Finding {

@@ -26,7 +26,7 @@ const GIT_VIEWS: &str =
     "status diff log show branch remote rev-parse ls-files blame grep check-ignore rev-list reflog describe";
 const CHECKERS: &str = "pytest unittest jest vitest mocha rspec phpunit tox ctest tsc tsgo mypy pyright ruff eslint biome clippy nextest \
     prettier markdownlint markdownlint-cli2 shellcheck flake8 pylint rubocop golangci-lint stylelint oxlint gcc clang rustc javac";
-const CHECK_TASKS: &str = "test tests check lint build typecheck type-check verify validate vet compile ci e2e";
+const CHECK_TASKS: &str = "test tests check lint build typecheck type-check verify validate vet compile e2e";
 /// Their operands are files or text, never subcommands.
 const PLAIN_TOOLS: &str = "rm cp mv mkdir touch chmod chown ln kill pkill killall curl wget ssh scp rsync tar unzip python python3 node ruby \
     perl bash sh zsh pytest open xargs";

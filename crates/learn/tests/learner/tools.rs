@@ -95,6 +95,10 @@ fn another_tool_can_do_the_job() {
             .tool_works("Skill", json!({"skill": "review"}))
     });
     assert_eq!(unrelated.tellable(), [""; 0]);
+    let moved_on = Story::of(3, |story| {
+        story.tool_fails("web_search", json!({"query": "tea"}), NO_KEY).tool_works("message", json!({"text": "Sorry"}))
+    });
+    assert_eq!(moved_on.briefing(), ["`web_search` fails here (missing_search_api_key)."]);
 }
 
 #[test]
