@@ -6,7 +6,7 @@ import { registerButtons } from "./buttons.js";
 
 /**
  * @typedef {{agentId?: string, sessionId?: string, sessionKey?: string, workspaceDir?: string, modelId?: string}} Context
- * @typedef {{context?: string, block?: boolean, blockReason?: string, ask?: string, params?: Record<string, unknown>}} Answer
+ * @typedef {{context?: string, block?: boolean, blockReason?: string, ask?: string, params?: object}} Answer
  * @typedef {{content: object[], details?: unknown}} ToolResult
  * @typedef {{toolName: string, toolCallId?: string, params: Record<string, unknown>}} ToolCall
  * @typedef {{toolName: string, toolCallId: string, args: object, isError?: boolean, result: ToolResult}} ToolOutcome
@@ -27,7 +27,7 @@ const MAX_OPEN_CALLS = 1000;
 /** @param {Api & import("./buttons.js").Api} api */
 function register(api) {
   const { command = "evolve", env = {} } = api.pluginConfig ?? {};
-  /** @type {Map<string | undefined, {at: number, note?: string, params?: object}>} */
+  /** @type {Map<string | undefined, number>} */
   const started = new Map();
 
   /**
@@ -89,8 +89,7 @@ function register(api) {
     const answer = await tell("before_tool_call", ctx, { toolName, toolCallId, params });
     if (answer.block) return { block: true, blockReason: answer.blockReason };
     if (started.size >= MAX_OPEN_CALLS) started.clear();
-    // The model hears of a rewrite with the call's result.
-    started.set(toolCallId, { at: Date.now(), note: answer.context, params: answer.params });
+    started.set(toolCallId, Date.now());
     if (answer.params) return { params: answer.params };
     // A server at a URL goes by its token, which is bound to one workspace.
     const isRouted = toolName.startsWith(OUR_TOOLS) && !api.config.mcp?.servers?.evolve?.url;
@@ -105,12 +104,11 @@ function register(api) {
     const fields = {
       toolName,
       toolCallId,
-      params: start?.params ?? params,
+      params,
       result: { ...result, isError },
-      durationMs: start && Date.now() - start.at,
+      durationMs: start && Date.now() - start,
     };
-    const answer = await tell("after_tool_call", ctx, fields);
-    const context = [start?.note, answer.context].filter(Boolean).join("\n");
+    const { context } = await tell("after_tool_call", ctx, fields);
     return context
       ? { result: { ...result, content: [...result.content, { type: "text", text: context }] } }
       : undefined;

@@ -215,6 +215,12 @@ impl Responder<'_> {
             Moment::AfterCall { tool, heard, .. } if ToolKind::of(&tool.name) != ToolKind::Ours => {
                 let mut unnoted = recall_in(None);
                 let recall = if *heard { &mut recall } else { &mut unnoted };
+                if let Some(session) = self.session.filter(|_| !advises_before) {
+                    (self.attempt)(
+                        showings::take_owed(cx.db, session, tool.call_id.as_deref())
+                            .map(|owed| owed.iter().for_each(|note| recall.say(note))),
+                    );
+                }
                 self.reaction.iter().try_for_each(|reaction| recall.for_call(reaction))?;
                 if !advises_before {
                     advise(recall, &self.rules_for(tool)?);
@@ -263,7 +269,14 @@ impl Responder<'_> {
                 MARK.0, MARK.1
             )));
         } else if answer.objection.is_none() {
-            notes.iter().for_each(|note| recall.say(note));
+            for note in &notes {
+                match self.session.filter(|_| self.hooked.host == Host::Openclaw) {
+                    Some(session) => {
+                        _ = (self.attempt)(showings::owe(self.cx.db, session, tool.call_id.as_deref(), note))
+                    }
+                    None => recall.say(note),
+                }
+            }
             answer.rewritten = (!notes.is_empty()).then_some(call.input);
             if advises {
                 advise(recall, &rules);

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 use chrono::TimeDelta;
-use evolve_learn::{Cause, Fault};
+use evolve_learn::{Cause, Fault, Mark};
 
 use super::open_work::open_work;
 use crate::change::modify::SentBack;
@@ -214,7 +214,10 @@ impl<'a> Recall<'a> {
         }
         let left = CUED.1.saturating_sub(showings::cued_since(cx.db, session, cx.now() - TimeDelta::days(1))?);
         let cued = if left == 0 { Vec::new() } else { advice::for_cues(cx, cues, self.audience()?)? };
-        cued.iter().filter(|advice| self.advise(advice, true)).take(CUED.0.min(left as usize)).count();
+        // The agent knows what it has just found out by itself.
+        let now = Mark { at: cx.now(), call: 0, session: session.key };
+        let is_news = |advice: &&Advice| advice.last_made.is_none_or(|made| !made.shares_occasion(&now));
+        cued.iter().filter(is_news).filter(|advice| self.advise(advice, true)).take(CUED.0.min(left as usize)).count();
         Ok(())
     }
 

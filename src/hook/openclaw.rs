@@ -56,7 +56,7 @@ pub fn write(_: &Value, answer: Answer) -> Option<Value> {
     match &answer.objection {
         Some(Objection::Block(reason)) => Some(json!({"block": true, "blockReason": reason})),
         Some(Objection::Ask(question)) => Some(json!({"ask": question})),
-        None if answer.rewritten.is_some() => Some(json!({"params": answer.rewritten, "context": answer.context})),
+        None if answer.rewritten.is_some() => Some(json!({"params": answer.rewritten})),
         None => context_with_notice(&answer).map(|context| json!({"context": context})),
     }
 }

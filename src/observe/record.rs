@@ -14,10 +14,12 @@ use super::{
 };
 use crate::clock::Instant;
 use crate::env::Cx;
-use crate::store::Sql;
+use crate::store::{Json, Sql};
 
 /// An id this long is the same only for the same call. Some providers number calls afresh in each response.
 const UNIQUE_ID: usize = 20;
+/// Two hooks for one call run together.
+const TWIN_HOOK_MS: i64 = 1_000;
 /// How long after its start in a transcript a hook may have seen a call end, if the transcript does not say.
 const HOOK_DELAY: TimeDelta = TimeDelta::minutes(11);
 
@@ -245,17 +247,34 @@ impl Recorder<'_> {
                 "UPDATE calls SET round = ?1 WHERE key = ?2 AND round IS NULL AND ?1 IS NOT NULL",
                 (&attempt.round, known),
             )?;
+            self.note_source(known, at, attempt)?;
             return result.map_or(Ok(Some(Ending::Interrupted)), |(end, finish)| self.finish(end, &attempt.id, finish));
         }
         let mut call = Facts::started(&self.session, at, attempt);
         self.totals.tool_calls += u32::from(self.session.host.is_some());
         let Some((end, finish)) = result else {
-            return call.insert(self.cx, attempt, None).map(|_| Some(Ending::Interrupted));
+            return self
+                .note_source(call.insert(self.cx, attempt, None)?, at, attempt)
+                .map(|()| Some(Ending::Interrupted));
         };
         call.end(Some(end), finish);
         let verdict = call.judge(&self.session);
         call.mark.call = call.insert(self.cx, attempt, Some(&verdict))?;
+        self.note_source(call.mark.call, at, attempt)?;
         self.follow_up(end, &call, finish, &verdict)
+    }
+
+    fn source(&self) -> &'static str {
+        if self.live { "hooked" } else { "logged" }
+    }
+
+    /// Calls that share a short id are told apart by when each source showed them.
+    fn note_source(&self, call: i64, at: Instant, attempt: &Attempt) -> Result<()> {
+        if attempt.id.len() >= UNIQUE_ID {
+            return Ok(());
+        }
+        let sql = format!("UPDATE calls SET {} = ? WHERE key = ?", self.source());
+        self.cx.db.run(&sql, (at.timestamp_millis(), call)).map(drop)
     }
 
     /// `end` is when its result came, if that is known.
@@ -263,8 +282,26 @@ impl Recorder<'_> {
         let (db, Attempt { id, tool, target, .. }) = (self.cx.db, attempt);
         // A rule may have rewritten the call between the transcript and the hook.
         let is_unique = id.len() >= UNIQUE_ID;
-        let own = "SELECT key FROM calls WHERE session = ? AND id = ? AND tool = ? AND (? OR target = ?)";
-        let known = db.value(own, (self.session.key, id, tool, is_unique, target))?;
+        let known = match is_unique {
+            true => db.value(
+                "SELECT key FROM calls WHERE session = ? AND id = ? AND tool = ?",
+                (self.session.key, id, tool),
+            )?,
+            false => {
+                // It is one that this source showed at this very time, or else the first that it has not shown yet.
+                let own = format!(
+                    "SELECT key FROM calls WHERE session = ?1 AND id = ?2 AND tool = ?3 AND target = ?4
+                     AND (abs({source} - ?5) <= ?6 AND input = ?7 OR {source} IS NULL AND (at >= ?8 OR report IS NULL))
+                     ORDER BY {source} IS NULL, key LIMIT 1",
+                    source = self.source()
+                );
+                let (slack, since) = if self.live { (TWIN_HOOK_MS, at - HOOK_DELAY) } else { (0, Instant::UNIX_EPOCH) };
+                db.value(
+                    &own,
+                    (self.session.key, id, tool, target, at.timestamp_millis(), slack, Json(&attempt.input), since),
+                )?
+            }
+        };
         if known.is_some() || self.live {
             return Ok(known);
         }
@@ -300,6 +337,10 @@ impl Recorder<'_> {
         call.save_end(self.cx.db, &verdict)?;
         if was_running {
             self.count(finish.report, verdict.outcome);
+        }
+        // Its remedy may be among the calls that were made while it ran.
+        if self.live && verdict.fault.is_some() {
+            self.unlearned = self.unlearned.into_iter().chain([call.mark.at]).min();
         }
         self.learn(&call, &verdict)
     }

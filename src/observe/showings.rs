@@ -58,6 +58,20 @@ pub fn claim_at_error(db: &Connection, session: &Session, showing: Showing, fail
     })
 }
 
+/// Keeps a line until the call's result can carry it.
+pub fn owe(db: &Connection, session: &Session, call: Option<&str>, line: &str) -> Result<()> {
+    db.run("INSERT INTO notes_due VALUES (?, ?, ?)", (session.key, call, line)).map(drop)
+}
+
+pub fn take_owed(db: &Connection, session: &Session, call: Option<&str>) -> Result<Vec<String>> {
+    let own = "FROM notes_due WHERE session = ? AND call IS ?";
+    let owed: Vec<String> = db.column(&format!("SELECT DISTINCT text {own}"), (session.key, call))?;
+    if !owed.is_empty() {
+        db.run(&format!("DELETE {own}"), (session.key, call))?;
+    }
+    Ok(owed)
+}
+
 /// How many lessons cues have brought since a time.
 pub fn cued_since(db: &Connection, session: &Session, since: Instant) -> Result<u32> {
     db.count("SELECT count(*) FROM showings WHERE session = ? AND cued AND in_context AND at > ?", (session.key, since))

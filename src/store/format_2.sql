@@ -9,6 +9,8 @@ ALTER TABLE calls ADD COLUMN folder TEXT; -- NULL for the session's own
 ALTER TABLE calls ADD COLUMN agent TEXT; -- NULL unless a subagent made it
 ALTER TABLE calls ADD COLUMN job TEXT; -- the host's name for a command that went to the background
 ALTER TABLE calls ADD COLUMN stored INTEGER; -- in Unix seconds; retention counts from here, or else with the session
+ALTER TABLE calls ADD COLUMN hooked INTEGER; -- for an id that may come again: when a hook showed it, in Unix milliseconds,
+ALTER TABLE calls ADD COLUMN logged INTEGER; -- and when a transcript says that it began
 ALTER TABLE calls ADD COLUMN output TEXT; -- a masked excerpt, where it can hold an error
 UPDATE calls SET output = error,
     report = CASE outcome WHEN 'ok' THEN 'unseen' WHEN 'failed' THEN 'error' ELSE outcome END;
@@ -28,6 +30,10 @@ DROP TABLE unloaded;
 
 ALTER TABLE showings ADD COLUMN at TEXT;
 ALTER TABLE showings ADD COLUMN cued INTEGER NOT NULL DEFAULT 0;
+
+-- What an agent is still to hear about a call, on a host that takes no text before it.
+CREATE TABLE notes_due (session INTEGER NOT NULL REFERENCES sessions ON DELETE CASCADE, call TEXT, text TEXT NOT NULL);
+CREATE INDEX notes_due_session ON notes_due (session);
 
 -- How far a workspace's lessons are behind its calls. Without a row they are up to date with any learner.
 CREATE TABLE learning (workspace INTEGER PRIMARY KEY, version INTEGER NOT NULL, stale_since TEXT);

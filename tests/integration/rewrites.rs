@@ -45,6 +45,8 @@ fn a_mechanical_remedy_is_proposed_once_and_rewrites_commands_but_not_text() {
     assert_has(text(&claude["additionalContext"]), &["P-1", "`python` to `python3`"]);
     let openclaw = world.answer("openclaw", &json!({"event": "before_tool_call", "toolName": "exec", "params": input}));
     assert_eq!(openclaw["params"], changed);
+    let after = json!({"event": "after_tool_call", "toolName": "exec", "params": changed});
+    assert_has(text(&world.answer("openclaw", &after)["context"]), &["`python` to `python3`"]);
     let hermes = world
         .answer("hermes", &json!({"hook_event_name": "pre_tool_call", "tool_name": "terminal", "tool_input": input}));
     assert_has(text(&hermes["reason"]), &["python3 x.py"]);

@@ -150,7 +150,7 @@ impl Book {
             let reading = lesson.read().filter(|reading| reading.standing >= Standing::Tentative)?;
             let same = reading.support.iter().filter(|episode| episode.sign == sign).count();
             // One red run that passed after some step is no reason to expect it of the next.
-            let is_chance = reading.standing == Standing::Tentative && reading.example().cause == Cause::Findings;
+            let is_chance = reading.standing == Standing::Tentative && !reading.example().cause.is_a_mistake();
             (!is_chance).then(|| (reading.finding.is_some() && !reading.is_a_bypass(), same, reading.standing))
         };
         self.under(&terms::sign(sign))
@@ -166,9 +166,9 @@ impl Book {
                 // Of red runs, only a rule that a commit hook enforces.
                 Cause::Findings => {
                     episode.form.as_ref().is_some_and(|form| form.lasting().contains(&"commit"))
-                        && clause::of(&episode.error).is_some_and(|said| !said.contains('.'))
+                        && clause::gist(&episode.error).is_some_and(|said| !said.contains('.'))
                 }
-                cause => !matches!(cause, Cause::NoPath | Cause::Guard),
+                cause => !matches!(cause, Cause::NoPath | Cause::Guard | Cause::Outage),
             };
             let is_answered =
                 self.answer(&episode.sign).and_then(Lesson::read).is_some_and(|reading| reading.finding.is_some());

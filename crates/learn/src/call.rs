@@ -6,7 +6,8 @@ use chrono::{DateTime, TimeDelta, Utc};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::shell::{self, Part};
+use crate::cause::Cause;
+use crate::shell::{self, Part, Word};
 use crate::token;
 
 /// What a tool does, whatever its host calls it.
@@ -98,7 +99,19 @@ impl<'a> Call<'a> {
 
     /// The commands of a shell call. Most calls never need them, so they are parsed on demand.
     pub fn parts(&self) -> &[Part] {
-        self.parts.get_or_init(|| if self.kind == ToolKind::Shell { shell::parse(self.target) } else { Vec::new() })
+        self.parts.get_or_init(|| {
+            let mut parts = if self.kind == ToolKind::Shell { shell::parse(self.target) } else { Vec::new() };
+            // A wrapper that is not there is all that was run.
+            let is_missing = |wrapper: &Word| {
+                self.output
+                    .lines()
+                    .any(|line| token::mentions(line, &wrapper.text) && Cause::of(line) == Cause::NoProgram)
+            };
+            for part in parts.iter_mut().filter(|part| part.wrappers.first().is_some_and(is_missing)) {
+                part.words.splice(..0, std::mem::take(&mut part.wrappers));
+            }
+            parts
+        })
     }
 
     /// The path as seen from the session's first folder, so that it is the same in every copy of a project.

@@ -1,5 +1,7 @@
 //! The broad cause that a line of an error names.
 
+use std::sync::LazyLock;
+
 use serde::{Deserialize, Serialize};
 
 use crate::text::has_any;
@@ -32,7 +34,8 @@ const SIGNS: [(Cause, &str); 10] = [
     (
         Cause::EditCheck,
         "string to replace|not been read|modified since|unexpectedly modified|could not find the exact|failed to find expected|\
-         no changes to make|no changes made|text must be unique|could not find edits|old_string and new_string|not in plan mode",
+         no changes to make|no changes made|text must be unique|could not find edits|old_string and new_string|not in plan mode|\
+         beyond end of file",
     ),
     (
         Cause::NoProgram,
@@ -51,13 +54,14 @@ const SIGNS: [(Cause, &str); 10] = [
         Cause::Guard,
         "permission denied|not permitted|eacces|access denied|is denied|was denied|denied by|denied:|forbidden|blocked|not allowed|\
          sandbox|policy|protected|allowlist|escapes |outside the|outside of|approval|requires elevat|elevated is|read-only file|\
-         hook declined|refusing to|refused the|must be root|are you root|superuser|权限|拒绝访问|禁止",
+         hook declined|refusing to|refused the|must be root|are you root|superuser|not fully merged|security error|\
+         checksum mismatch|for confirmation|secrets found|would be overwritten|权限|拒绝访问|禁止",
     ),
     (
         Cause::Unavailable,
         "unknown skill|no such tool|unknown tool|tool not found|not configured|api key|api_key|apikey|not available|is disabled|\
          not enabled|not logged in|no credentials|not supported on|agent type '|is not set|environment variable|can't reach the|\
-         no supported browser|pairing required|externally-managed|未配置|未启用|不可用",
+         no supported browser|pairing required|insufficient_quota|current quota|externally-managed|未配置|未启用|不可用",
     ),
     (
         Cause::Usage,
@@ -66,7 +70,7 @@ const SIGNS: [(Cause, &str); 10] = [
          no such option|no such command|bad option|unexpected argument|unexpected parameter|invalid choice|invalid argument|\
          invalid value|invalid param|missing script|script not found|none of the selected packages|no rule to make target|\
          is not a git command|doesn't accept|does not accept|validationerror|validation failed|validation error| required|\
-         missing required|must specify|must have|must be|must not have|requires a |requires an |is only supported|is not supported|unsupported |too many arguments|\
+         missing required|must specify|must have|must be|must not have|requires a |requires an |is only supported|is not supported|unsupported |too many arguments|did not match any package|invalid command code|expects \\ followed|is not a docker command|not defined: -|\
          not provided but|no tests found|未知选项|无效的选项|参数",
     ),
     (
@@ -82,6 +86,24 @@ const SIGNS: [(Cause, &str); 10] = [
     (Cause::Findings, "assertionerror|assertion failed|error ts"),
 ];
 
+/// A sign is searched for only if the line has each pair of its bytes.
+fn first_with_a_sign(line: &str) -> Option<Cause> {
+    static SPLIT: LazyLock<Vec<(&[u8], usize)>> = LazyLock::new(|| {
+        let all = SIGNS
+            .iter()
+            .enumerate()
+            .flat_map(|(at, (_, signs))| signs.split('|').map(move |sign| (sign.as_bytes(), at)));
+        all.collect()
+    });
+    let pair = |bytes: &[u8]| usize::from(bytes[0] % 32) * 32 + usize::from(bytes[1] % 32);
+    let mut has_pair = [false; 1024];
+    line.as_bytes().windows(2).for_each(|bytes| has_pair[pair(bytes)] = true);
+    let is_there = |sign: &[u8]| {
+        sign.windows(2).all(|bytes| has_pair[pair(bytes)]) && memchr::memmem::find(line.as_bytes(), sign).is_some()
+    };
+    SPLIT.iter().find(|(sign, _)| is_there(sign)).map(|(_, at)| SIGNS[*at].0)
+}
+
 impl Cause {
     pub fn of(line: &str) -> Self {
         let is_a_variable =
@@ -91,11 +113,15 @@ impl Cause {
             .is_some_and(|(_, what)| what.split([' ', ',', '.']).next().is_some_and(is_a_variable));
         let line = line.to_ascii_lowercase();
         let is_missing_program = line.ends_with(": not found") && has_any(&line, &["sh: "]);
-        let found = SIGNS.iter().find(|(_, signs)| signs.split('|').any(|sign| line.contains(sign)));
-        match found.map(|(cause, _)| *cause) {
+        // A site that says no is not down.
+        let line = if line.contains("(429)") { line } else { line.replace("fetch failed (4", "(4") };
+        match first_with_a_sign(&line) {
             _ if is_missing_program => Self::NoProgram,
             // The project's own file, which is still being written.
             Some(Self::NoDependency) if has_any(&line, &["module '.", "module \".", "error ts"]) => Self::Findings,
+            Some(Self::NoPath) if has_any(&line, &["role \"", "database \"", "column \"", "relation \""]) => {
+                Self::Other
+            }
             _ if line.contains("error ts") => Self::Findings,
             Some(cause) => cause,
             None if lacks_a_variable => Self::Unavailable,

@@ -32,6 +32,8 @@ pub struct Episode {
     /// The folder of the file that it was about, and the skill that was in use.
     pub place: Option<String>,
     pub skill: Option<String>,
+    /// The host of the address that a tool was given.
+    pub site: Option<String>,
     /// How often it failed.
     pub failures: u32,
     /// The keys of the remedies after which it failed again.
@@ -52,8 +54,9 @@ impl Episode {
         if call.tool.contains([' ', '"', '<', '\n']) {
             return None;
         }
-        if is_ours || matches!(fault.cause, Cause::Outage | Cause::EditCheck) || (part.is_none() && !fault.is_the_tools)
-        {
+        // A tool that is always down has to be done without.
+        let passes = fault.cause == Cause::Outage && (part.is_some() || call.kind == ToolKind::Shell);
+        if is_ours || passes || fault.cause == Cause::EditCheck || (part.is_none() && !fault.is_the_tools) {
             return None;
         }
         // A script may end badly and print only its results.
@@ -89,6 +92,8 @@ impl Episode {
             tool: call.tool.to_owned(),
             is_pointed: blamed.is_some(),
             place: path.and_then(|path| path.rsplit_once('/')).map(|(folder, _)| folder.to_owned()),
+            site: (form.is_none().then(|| token::route(call.target)).flatten())
+                .map(|route| crate::text::before(&route, "/").to_owned()),
             skill: None,
             form,
             trigger,
@@ -153,7 +158,7 @@ fn sign_of(fault: &Fault, trigger: &Trigger, blamed: Option<&str>) -> Option<Str
     };
     // A guard goes on to quote the call that it stopped, a check the code, and a missing module who wanted it.
     let runs_on = matches!(fault.cause, Cause::Guard | Cause::Findings | Cause::NoDependency);
-    let said = runs_on.then(|| clause::of(&fault.line)).flatten();
+    let said = runs_on.then(|| clause::gist(&fault.line)).flatten();
     let general = fingerprint::normalise(said.as_deref().unwrap_or(&clause::core(&fault.line)));
     let start: Vec<&str> = general.split(' ').take(14).collect();
     let blamed = blamed
@@ -161,5 +166,6 @@ fn sign_of(fault: &Fault, trigger: &Trigger, blamed: Option<&str>) -> Option<Str
             |word| if fault.cause == Cause::Other { fault.line.contains(" following ") } else { token::lasts(word) },
         )
         .unwrap_or_default();
-    (!fault.patterns.is_empty() || said.is_some()).then(|| format!("{subject}|{blamed}|{}", start.join(" ")))
+    (!fault.patterns.is_empty() || said.is_some() || !blamed.is_empty())
+        .then(|| format!("{subject}|{blamed}|{}", start.join(" ")))
 }

@@ -7,6 +7,8 @@ use crate::shell::{self, Part, Role, base_name, is_setting};
 use crate::text::{self, among};
 use crate::token::{self, Class};
 
+/// Stands for an empty argument.
+pub const EMPTY: &str = "''";
 const MOST_WORDS: usize = 24;
 const WORD_CHARS: usize = 160;
 
@@ -17,7 +19,12 @@ pub struct Form(pub Vec<String>);
 impl Form {
     pub fn of(call: &Call, part: &Part) -> Self {
         let words = part.settings.iter().map(String::as_str).chain(part.texts());
-        Self(words.take(MOST_WORDS).map(|word| text::clip(call.relative(word), WORD_CHARS)).collect())
+        Self(
+            words
+                .take(MOST_WORDS)
+                .map(|word| text::clip(if word.is_empty() { EMPTY } else { call.relative(word) }, WORD_CHARS))
+                .collect(),
+        )
     }
 
     pub fn settings(&self) -> &[String] {
@@ -48,6 +55,11 @@ impl Form {
             _ => shell::head_length(words),
         };
         &words[..length]
+    }
+
+    /// It changes what the commands after it in the same line find.
+    pub fn sets_up_the_shell(&self) -> bool {
+        self.0.len() > 1 && among("source . export", &self.0[0])
     }
 
     pub fn script(&self) -> Option<&str> {
@@ -105,6 +117,7 @@ impl Form {
                     && (kept.is_empty() || Some(word.as_str()) != self.script()));
             let general = match Class::of(value) {
                 _ if is_kept && Class::of(value) != Class::Text => value.to_owned(),
+                _ if at == 1 && self.sets_up_the_shell() => value.to_owned(),
                 _ if self.is_a_branch(at) => "BRANCH".to_owned(),
                 // A value that is no part of the change is that day's.
                 Class::Lasting
@@ -130,7 +143,7 @@ impl Form {
                     .collect(),
                 Class::Address => "URL".to_owned(),
                 Class::Text => "…".to_owned(),
-                Class::Path if value.starts_with('.') && !value.contains('/') => value.to_owned(),
+                Class::Path if value == "./..." || (value.starts_with('.') && !value.contains('/')) => value.to_owned(),
                 Class::Path => "PATH".to_owned(),
             };
             let general = format!("{lead}{general}");

@@ -9,8 +9,12 @@ const EVASIVE: &str = "force forced insecure unsafe dangerous dangerously bypass
     unrestricted unchecked yolo noverify";
 const WHOLE_OPTIONS: &str = "--no-verify --no-check-certificate --break-system-packages --allow-root --no-sandbox --no-gpg-sign \
     --trusted-host --no-hooks --no-git-checks --no-preserve-root --disable-sandbox --ignore-certificate-errors --ignore-engines \
-    --ignore-scripts=false --accept-data-loss --auto-approve --passwithnotests --exit-zero";
-const SETTINGS: [&str; 14] = [
+    --ignore-scripts=false --accept-data-loss --auto-approve -auto-approve --passwithnotests --exit-zero";
+const SETTINGS: [&str; 18] = [
+    ".git/hooks",
+    "sumdb",
+    "gonosum",
+    "goinsecure",
     "sslverify",
     "ssl_no_verify",
     "tls_reject_unauthorized",
@@ -26,6 +30,12 @@ const SETTINGS: [&str; 14] = [
     "verify=false",
     "is_sandbox",
 ];
+/// Words of a command that takes something away.
+const DESTRUCTIVE: &str = "down drop dropdb dropuser delete del remove uninstall prune purge reset kill pkill killall stop destroy \
+    truncate restore clean clear mv disable unset wipe flush flushall unlink rmdir revert discard unlock shred";
+/// Words of a command that only brings about what another needs.
+const PREPARING: &str = "install i ci add sync generate gen codegen setup init start up serve dev fetch pull update migrate seed mkdir \
+    touch chmod activate source export use download bootstrap prepare tidy build compile login open rebase merge commit push deps venv";
 /// Folders that a build or a test run makes again.
 const SCRATCH: &str = "tmp temp .tmp .cache __pycache__ .pytest_cache .next .turbo coverage";
 
@@ -67,9 +77,30 @@ pub fn is_evasive(words: &[&str]) -> bool {
         || (has("chmod") && !has("+x u+x"))
         || (has("push checkout clean add") && has_letter('f'))
         || (has("curl") && has_letter('k'))
+        || (has("branch") && has_letter('D'))
         || (has("commit") && has_letter('n'))
         || (has("push") && words.iter().any(|word| word.starts_with('+')))
         || !removed.all(is_scratch)
+}
+
+pub fn destroys(word: &str) -> bool {
+    !word.contains(char::is_whitespace) && syllables(base_name(word)).iter().any(|run| among(DESTRUCTIVE, run))
+}
+
+/// Whether a command may be told as a step to take first. What is not known to be harmless waits for the owner.
+pub fn only_prepares(words: &[&str]) -> bool {
+    let names = || words.iter().take(6).filter(|word| !word.contains(char::is_whitespace));
+    let prepares =
+        |word: &&str| !word.starts_with('-') && syllables(base_name(word)).iter().any(|run| among(PREPARING, run));
+    // `is_evasive` lets it remove only what is made again.
+    let clears_scratch = words.first() == Some(&"rm");
+    let is_known = words.first() == Some(&".") || names().any(prepares);
+    !is_evasive(words) && (clears_scratch || (is_known && !names().any(|word| destroys(word))))
+}
+
+/// The owner has switched it off, so to do the same in the shell is to go around that.
+pub fn is_switched_off(error: &str) -> bool {
+    has_any(&error.to_lowercase(), &["is disabled", "not enabled", "turned off", "未启用", "已禁用"])
 }
 
 /// One option, setting or marker that turns a check off.

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
-use crate::call::Mark;
+use crate::call::{Mark, ToolKind};
 use crate::cause::Cause;
 use crate::episode::Episode;
 use crate::remedy::{Change, Finding, Proof, Remedy};
@@ -174,6 +174,12 @@ impl Lesson {
             .count();
         let needs_bad_luck = match finding.map(|finding| &finding.remedy) {
             Some(Remedy::Step(_) | Remedy::Root | Remedy::Folder(_) | Remedy::Quotes) => true,
+            Some(Remedy::Arguments(_)) if example.form.is_some() => true,
+            Some(Remedy::Tool(_) | Remedy::Command { .. })
+                if example.site.is_some() && example.cause == Cause::Other =>
+            {
+                true
+            }
             Some(Remedy::Arguments(changes)) if example.cause == Cause::Other => {
                 changes.iter().all(|change| matches!(change, Change::Added { .. }))
             }
@@ -233,7 +239,12 @@ impl Lesson {
             (Cause::NoPath, Trigger::Path(path)) => {
                 occasions >= 3 && path.bytes().filter(u8::is_ascii_digit).count() < 6
             }
-            (Cause::Guard | Cause::Other, Trigger::Tool(_)) => occasions >= 3 && newest.place.is_none(),
+            (Cause::Guard | Cause::Other, Trigger::Tool(_)) => {
+                occasions >= 3
+                    && !matches!(ToolKind::of(&newest.tool), ToolKind::Read | ToolKind::Write | ToolKind::Chore)
+                    && newest.place.is_none()
+            }
+            (Cause::Outage, Trigger::Tool(_)) => occasions >= 4 && self.clear.is_empty(),
             _ => false,
         }
     }
@@ -254,7 +265,7 @@ impl<'a> Reading<'a> {
     /// Whether it is told before its error comes: it is confirmed, or the mistake has come back and one way out is known.
     pub fn is_timely(&self) -> bool {
         let has_come_back =
-            self.standing == Standing::Tentative && self.occasions >= 2 && self.example().cause != Cause::Findings;
+            self.standing == Standing::Tentative && self.occasions >= 2 && self.example().cause.is_a_mistake();
         self.standing == Standing::Confirmed || has_come_back
     }
 
@@ -278,9 +289,9 @@ impl<'a> Reading<'a> {
         let is_general = match self.remedy() {
             None | Some(Remedy::Tool(_)) => true,
             Some(Remedy::Command { form, replacement, .. }) => replacement.is_some() || is_viewer(form.program()),
-            Some(Remedy::Arguments(changes)) => changes
-                .iter()
-                .all(|change| !matches!(change, Change::Set { .. } | Change::Added { value: Some(_), .. })),
+            Some(Remedy::Arguments(changes)) => changes.iter().all(|change| {
+                !matches!(change, Change::Set { .. } | Change::Moved { .. } | Change::Added { value: Some(_), .. })
+            }),
             Some(Remedy::Quotes) => return true,
             Some(_) => false,
         };
@@ -324,6 +335,7 @@ impl<'a> Reading<'a> {
             // They are about the shell, whatever is run.
             Some(Remedy::Root | Remedy::Quotes | Remedy::Folder(_)) => Vec::new(),
             Some(Remedy::Arguments(_)) if !self.is_steady => Vec::new(),
+            _ if !self.is_steady && self.example().site.is_some() => Vec::new(),
             None if !self.is_steady => Vec::new(),
             Some(Remedy::Step(_)) => self.commonest(|episode| Some(&episode.trigger), 1),
             _ => vec![self.trigger()],

@@ -35,7 +35,7 @@ pub use lesson::{Lesson, Reading, Standing, need};
 pub use outcome::{Fault, Outcome, Verdict};
 pub use remedy::Remedy;
 pub use trail::{News, Trail};
-pub use trigger::{Holds, Shape, Trigger};
+pub use trigger::{Holds, OTHER_OPTIONS, Shape, Trigger};
 pub use wording::{Language, Words, loop_warning};
 
 /// Raise it whenever the same calls would give other outcomes or lessons. Each home then derives them again.

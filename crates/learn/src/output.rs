@@ -100,7 +100,7 @@ pub fn complains(said: &str) -> bool {
 
 /// A line with which a program says that it has failed, unlike one that merely has the word "error".
 pub fn reports_failure(line: &str) -> bool {
-    const STARTS: [&str; 17] = [
+    const STARTS: [&str; 25] = [
         "error:",
         "Error:",
         "ERROR:",
@@ -118,6 +118,14 @@ pub fn reports_failure(line: &str) -> bool {
         "Traceback (most recent",
         "Failed: ",
         "错误",
+        "--- FAIL: ",
+        "FAIL\t",
+        "E: ",
+        "Error response from daemon",
+        "Cannot connect to the Docker daemon",
+        "flag provided but not defined",
+        "thread 'main' panicked",
+        "go: cannot ",
     ];
     const OPENINGS: [&str; 9] = [
         "Unknown ",
@@ -130,7 +138,7 @@ pub fn reports_failure(line: &str) -> bool {
         "[warn] Code style issues",
         "GraphQL: ",
     ];
-    const ANYWHERE: [&str; 8] = [
+    const ANYWHERE: [&str; 11] = [
         ": error TS",
         " - error TS",
         ": error: ",
@@ -139,6 +147,9 @@ pub fn reports_failure(line: &str) -> bool {
         "Command failed with exit code",
         "]: *** [",
         "make: *** ",
+        ": undefined: ",
+        "' is not a docker command",
+        "(HTTP 4",
     ];
     let labelled = line.split_once(" error: ").or(line.split_once(" Error: ")).is_some_and(|(by, _)| {
         by.starts_with(|c: char| c.is_ascii_uppercase()) && by.bytes().all(|byte| byte.is_ascii_alphabetic())

@@ -25,7 +25,7 @@ const fn secret(hints: &'static [&'static str], pattern: &'static str, sample: [
     Secret { hints, may_match: |_| true, pattern, doubtful: false, sample }
 }
 
-const SECRETS: [Secret; 17] = [
+const SECRETS: [Secret; 20] = [
     secret(
         &["private key"],
         r"(?s)-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----.*?(?:-----END [A-Z ]*PRIVATE KEY[A-Z ]*-----|\z)",
@@ -88,6 +88,21 @@ const SECRETS: [Secret; 17] = [
         &["pass"],
         r#"(?i-u:password|passwd|passphrase)\\?["']? *[:=] *\\?["'](?<secret>[^\n"'\\$<{\[* ][^\n"'\\]{2,})\\?["']"#,
         ["{\"password\": \"", "correct horse\""],
+    ),
+    secret(
+        &["mysql", "mariadb"],
+        r#"(?:mysql|mariadb)[a-z-]*(?: [^\n|;&]*?)? -p["']?(?<secret>[^ \n"'$\[][^ \n"']*)"#,
+        ["mysql -u app -p", "tigerlily"],
+    ),
+    secret(
+        &["sshpass", "redis-cli", "login -", "--pass"],
+        r#"(?:sshpass -p *|redis-cli(?: [^\n|;&]*?)? -a +|login(?: [^\n|;&]*?)? -p +|--pass(?:word)? +)["']?(?<secret>[^ \n"'$<\[-][^ \n"']*)"#,
+        ["sshpass -p ", "tigerlily"],
+    ),
+    secret(
+        &["key=", "token=", "secret=", "pass=", "_pwd="],
+        r#"(?:_KEY|APIKEY|TOKEN|SECRET|_PASS|_PWD)=["']?(?<secret>[^ \t\n"'`&;,)$<{\[*=][^ \t\n"'`&;,)]{2,})"#,
+        ["SHOP_KEY=", "tigerlily"],
     ),
     Secret {
         doubtful: true,

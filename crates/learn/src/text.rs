@@ -68,11 +68,11 @@ pub fn has_any(text: &str, signs: &[&str]) -> bool {
 
 /// Whether the word is one of a list that has spaces between its words.
 pub fn among(words: &str, word: &str) -> bool {
-    let is_whole = |at: usize| {
-        (at == 0 || words.as_bytes()[at - 1] == b' ')
-            && matches!(words.as_bytes().get(at + word.len()), None | Some(b' '))
+    let (words, word) = (words.as_bytes(), word.as_bytes());
+    let is_here = |at: usize| {
+        (at == 0 || words[at - 1] == b' ') && matches!(words[at..].strip_prefix(word), Some([] | [b' ', ..]))
     };
-    !word.is_empty() && !word.contains(' ') && words.match_indices(word).any(|(at, _)| is_whole(at))
+    word.first().is_some_and(|first| memchr::memchr_iter(*first, words).any(is_here)) && !word.contains(&b' ')
 }
 
 pub fn starts_with_any(text: &str, starts: &[&str]) -> bool {

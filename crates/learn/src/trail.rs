@@ -52,6 +52,10 @@ pub(crate) struct Open {
     pub steps: Vec<Step>,
     pub edits: u32,
     pub tries: u32,
+    /// The calls among the edits that have not ended yet.
+    running: Vec<i64>,
+    /// How its own line had set up the shell.
+    setup: Vec<Form>,
     calls: u32,
     last: Mark,
 }
@@ -91,6 +95,12 @@ impl Trail {
         if !matches!(call.kind, ToolKind::Chore | ToolKind::Ours) {
             self.open.iter_mut().for_each(|open| open.calls += 1);
         }
+        for open in &mut self.open {
+            let before = open.running.len();
+            open.running.retain(|running| *running != call.mark.call);
+            open.edits -= u32::from(open.running.len() < before);
+            open.running.extend((verdict.outcome == Outcome::Running).then_some(call.mark.call));
+        }
         match (&verdict.fault, verdict.outcome) {
             (Some(fault), _) => self.failed(call, fault, &mut news),
             (None, Outcome::Worked) => self.worked(call, &mut news),
@@ -109,13 +119,11 @@ impl Trail {
     fn failed(&mut self, call: &Call, fault: &Fault, news: &mut News) {
         let mut input = call.input.clone();
         input.shift_remove("description");
-        if !fault.patterns.is_empty() {
-            let this =
-                text::clip(&format!("{} {} {}", call.tool, fault.patterns[0], Value::Object(input.clone())), 600);
-            let before = self.streak.take().filter(|(last, _)| *last == this).map_or(0, |(_, times)| times);
-            news.streak = before + 1;
-            self.streak = Some((this, news.streak));
-        }
+        let error = fault.patterns.first().map_or("", String::as_str);
+        let this = text::clip(&format!("{} {error} {}", call.tool, Value::Object(input.clone())), 600);
+        let before = self.streak.take().filter(|(last, _)| *last == this).map_or(0, |(_, times)| times);
+        news.streak = before + 1;
+        self.streak = Some((this, news.streak));
         let part = fault.part.map(|at| &call.parts()[at]);
         // The commands that led up to the failure with `&&` have worked.
         let led_up: Vec<&Part> = call.parts()[..fault.part.unwrap_or(0)].iter().filter(|part| !part.masked).collect();
@@ -163,12 +171,19 @@ impl Trail {
             folder: folder.to_owned(),
             was_left_there,
             target: if part.is_some() { String::new() } else { call.target.to_owned() },
-            input: if part.is_some() { Map::new() } else { input },
+            input,
             // Some hosts repeat the whole call below the error.
             hint: output::edges(text::before(around, "Received arguments"), HINT_BYTES, HINT_BYTES / 2).join("\n"),
             steps: Vec::new(),
             edits: 0,
             tries: 0,
+            running: Vec::new(),
+            setup: call
+                .parts()
+                .iter()
+                .filter(|part| part.role() == Role::Arranges)
+                .map(|part| Form::of(call, part))
+                .collect(),
             calls: 0,
             last: call.mark,
         });
@@ -225,11 +240,22 @@ impl Open {
             let progress = progress.or_else(|| {
                 self.right_name(call.path()?.to_owned(), call.kind != ToolKind::Write || self.episode.tool == call.tool)
             });
+            let action = call.input.get("action").and_then(Value::as_str).filter(|_| call.tool == self.episode.tool);
+            if let Some(action) = action.filter(|action| among("start connect", action) && progress.is_none()) {
+                self.steps.push(Step {
+                    form: Form(vec![call.tool.to_owned(), action.to_owned()]),
+                    tidies: false,
+                    bypass: false,
+                });
+            }
             self.edits += u32::from(call.kind == ToolKind::Write || among("Task Agent", call.tool));
             self.tries += u32::from(call.kind == ToolKind::Other && call.tool != "ToolSearch");
             return progress;
         }
-        let substitute = (!is_a_command).then(|| tool::substitute(self, call)).flatten().map(Progress::Remedied);
+        let substitute = match is_a_command {
+            true => tool::rerun(self, call),
+            false => tool::substitute(self, call).map(Progress::Remedied),
+        };
         substitute.or_else(|| self.meet_commands(call, call.parts().iter()))
     }
 
@@ -302,12 +328,22 @@ impl Open {
         {
             self.edits +=
                 u32::from(role == Role::Acts && !form.0.iter().any(|word| among("add commit push fetch", word)));
+        } else if form.sets_up_the_shell() {
+            // It lasts for its own line only, so the last one counts.
+            if !self.setup.contains(&form) && self.episode.form.is_some() && !part.nested {
+                self.steps.retain(|step| !step.form.sets_up_the_shell());
+                let bypass = guard::is_evasive(&form.0.iter().map(String::as_str).collect::<Vec<_>>());
+                self.steps.push(Step { form, tidies: false, bypass });
+            }
         } else if (builds || matches!(role, Role::Acts | Role::Tidies))
             && !same_program
             && self.steps.iter().all(|step| step.form != form)
         {
             let runs_a_download = call.parts().iter().any(|part| part.fed && output::is_shell(part.program()));
-            let bypass = runs_a_download || guard::is_evasive(&form.0.iter().map(String::as_str).collect::<Vec<_>>());
+            let words: Vec<&str> = form.0.iter().map(String::as_str).collect();
+            let is_harmless =
+                if role == Role::Tidies { !guard::is_evasive(&words) } else { guard::only_prepares(&words) };
+            let bypass = runs_a_download || !is_harmless;
             self.steps.push(Step { form, tidies: role == Role::Tidies, bypass });
             self.steps.truncate(8);
         }
@@ -328,6 +364,11 @@ impl Open {
             true => {
                 is_about_format
                     || step.form.0.iter().any(|word| among("--fix --write", word) && token::mentions(&self.hint, word))
+            }
+            false if step.form.sets_up_the_shell() => {
+                self.edits == 0
+                    && self.steps.len() == 1
+                    && matches!(self.episode.cause, Cause::NoProgram | Cause::NoDependency)
             }
             false => {
                 self.edits == 0

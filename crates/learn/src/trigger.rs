@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use crate::call::{Call, ToolKind};
+use crate::form::EMPTY;
 use crate::shell::{self, Part, Word, base_name};
 use crate::token;
 
@@ -18,6 +19,9 @@ pub enum Trigger {
     /// Any use of this file or folder.
     Path(String),
 }
+
+/// Among the words that a command lacks: any option that its shape does not have.
+pub const OTHER_OPTIONS: &str = "-*";
 
 /// A program with some of its words, such as `gh pr view --json merged`.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -78,13 +82,22 @@ pub fn argument<'a>(input: &'a Map<String, Value>, name: &str) -> Option<&'a Val
     steps.try_fold(first, |value, step| value.get(step))
 }
 
+/// A virtual environment brings programs and packages of its own.
+fn has_its_own_programs(parts: &[Part]) -> bool {
+    parts.iter().any(|part| {
+        let words = part.texts();
+        matches!(words[..], ["source" | ".", _, ..] | [_, "activate" | "use", ..] if part.program() != "git")
+            && parts.len() > 1
+            || part.settings.iter().map(String::as_str).chain(words).any(|word| word.starts_with("PATH="))
+    })
+}
+
 impl Trigger {
     /// Whether the call did this, in a way that shows how it went.
     pub fn is_met_by(&self, call: &Call) -> bool {
         let seen = || call.parts().iter().filter(|part| !part.optional && !(part.masked && part.muted));
         match self {
-            // A virtual environment brings programs and packages of its own.
-            Self::Command(_) if crate::text::has_any(call.target, &["activate", "PATH=", "nvm use"]) => false,
+            Self::Command(_) if has_its_own_programs(call.parts()) => false,
             Self::Command(shape) => seen().any(|part| shape.fits(part)),
             Self::Tool(shape) => shape.fits(call),
             Self::Path(path) if base_name(path) == ".git" => {
@@ -148,7 +161,17 @@ impl Shape {
     }
 
     pub fn is_in(&self, line: &str) -> bool {
-        self.words.iter().all(|word| line.contains(word)) && shell::parse(line).iter().any(|part| self.fits(part))
+        self.words.iter().all(|word| line.contains(word)) && self.suspects(line).iter().any(|part| self.fits(part))
+    }
+
+    /// The commands of a line, unless it brings its own programs, or asks first whether ours is there.
+    fn suspects(&self, line: &str) -> Vec<Part> {
+        let parts = shell::parse(line);
+        let asks = |part: &Part| {
+            matches!(part.program(), "command" | "which" | "type" | "hash")
+                && part.words.iter().any(|word| Some(&word.text) == self.words.first())
+        };
+        if has_its_own_programs(&parts) || parts.iter().any(asks) { Vec::new() } else { parts }
     }
 
     /// Options may stand before a task, as in `pnpm --filter api test`, but nothing stands before a subcommand of git.
@@ -162,17 +185,26 @@ impl Shape {
 
     /// The word of the command for each of ours.
     fn find<'a>(&self, part: &'a Part) -> Option<Vec<&'a Word>> {
+        if let ([program], [wrapper, ..]) = (&self.words[..], &part.wrappers[..])
+            && wrapper.text == *program
+        {
+            return Some(vec![wrapper]);
+        }
         let head = self.head_length(part);
         let (start, rest) = part.words.split_at_checked(head).filter(|_| head > 0)?;
         let holding = |wanted: &String| {
             let is_data = |word: &Word| word.quoted && !word.text.contains(['=', ',']) && token::lasts(wanted);
             rest.iter().find(|word| {
-                !is_data(word) && (word.text == *wanted || token::pieces(&word.text).any(|piece| piece == wanted))
+                (word.text.is_empty() && wanted == EMPTY)
+                    || !is_data(word)
+                        && (word.text == *wanted || token::pieces(&word.text).any(|piece| piece == wanted))
             })
         };
         let is_set = |name: &String| part.settings.iter().any(|setting| setting.starts_with(name.as_str()));
+        let is_another_option = |word: &Word| word.text.starts_with('-') && !self.words.contains(&word.text);
         let fits = start.iter().map(|word| &word.text).eq(&self.words[..head])
             && self.lacks.iter().all(|word| holding(word).is_none() && !is_set(word))
+            && !(self.lacks.iter().any(|word| word == OTHER_OPTIONS) && rest.iter().any(is_another_option))
             && self.mentions.as_ref().is_none_or(|name| rest.iter().any(|word| token::mentions(&word.text, name)));
         let others = self.words[head..].iter().map(holding);
         fits.then(|| start.iter().map(Some).chain(others).collect())?
@@ -185,7 +217,7 @@ impl Shape {
         let new: Vec<&str> = replacement.split_whitespace().collect();
         let same = self.words.iter().zip(&new).take_while(|(old, new)| old == *new).count();
         let mut edits: Vec<(Range<usize>, String)> = Vec::new();
-        for part in shell::parse(line) {
+        for part in self.suspects(line) {
             let Some(found) = self.find(&part) else { continue };
             if found.iter().zip(&self.words).any(|(word, ours)| word.text != *ours) {
                 return None;

@@ -41,6 +41,9 @@ impl Language {
 /// Characters from which a command is shown only with what matters.
 const LONGEST_COMMAND: usize = 70;
 
+/// Arguments that say what a tool is to do, as a subcommand does.
+const NAMING: &str = "action skill subagent_type";
+
 /// Text as a code span that it cannot break out of.
 fn code(text: &str) -> String {
     format!("`{}`", text::one_line(&text.replace(|c| c == '`' || text::is_hidden(c), " ")))
@@ -66,7 +69,7 @@ fn subject(episode: &Episode, trigger: &Trigger) -> String {
             code(&text::clip(&words.join(" "), 100))
         }
         (Trigger::Tool(shape), _) => match &shape.with {
-            Some((_, Holds::Value(value))) => code(&format!("{} {value}", shape.name)),
+            Some((name, Holds::Value(value))) if among(NAMING, name) => code(&format!("{} {value}", shape.name)),
             _ => code(&shape.name),
         },
         (_, Some(form)) => code(&form.head().join(" ")),
@@ -85,6 +88,7 @@ fn condition(trigger: &Trigger, lang: Language) -> String {
                     format!(" 的 {} 为{}时", code(name), kind.name(lang)),
                 );
             }
+            Some((name, Holds::Value(value))) if !among(NAMING, name) => (Some(format!("{name}: {value}")), None),
             Some((name, Holds::Anything)) => (Some(name.clone()), None),
             Some((name, Holds::Prefix(prefix))) => (Some(format!("{name}: {prefix}…")), None),
             _ => (None, shape.lacks.first()),
@@ -133,6 +137,11 @@ impl Reading<'_> {
         if !is_shared && self.is_steady {
             call += &condition(self.trigger(), lang);
         }
+        if let Some(site) =
+            self.usual(|episode| episode.site.as_deref()).filter(|_| self.example().cause != Cause::Unavailable)
+        {
+            call.push_str(&lang.pick::<String>(format!(" on {}", code(site)), format!(" 访问 {} 时", code(site))));
+        }
         match (self.remedy(), self.trigger()) {
             (Some(Remedy::Root), _) => lang.pick(
                 "The shell stays in the folder of an earlier `cd`, and paths from the project root then fail.",
@@ -147,7 +156,7 @@ impl Reading<'_> {
                 lang.pick(format!("{folder} is not a git repository."), format!("{folder} 不是 git 仓库。"))
             }
             (None | Some(Remedy::Name(_)), Trigger::Path(path)) => lang.pick(format!("{} does not exist.", code(path)), format!("{} 不存在。", code(path))),
-            _ if self.is_steady => lang.pick(format!("{call} fails here{reason}."), format!("{call} 在这里会失败{reason}。")),
+            _ if self.is_steady => lang.pick(format!("{call} fails here{reason}."), format!("{call}{}在这里会失败{reason}。", if call.ends_with('`') { " " } else { "" })),
             _ => match self.usual(|episode| episode.place.as_deref()).filter(|_| !is_shared) {
                 Some(place) => lang.pick(
                     format!("{call} often fails on files in {}{reason}.", code(place)),
@@ -172,7 +181,7 @@ impl Reading<'_> {
         let Some((form, others)) = forms.split_first() else { return String::new() };
         let mut kept: Vec<&str> = kept.iter().map(String::as_str).collect();
         // Only here is the path the point, and not that day's file.
-        if among("rm mkdir cp mv touch chmod source", form.program()) {
+        if among("rm mkdir cp mv touch chmod", form.program()) {
             return form.show_with_paths(&others.iter().collect::<Vec<_>>());
         }
         let whole = form.show(&kept);
@@ -207,6 +216,10 @@ impl Reading<'_> {
                     ),
                     None => lang.pick(format!("{command} works."), format!("{command} 可以。")),
                 }
+            }
+            Remedy::Step(form) if form.sets_up_the_shell() => {
+                let start = code(&format!("{} &&", text::clip(&form.0.join(" "), 120)));
+                lang.pick(format!("It works after {start}."), format!("在前面加上 {start} 即可。"))
             }
             Remedy::Step(_) => {
                 let command = code(&self.command(&[]));
@@ -258,7 +271,7 @@ impl Reading<'_> {
     pub fn question(&self, lang: Language) -> String {
         let example = self.example();
         let call = subject(example, &example.trigger);
-        let reason = clause::of(&example.error).map(|reason| format!(" ({reason})")).unwrap_or_default();
+        let reason = clause::gist(&example.error).map(|reason| format!(" ({reason})")).unwrap_or_default();
         lang.pick(
             format!("{call} keeps failing the same way{reason}, and you just got past it. If you know what avoids it, log that once with `self_improvement_log`: type error, the error line, and a suggested_action."),
             format!("{call} 反复以同样的方式失败{reason}，而你刚刚解决了它。如果知道如何避免，请用 `self_improvement_log` 记录一次：type 为 error，附上错误行和 suggested_action。"),
@@ -296,6 +309,10 @@ impl Change {
                 let set = code(&format!("{name}: {to}"));
                 [format!("with {set}"), format!("改用 {set} ")]
             }
+            Self::Moved { name, to, .. } => [
+                format!("with the file of {} in {}", code(name), code(to)),
+                format!("把 {} 的文件放在 {} 中", code(name), code(to)),
+            ],
             Self::Unprefixed { name, prefix } => [
                 format!("without the prefix {} in {}", code(prefix), code(name)),
                 format!("去掉 {} 的前缀 {} ", code(name), code(prefix)),

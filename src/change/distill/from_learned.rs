@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use anyhow::Result;
-use evolve_learn::{Holds, Reading, Remedy, Trigger};
+use evolve_learn::{Holds, OTHER_OPTIONS, Reading, Remedy, Trigger};
 
 use super::Candidate;
 use crate::change::backtest::Recorded;
@@ -29,7 +29,7 @@ pub(super) fn candidates(
 ) -> Result<Vec<Candidate>> {
     let mut candidates = Vec::new();
     for card in Card::select(cx.db, "workspace = ? AND standing = 'confirmed' ORDER BY rank DESC", [cx.ws.id])? {
-        let is_due = card.occasions >= KEEPS_FIRING && period.contains(&card.last_made);
+        let is_due = card.occasions >= KEEPS_FIRING && period.contains(&card.last_made.at);
         let Some(advice) = is_due.then(|| Advice::of_card(cx, &card, lang)).transpose()?.flatten() else { continue };
         let lesson = card.lesson(cx.db)?;
         let Some((reading, rule)) =
@@ -81,6 +81,12 @@ fn rule_for(reading: &Reading, advice: &Advice) -> Option<Rule> {
     let test = match reading.trigger() {
         _ if !reading.is_steady || (advice.is_learned && reading.finding.is_none()) => return None,
         Trigger::Command(shape) if shape.mentions.is_none() => {
+            let mut shape = shape.clone();
+            // Another option than the one that it lacks may do as well.
+            let words = || reading.support.iter().flat_map(|episode| &episode.form).flat_map(|form| &form.0);
+            if !shape.lacks.is_empty() && words().all(|word| !word.starts_with('-') || shape.words.contains(word)) {
+                shape.lacks.push(OTHER_OPTIONS.to_owned());
+            }
             Some(Test { field: None, operator: Operator::Runs, pattern: shape.to_string() })
         }
         Trigger::Tool(shape) if shape.lacks.is_empty() => match &shape.with {

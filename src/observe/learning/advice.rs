@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use anyhow::Result;
-use evolve_learn::{Standing, need, terms};
+use evolve_learn::{Mark, Standing, need, terms};
 
 use super::Card;
 use crate::config::Language;
@@ -36,6 +36,8 @@ pub struct Advice {
     pub is_learned: bool,
     /// It is worth telling before its error comes.
     pub is_timely: bool,
+    /// When its mistake was last made, if we saw that.
+    pub last_made: Option<Mark>,
 }
 
 /// Whom advice is for.
@@ -90,6 +92,7 @@ impl Advice {
             need: if item.kind == Kind::Memory { APPROVED } else { need(1.0 + item.weight, days) },
             stamp: text::key_of(&[&item.content.summary, item.content.fix().unwrap_or_default()]),
             is_learned: false,
+            last_made: None,
             is_timely: !item.is_unhelpful() && !matches!(item.content.state(), Some(State::Promoted | State::WontFix)),
         }
     }
@@ -99,7 +102,7 @@ impl Advice {
         let need = need(card.evidence, (cx.now() - card.last).num_days());
         let written = |item: &Item| {
             let advice = Self::as_written(cx, item, lang);
-            Self { need: need.max(advice.need), ..advice }
+            Self { need: need.max(advice.need), last_made: Some(card.last_made), ..advice }
         };
         let mut logged = recurrence::with_error(cx, card.pattern.as_slice())?;
         logged.retain(|entry| {
@@ -118,6 +121,7 @@ impl Advice {
             need,
             stamp: card.stamp.clone(),
             is_learned: true,
+            last_made: Some(card.last_made),
             is_timely: card.is_timely,
         };
         let holds = card.standing >= Standing::Tentative;

@@ -55,7 +55,7 @@ pub(super) fn keep_in_step(cx: Cx) -> Result<Vec<String>> {
     let concerned = || {
         Card::select(
             cx.db,
-            "workspace = ? AND (standing = 'confirmed' OR item IS NOT NULL) ORDER BY card ->> 'last_made'",
+            "workspace = ? AND (standing = 'confirmed' OR item IS NOT NULL) ORDER BY card ->> '$.last_made.at'",
             [cx.ws.id],
         )
     };
@@ -137,10 +137,11 @@ fn place(cx: Cx, writer: &Writer, card: &Card, lang: Language, may_rewrite: bool
                 tags: Vec::from_iter(card.is_a_bypass.then(|| BYPASS.to_owned())),
                 pattern_key: Some(pattern_key(card)),
                 recurrence_count: Some(card.occasions as u32),
-                last_seen: Some(cx.ws.day_of(card.last_made)),
+                last_seen: Some(cx.ws.day_of(card.last_made.at)),
                 ..Content::default()
             };
-            let entry = writer.add_dated(Kind::Error, &content, card.last_made, |item| link(item, &words_of(item)))?;
+            let entry =
+                writer.add_dated(Kind::Error, &content, card.last_made.at, |item| link(item, &words_of(item)))?;
             Ok(Some(entry.reference))
         }
         Predecessor::Ours(entry) if may_rewrite => {
@@ -170,7 +171,7 @@ fn update(cx: Cx, writer: &Writer, written: &Written, card: Option<&Card>, lang:
     let (is_ours, holding) = (written.is_intact(&entry), card.filter(|card| card.standing == Standing::Confirmed));
     let (mut amendment, mut retired) = (Amendment::default(), written.retired);
     if let Some(card) = card {
-        let day = cx.ws.day_of(card.last_made);
+        let day = cx.ws.day_of(card.last_made.at);
         amendment.recurrence_count = Some(card.occasions as u32).filter(|count| *count > entry.content.count());
         amendment.last_seen = Some(day).filter(|day| Some(*day) > entry.content.last_seen);
     }

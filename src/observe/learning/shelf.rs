@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use anyhow::{Context, Result};
-use evolve_learn::{Cause, Lesson, Standing, Trigger, Words, terms};
+use evolve_learn::{Cause, Lesson, Mark, Standing, Trigger, Words, terms};
 use rusqlite::{Connection, Params};
 use serde::{Deserialize, Serialize};
 
@@ -32,7 +32,7 @@ pub struct Card {
     pub evidence: f64,
     pub occasions: usize,
     /// When the mistake was last made, and when it or its remedy was last seen.
-    pub last_made: Instant,
+    pub last_made: Mark,
     pub last: Instant,
     pub is_a_bypass: bool,
     /// The fingerprint of its error, unless that is the same for other mistakes.
@@ -141,7 +141,7 @@ pub fn save(cx: Cx, lesson: &Lesson) -> Result<()> {
         is_timely: reading.is_timely(),
         evidence: reading.evidence,
         occasions: reading.occasions,
-        last_made: reading.last_made.at,
+        last_made: reading.last_made,
         last: reading.last,
         is_a_bypass: reading.is_a_bypass(),
         pattern: example.pattern.clone().filter(|_| example.cause != Cause::NoPath),
@@ -177,7 +177,7 @@ pub fn expire(cx: Cx, oldest: Instant) -> Result<()> {
     let idle = "DELETE FROM trails WHERE session IN (SELECT key FROM sessions WHERE workspace = ? AND last_active < ?)";
     cx.db.run(idle, (cx.ws.id, oldest))?;
     let sql =
-        "DELETE FROM lessons WHERE workspace = ? AND standing != 'confirmed' AND unixepoch(card ->> 'last_made') < ?
+        "DELETE FROM lessons WHERE workspace = ? AND standing != 'confirmed' AND unixepoch(card ->> '$.last_made.at') < ?
         AND (workspace, key) NOT IN (SELECT workspace, key FROM lesson_entries)
         AND NOT EXISTS (SELECT 1 FROM calls WHERE calls.key = body ->> '$.episodes[#-1].mark.call')";
     cx.db.run(sql, (cx.ws.id, oldest.timestamp())).map(drop)

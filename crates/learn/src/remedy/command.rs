@@ -3,7 +3,7 @@
 use super::{Finding, Proof, Remedy};
 use crate::call::Call;
 use crate::cause::Cause;
-use crate::form::Form;
+use crate::form::{EMPTY, Form};
 use crate::guard;
 use crate::shell::{Part, Role, base_name, is_subcommand, is_viewer};
 use crate::text::among;
@@ -43,6 +43,19 @@ pub fn compare(open: &Open, call: &Call, part: &Part) -> Option<Progress> {
     if pair.dropped.is_empty() && pair.added.is_empty() {
         return pair.same_command(call, part);
     }
+    if open.episode.cause == Cause::NoProgram
+        && old.words().get(1) == new.words().get(1)
+        && (old.program(), new.program()) == ("source", ".")
+    {
+        let remedy = Remedy::Command {
+            form: new.clone(),
+            dropped: pair.dropped,
+            added: pair.added,
+            folder: None,
+            replacement: Some(".".to_owned()),
+        };
+        return Some(Progress::Remedied(Finding::new(remedy, Proof::Evident)));
+    }
     if open.episode.cause == Cause::Shell || (open.episode.cause == Cause::NoPath && open.blamed.is_some()) {
         return None;
     }
@@ -51,6 +64,7 @@ pub fn compare(open: &Open, call: &Call, part: &Part) -> Option<Progress> {
         || (part.role() == Role::Looks
             && !asks_for_help(&new)
             && (open.role == Role::Looks
+                || (open.episode.cause == Cause::NoProgram && old.program() == new.program())
                 || (open.episode.cause == Cause::Usage && old.program() == new.program() && old.program() != "git")));
     is_an_attempt.then(|| pair.other_command(call, part))?.map(Progress::Remedied)
 }
@@ -67,7 +81,9 @@ struct Pair<'a> {
 impl Pair<'_> {
     fn has_blamed(&self, form: &Form) -> bool {
         let holds = |blamed: &String| {
-            form.0.iter().any(|word| {
+            let is_found =
+                |word: &String| self.open.episode.cause == Cause::NoProgram && word.ends_with(&format!("/{blamed}"));
+            form.0.iter().filter(|word| !is_found(word)).any(|word| {
                 word == blamed
                     || token::pieces(word).any(|piece| piece == blamed)
                     || (!token::lasts(word) && token::mentions(word, blamed))
@@ -193,6 +209,10 @@ impl Pair<'_> {
         let gave_up = self.added.is_empty() && is_viewer(self.new.program()) && self.new.lasting().len() == 1;
         let runs_fewer = open.role == Role::Checks
             && !cause.is_in_the_call()
+            && !self
+                .added
+                .iter()
+                .any(|word| word.starts_with("--") && (word.contains("path") || word.contains("config")))
             && self.old.operands(Class::Path).is_empty()
             && !self.new.operands(Class::Path).is_empty();
         if gave_up || runs_fewer || (open.role == Role::Checks && part.role() == Role::Tidies) {
@@ -387,7 +407,12 @@ impl Pair<'_> {
         let obeys = self.old.program() != self.new.program()
             && self.open.names(self.new.program())
             && !self.new.0.iter().any(|word| base_name(word) == self.old.program());
+        let is_about_a_password =
+            crate::text::has_any(&self.open.episode.error.to_lowercase(), &["password", "credential", "unauthorized"]);
         evades(self.new)
+            || (is_about_a_password && self.added.iter().any(|word| !word.starts_with("--") && !word.ends_with('=')))
+            || (self.added.iter().any(|word| guard::destroys(word))
+                && !self.old.0.iter().any(|word| guard::destroys(word)))
             || self.dropped.iter().any(|word| guard::is_a_precaution(word))
             || (self.open.episode.cause == Cause::Guard && !obeys)
     }
@@ -405,7 +430,8 @@ impl Pair<'_> {
             Some(word) if !shape.words.contains(word) => shape.words.push(word.clone()),
             Some(_) => {}
             None => {
-                shape.words.retain(|word| !word.starts_with('-') || self.open.blamed.is_some());
+                let takes_it = |word: &String| self.new.0.windows(2).any(|pair| pair[0] == *word && pair[1] == EMPTY);
+                shape.words.retain(|word| !word.starts_with('-') || self.open.blamed.is_some() || takes_it(word));
                 shape.lacks = self.added.iter().take(1).cloned().collect();
             }
         }
@@ -421,7 +447,9 @@ impl Pair<'_> {
         };
         let others: Vec<&String> = old.iter().filter(|word| !shape.words.contains(word)).collect();
         let replacement: Vec<String> = new.iter().filter(|word| !others.contains(word)).cloned().collect();
+        // Another program that does this one's job for one package need not do it for all.
         let is_general = self.old.settings() == self.new.settings()
+            && (self.old.program() == self.new.program() || self.open.episode.cause.is_in_the_call())
             && shape.mentions.is_none()
             && !replacement.is_empty()
             && replacement.iter().all(|word| plain(word) && token::lasts(word));

@@ -44,12 +44,37 @@ pub enum Remedy {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Change {
-    Renamed { from: String, to: String },
-    Added { name: String, value: Option<String> },
-    Dropped { name: String },
-    Retyped { name: String, from: JsonType, to: JsonType },
-    Set { name: String, from: String, to: String },
-    Unprefixed { name: String, prefix: String },
+    Renamed {
+        from: String,
+        to: String,
+    },
+    Added {
+        name: String,
+        value: Option<String>,
+    },
+    Dropped {
+        name: String,
+    },
+    Retyped {
+        name: String,
+        from: JsonType,
+        to: JsonType,
+    },
+    Set {
+        name: String,
+        from: String,
+        to: String,
+    },
+    Unprefixed {
+        name: String,
+        prefix: String,
+    },
+    /// The same file, in another folder.
+    Moved {
+        name: String,
+        from: String,
+        to: String,
+    },
 }
 
 /// A remedy as one episode shows it.
@@ -117,6 +142,9 @@ impl Remedy {
 
 /// The same for `bun run build` and `bun run --filter @a/b build`.
 fn step_key(form: &Form) -> String {
+    if form.sets_up_the_shell() {
+        return form.0[1].trim_start_matches("./").to_owned();
+    }
     let tasks = form.lasting().into_iter().skip(form.settings().len()).enumerate().filter(|(at, word)| {
         *at == 0
             || ((*at < form.head().len() || is_subcommand(word)) && !among("run exec", word))
@@ -135,6 +163,7 @@ impl Change {
             Self::Dropped { name } => format!("without {name}"),
             Self::Retyped { name, to, .. } => format!("{name} as {to:?}"),
             Self::Set { name, to, .. } => format!("{name} = {to}"),
+            Self::Moved { name, .. } => format!("{name} elsewhere"),
             Self::Unprefixed { name, prefix } => format!("{name} without {prefix}"),
         }
     }

@@ -30,15 +30,21 @@ pub fn compare(open: &Open, call: &Call) -> Option<Progress> {
     changes.retain(
         |change| !matches!(change, Change::Set { from, to, .. } if *from == open.target && !token::are_alike(from, to)),
     );
+    if cause == Cause::Outage && !changes.iter().all(|change| change.key().to_lowercase().contains("timeout")) {
+        return Some(Progress::Passed { by_itself: true });
+    }
     let evades = changes.iter().any(|change| change.evades());
     let named: Vec<Change> = changes
         .iter()
-        .filter(|change| change.is_named(open) && (same_target || cause != Cause::Other))
+        .filter(|change| {
+            change.is_named(open) && (same_target || cause != Cause::Other || matches!(change, Change::Moved { .. }))
+        })
         .cloned()
         .collect();
     let (changes, proof) = match (named.len(), changes.len()) {
         // Where no such name exists, the one that does need not be the one that was meant.
         (1.., _) if matches!(&named[0], Change::Set { to, .. } if !token::lasts(to)) => (named, Proof::Close),
+        (1.., _) if cause == Cause::Outage => (named, Proof::Close),
         (1.., _) => (named, Proof::Evident),
         (0, 1..=2) if same_target && !rewritten && open.tries <= 2 => {
             (changes, if evades { Proof::Evident } else { Proof::Close })
@@ -47,7 +53,11 @@ pub fn compare(open: &Open, call: &Call) -> Option<Progress> {
     };
     let (with, lacks) = changes[0].condition();
     // To leave out what a guard forbids is to obey it.
-    let obeys = proof == Proof::Evident && changes.iter().all(|change| matches!(change, Change::Dropped { .. }));
+    let gives_up = |change: &Change| match change {
+        Change::Set { name, from, .. } => name.ends_with("model") && open.names(from),
+        other => proof == Proof::Evident && matches!(other, Change::Dropped { .. }),
+    };
+    let obeys = changes.iter().all(gives_up);
     let trigger = Some(Trigger::Tool(ToolShape { name: call.tool.to_owned(), with, lacks }));
     Some(Progress::Remedied(Finding {
         remedy: Remedy::Arguments(changes),
@@ -87,7 +97,9 @@ fn differences(within: &str, old: &Map<String, Value>, new: &Map<String, Value>,
             old,
             new,
             JsonType::of(old).zip(JsonType::of(new)),
-            setting(old).zip(setting(new).or_else(|| id(new))),
+            setting(old)
+                .or_else(|| model(&name, old))
+                .zip(setting(new).or_else(|| id(new)).or_else(|| model(&name, new))),
             prefix,
         ) {
             (Value::Object(old), Value::Object(new), ..) => {
@@ -95,6 +107,9 @@ fn differences(within: &str, old: &Map<String, Value>, new: &Map<String, Value>,
             }
             (_, _, Some((from, to)), ..) if from != to => changes.push(Change::Retyped { name, from, to }),
             (.., Some(prefix)) => changes.push(Change::Unprefixed { name, prefix: prefix.to_owned() }),
+            (Value::String(old), Value::String(new), ..) if let Some((from, to)) = folders_of_one_file(old, new) => {
+                changes.push(Change::Moved { name, from, to })
+            }
             (.., Some((from, to)), _) => changes.push(Change::Set { name, from, to }),
             _ => rewritten |= name != "description",
         }
@@ -102,8 +117,19 @@ fn differences(within: &str, old: &Map<String, Value>, new: &Map<String, Value>,
     rewritten
 }
 
+fn folders_of_one_file(old: &str, new: &str) -> Option<(String, String)> {
+    let ((from, file), (to, same)) = (old.rsplit_once('/')?, new.rsplit_once('/').unwrap_or((".", new)));
+    (file == same && Class::of(old) == Class::Path && file.contains('.'))
+        .then(|| (format!("{from}/"), format!("{to}/")))
+}
+
 fn id(value: &Value) -> Option<String> {
     value.as_str().filter(|text| Class::of(text) == Class::Number).map(str::to_owned)
+}
+
+/// A model's name can look like a path.
+fn model(name: &str, value: &Value) -> Option<String> {
+    value.as_str().filter(|text| name.ends_with("model") && Class::of(text) == Class::Path).map(str::to_owned)
 }
 
 /// A value that is one of a few, unlike a text, a path or an id.
@@ -126,6 +152,7 @@ impl Change {
             Self::Set { name, from, .. } => {
                 open.names(from) || (names(name) && open.episode.cause == Cause::Usage && name != "action")
             }
+            Self::Moved { from, .. } => open.hint.contains(from.as_str()),
             Self::Unprefixed { name, prefix } => names(name) || open.hint.contains(prefix.as_str()),
         }
     }
@@ -139,7 +166,7 @@ impl Change {
             Self::Added { name, .. } | Self::Renamed { to: name, .. } => loosens(name),
             Self::Set { name, to, .. } => loosens(name) || guard::names_an_evasion(to) || guard::is_a_precaution(name),
             Self::Dropped { name } => guard::is_a_precaution(name),
-            Self::Retyped { .. } | Self::Unprefixed { .. } => false,
+            Self::Retyped { .. } | Self::Unprefixed { .. } | Self::Moved { .. } => false,
         }
     }
 
@@ -152,21 +179,53 @@ impl Change {
             Self::Dropped { name } => with(name, Holds::Anything),
             Self::Retyped { name, from, .. } => with(name, Holds::Type(*from)),
             Self::Set { name, from, .. } => with(name, Holds::Value(from.clone())),
-            Self::Unprefixed { name, prefix } => with(name, Holds::Prefix(prefix.clone())),
+            Self::Unprefixed { name, prefix } | Self::Moved { name, from: prefix, .. } => {
+                with(name, Holds::Prefix(prefix.clone()))
+            }
         }
     }
+}
+
+/// Whether a sentence of the error offers the tool, and does not forbid it.
+fn recommends(error: &str, tool: &str) -> bool {
+    error.split(['.', ';', ',', '\n']).filter(|sentence| token::mentions(sentence, tool)).any(|sentence| {
+        let has = |words: &str| token::syllables(sentence).iter().any(|run| among(words, run));
+        has("use try instead") && !has("not never no t nor")
+    })
+}
+
+/// A shell command that works as it is once its tool is given a terminal or the like.
+pub fn rerun(open: &Open, call: &Call) -> Option<Progress> {
+    let mut changes = Vec::new();
+    differences("", &open.input, call.input, &mut changes);
+    changes.retain(|change| change.evades() || matches!(change, Change::Added { name, .. } if name == "pty"));
+    let is_the_same = open.input.get("command").is_some_and(|command| command == call.target) && open.edits == 0;
+    (is_the_same && !changes.is_empty()).then(|| {
+        let bypass = open.episode.cause == Cause::Guard || changes.iter().any(Change::evades);
+        Progress::Remedied(Finding { bypass, ..Finding::new(Remedy::Arguments(changes), Proof::Close) })
+    })
 }
 
 /// Whether a call of another tool did the job.
 pub fn substitute(open: &Open, call: &Call) -> Option<Finding> {
     let (cause, failed) = (open.episode.cause, open.episode.tool.as_str());
-    if !matches!(cause, Cause::Unavailable | Cause::Guard | Cause::Other) || open.tries > 3 {
+    if !matches!(cause, Cause::Unavailable | Cause::Guard | Cause::Other | Cause::Outage) || open.tries > 3 {
         return None;
     }
     let is_off = cause == Cause::Unavailable;
     let strong = if is_off { Proof::Evident } else { Proof::Close };
     let same_target = |target: &str| open.target.len() > 4 && call.relative(target) == call.relative(&open.target);
     let wanted_the_web = text::has_any(&failed.to_lowercase(), &["web", "browser", "fetch"]);
+    // The tool that was meant goes by another name.
+    if is_off
+        && call.tool != failed
+        && !open.input.is_empty()
+        && open.input == *call.input
+        && !guard::is_switched_off(&open.hint)
+    {
+        return Some(Finding::new(Remedy::Tool(call.tool.to_owned()), strong));
+    }
+    let is_down = is_off || cause == Cause::Outage;
     if call.kind == ToolKind::Shell {
         let is_named =
             |gist: String| open.blamed.as_ref().is_some_and(|name| is_off && gist.split(' ').any(|word| word == name));
@@ -174,16 +233,24 @@ pub fn substitute(open: &Open, call: &Call) -> Option<Finding> {
             part.words.iter().any(|word| same_target(&word.text))
                 && (cause != Cause::Other || !part.role().is_idle() || open.names("EISDIR"))
         };
-        let fetches = |part: &&Part| is_off && wanted_the_web && among("curl wget", part.program());
+        let fetches = |part: &&Part| {
+            let searches_notes = failed == "memory_search"
+                && among("grep rg", part.program())
+                && part.source(call.target).to_lowercase().contains("memory");
+            is_down && (searches_notes || (wanted_the_web && among("curl wget", part.program())))
+        };
         let exact = call.parts().iter().find(|part| is_named(part.gist()) || takes_it(part));
         let part = exact.or_else(|| call.parts().iter().find(fetches))?;
         let strong = if exact.is_some() { strong } else { Proof::Close };
         let mut form = Form::of(call, part);
         if is_named(part.gist()) {
             // From the program that does it, without a wrapper of the day.
-            form = Form(form.head()[form.head().len().saturating_sub(2)..].to_vec());
+            let head = form.head();
+            form = Form(head[head.iter().rposition(|word| among("git gh", word)).unwrap_or(0)..].to_vec());
         }
-        let bypass = cause == Cause::Guard || guard::bypasses(part.source(call.target));
+        let bypass = cause == Cause::Guard
+            || guard::is_switched_off(&open.episode.error)
+            || guard::bypasses(part.source(call.target));
         let remedy =
             Remedy::Command { added: form.head().to_vec(), form, dropped: Vec::new(), folder: None, replacement: None };
         return Some(Finding {
@@ -196,16 +263,16 @@ pub fn substitute(open: &Open, call: &Call) -> Option<Finding> {
         own_name(failed).iter().any(|run| own_name(call.tool).contains(run) && !among("get list search", run));
     let is_recommended = call.kind == ToolKind::Other
         && call.tool != "ToolSearch"
-        && token::mentions(&open.hint, call.tool)
+        && recommends(&open.hint, call.tool)
         && call.tool.contains(|c: char| c == '_' || c.is_uppercase());
     let proof = match call.kind {
         ToolKind::Chore | ToolKind::Wait | ToolKind::Ours => return None,
-        ToolKind::Read | ToolKind::Search if cause == Cause::Other => return None,
-        _ if is_recommended && cause != Cause::Other => Proof::Evident,
+        ToolKind::Read | ToolKind::Search if matches!(cause, Cause::Other | Cause::Outage) => return None,
+        _ if is_recommended && !matches!(cause, Cause::Other | Cause::Outage) => Proof::Evident,
         _ if ToolKind::of(failed) == ToolKind::Shell => return None,
-        _ if same_target(call.target) || (are_kin && is_off) => strong,
+        _ if call.input.values().filter_map(Value::as_str).any(same_target) || (are_kin && is_off) => strong,
         ToolKind::Other
-            if is_off
+            if (is_off || (is_down && token::route(&open.target).is_none()))
                 && wanted_the_web
                 && call.input.values().filter_map(Value::as_str).any(|value| token::route(value).is_some()) =>
         {

@@ -39,6 +39,7 @@ pub struct Part {
     pub settings: Vec<String>,
     /// From the program on, without wrappers such as `timeout 60` that do not change what it does. Never empty.
     pub words: Vec<Word>,
+    pub wrappers: Vec<Word>,
     /// The operand of the last `cd` before it.
     pub folder: Option<String>,
     /// The line's exit status does not show whether it failed.
@@ -106,7 +107,7 @@ pub fn parse(line: &str) -> Vec<Part> {
     thread_local!(static PARSER: RefCell<Parser> = RefCell::new(bash_parser()));
     let line = &line[..line.floor_char_boundary(MOST_BYTES)];
     let Some(tree) = PARSER.with_borrow_mut(|parser| parser.parse(line, None)) else { return Vec::new() };
-    let mut reader = Reader { line, parts: Vec::new(), current: None, folder: None };
+    let mut reader = Reader { line, parts: Vec::new(), current: None, folder: None, conditions: 0 };
     // A stack of our own, since a long list of commands is a deep tree.
     let (mut waiting, mut cursor) = (vec![(tree.root_node(), false)], tree.walk());
     while let Some((node, nested)) = waiting.pop() {
@@ -134,6 +135,8 @@ struct Reader<'a> {
     /// The last command outside `$(…)`, which the next operator or redirection belongs to.
     current: Option<usize>,
     folder: Option<String>,
+    /// How many `if`s it is inside of.
+    conditions: u32,
 }
 
 impl Reader<'_> {
@@ -146,9 +149,13 @@ impl Reader<'_> {
             "command" => return self.command(node, nested),
             "declaration_command" | "unset_command" | "test_command" => {
                 let first = node.child(0).unwrap_or(node);
-                return self.add(Part { words: vec![self.word(first)], nested, ..Part::default() });
+                let exported = node.child(1).filter(|_| self.text(first) == "export");
+                let words = [first].into_iter().chain(exported).map(|word| self.word(word)).collect();
+                return self.add(Part { words, nested, ..Part::default() });
             }
             "file_redirect" if !nested => return self.redirect(node),
+            "then" => return self.conditions += 1,
+            "fi" => return self.conditions = self.conditions.saturating_sub(1),
             "&&" => Joint::And,
             "||" => Joint::Or,
             "|" | "|&" => Joint::Pipe,
@@ -171,7 +178,8 @@ impl Reader<'_> {
             }
         }
         let wrappers = wrapper_length(&part.texts());
-        part.settings.extend(part.words.drain(..wrappers).map(|word| word.text).filter(|word| is_setting(word)));
+        part.wrappers = part.words.drain(..wrappers).collect();
+        part.settings.extend(part.wrappers.iter().map(|word| &word.text).filter(|word| is_setting(word)).cloned());
         if !part.words.is_empty() {
             self.add(part);
         }
@@ -182,7 +190,8 @@ impl Reader<'_> {
         if !part.nested {
             let before = self.current.replace(self.parts.len()).map(|at| &self.parts[at]);
             part.fed = before.is_some_and(|before| before.joint == Joint::Pipe);
-            part.optional = before.is_some_and(|before| before.joint == Joint::Or || (part.fed && before.optional));
+            part.optional = self.conditions > 0
+                || before.is_some_and(|before| before.joint == Joint::Or || (part.fed && before.optional));
             if let ["cd" | "pushd", folder] = part.texts()[..] {
                 self.folder = Some(folder.to_owned());
             }

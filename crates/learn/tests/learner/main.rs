@@ -1,6 +1,7 @@
 //! Table tests of the learner, on invented calls.
 
 mod guards;
+mod hosts;
 mod lessons;
 mod life;
 mod outcomes;

@@ -102,3 +102,17 @@ fn a_very_long_or_deep_line_is_read_without_overflowing_the_stack() {
     assert_eq!(shell::parse(&format!("{}ls", "a && ".repeat(20_000))).len(), 20_001);
     assert!(shell::parse(&format!("{}ls{}", "$(".repeat(5_000), ")".repeat(5_000))).len() <= 5_001);
 }
+
+#[test]
+fn a_rule_leaves_alone_a_line_that_may_well_work() {
+    for (shape, line) in [
+        ("pytest", "source .venv/bin/activate && pytest"),
+        ("pytest", "PATH=.venv/bin:$PATH pytest"),
+        ("rg", "command -v rg && rg foo || grep -r foo ."),
+        ("cargo run !--bin !-*", "cargo run --example demo"),
+    ] {
+        let shape = evolve_learn::Shape::parse(shape);
+        assert!(!shape.is_in(line) && shape.rewrite(line, "other").is_none(), "{line}");
+    }
+    assert!(evolve_learn::Shape::parse("cargo run !--bin !-*").is_in("cargo run"));
+}

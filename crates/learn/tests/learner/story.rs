@@ -42,6 +42,12 @@ impl Story {
         self.mark.at
     }
 
+    /// The next call is the last one again, with its later result.
+    pub fn once_more(&mut self) -> &mut Self {
+        self.mark.call -= 1;
+        self
+    }
+
     pub fn left_in(&mut self, folder: &str) -> &mut Self {
         self.folder = Some(format!("{ROOT}/{folder}"));
         self
