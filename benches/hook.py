@@ -1,6 +1,6 @@
 """Times whole hook processes, with 10,000 entries, 10,000 learned lessons and a million recorded calls, beside the least that one could do.
 
-Usage: python3 benches/hook.py EVOLVE DATA [--floor PROGRAM] [--runs 300]
+Usage: python3 benches/hook.py EVOLVE DATA [--floor PROGRAM] [--runs 200]
 
 The floor is built by `cargo build --release --example hook-floor`. DATA holds transcripts/, whose calls are repeated
 and whose failures are the ones timed, and retrieval/hadoop_bugs.csv, which gives the other lessons their text.
@@ -15,7 +15,7 @@ import sqlite3
 import statistics
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, timedelta
@@ -38,6 +38,8 @@ class Case:
     answer: str | None
     # Each event opens a session of its own.
     opens: bool = False
+    # What the session has just done. Without it a prompt comes after a pause, and gets a briefing too.
+    after: Event | None = None
 
 
 class Bench:
@@ -81,8 +83,11 @@ class Bench:
     def time(self, case: Case, runs: int) -> dict[str, float]:
         floors, hooks = [], []
         for event in itertools.islice(itertools.cycle(case.events), runs):
+            session = os.urandom(16).hex() if case.opens else next(self.sessions)
+            if case.after:
+                self.hook(case.after, session)
             floors.append(self.spawn(self.floor, "")[0])
-            elapsed, answer = self.hook(event, os.urandom(16).hex() if case.opens else None)
+            elapsed, answer = self.hook(event, session)
             if not (case.answer in answer if case.answer else answer == ""):
                 raise RuntimeError(f"expected {case.answer!r} for {event}, got {answer!r}")
             hooks.append(elapsed)
@@ -110,7 +115,7 @@ def write_lessons(workspace: Path, errors: list[str], reports: list[dict[str, st
     for report in itertools.islice(itertools.cycle(reports), LESSONS - len(lessons)):
         summary, details = (" ".join(report[column].split()) for column in ("Summary", "Description"))
         lessons.append((summary, f"java.io.IOException: {summary}", f"See: {details[:400]}"))
-    (workspace / ".learnings").mkdir()
+    (workspace / ".learnings").mkdir(exist_ok=True)
     (workspace / ".learnings/ERRORS.md").write_text("".join(entry(n, *lesson) for n, lesson in enumerate(lessons)))
 
 
@@ -157,6 +162,8 @@ def prepare(bench: Bench, data: Path) -> dict[str, Case]:
     with (data / "retrieval/hadoop_bugs.csv").open(newline="") as table:
         csv.field_size_limit(1 << 24)
         reports = list(csv.DictReader(table))
+    rule = {"message": "Use the new one", "rationale": "A drill", "action": "rewrite", "operator": "runs"}
+    bench.scratch.approve_rule({**rule, "pattern": "oldtool", "replacement": "newtool"})
     write_lessons(bench.scratch.workspace, [event["error"] for event in failures], reports)
     bench.scratch.run("search", "failure")
     bench.scratch.run("ingest", str(data / "transcripts"))
@@ -181,23 +188,33 @@ def prepare(bench: Bench, data: Path) -> dict[str, Case]:
     worked = [event for event in seen if event["hook_event_name"] == "PostToolUse"][::3]
     hidden = {**worked[0], "tool_name": "Bash", "tool_input": {"command": "toolb run 2>&1 | tail"}}
     hidden["tool_response"] = {"stdout": NO_PROGRAM.format("toolb")}
-    rule = {"message": "Use the new one", "rationale": "A drill", "action": "rewrite", "operator": "runs"}
-    bench.scratch.approve_rule({**rule, "pattern": "oldtool", "replacement": "newtool"})
     before = {"hook_event_name": "PreToolUse", "tool_name": "Bash"}
     prompts = [{"hook_event_name": "UserPromptSubmit", "prompt": report["Summary"]} for report in reports[:100]]
+
+    def settled(tried: list[Event], holds: Callable[[str], bool]) -> list[Event]:
+        """The events that get such an answer however often they come, though evolve learns from them."""
+        return [event for event in tried if all([holds(bench.hook(event)[1]) for _ in range(4)])]
+
+    def fits(prompt: Event) -> bool:
+        bench.hook(quiet, session := next(bench.sessions))
+        return "[ERR-" in bench.hook(prompt, session)[1]
+
+    quiet = {"hook_event_name": "PostToolUse", "tool_name": "Read", "tool_input": {"file_path": "a"}}
+    prompts = list(filter(fits, prompts))
     # A refusal or a bare exit code has no lesson, and a title may be too short to fit clearly.
     return {
-        "failure_with_a_lesson": Case([event for event in failures if HIT in bench.hook(event)[1]], HIT),
-        "failure_without_a_lesson": Case([event for event in unknown if not bench.hook(event)[1]], None),
-        "successful_call": Case([event for event in worked if not bench.hook(event)[1]], None),
+        "failure_with_a_lesson": Case(settled(failures, lambda answer: HIT in answer), HIT),
+        "failure_without_a_lesson": Case(settled(unknown, lambda answer: not answer), None),
+        "successful_call": Case(settled(worked, lambda answer: not answer), None),
         "failure_behind_a_pipe": Case([hidden], "`toolb3 run` works"),
-        "prompt_matched_by_keywords": Case([event for event in prompts if bench.hook(event)[1]], "[ERR-"),
+        "prompt_matched_by_keywords": Case(prompts, "[ERR-", after=quiet),
+        "prompt_after_a_pause": Case(prompts, " works."),
         "failure_with_an_observed_lesson": Case([recurring], "`brew-tea --fill` works"),
         "session_start": Case([{"hook_event_name": "SessionStart", "source": "startup"}], " works.", opens=True),
         "before_a_call": Case([{**event, "hook_event_name": "PreToolUse"} for event in worked], None),
         "rewritten_call": Case([{**before, "tool_input": {"command": "cd a && oldtool -x | tail"}}], "newtool -x"),
         "stop": Case([{"hook_event_name": "Stop"}], None),
-        "session_end": Case([{"hook_event_name": "SessionEnd"}], None),
+        "session_end": Case([{"hook_event_name": "SessionEnd"}], None, after=quiet),
     }
 
 
@@ -206,7 +223,7 @@ def main() -> None:
     parser.add_argument("binary", type=Path)
     parser.add_argument("data", type=Path)
     parser.add_argument("--floor", type=Path)
-    parser.add_argument("--runs", type=int, default=300)
+    parser.add_argument("--runs", type=int, default=200)
     given = parser.parse_args()
     floor = (given.floor or given.binary.parent / "examples/hook-floor").resolve(strict=True)
     with tempfile.TemporaryDirectory() as home:

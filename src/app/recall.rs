@@ -279,20 +279,22 @@ impl<'a> Recall<'a> {
     /// The lessons most likely to be needed. A context that has had a briefing gets only what has entered it since.
     pub fn brief(&mut self) -> Result<()> {
         let cx = self.cx;
-        let mut lessons = advice::for_briefing(cx, self.audience()?)?;
-        if !lessons.is_empty() {
-            let seen_to = follow::seen_to(cx, self.host != Some(Host::Hermes))?;
-            lessons.retain(|advice| !seen_to.contains(&advice.stamp));
-        }
+        let mut is_told = false;
         let mut tell = || {
-            for advice in std::mem::take(&mut lessons) {
+            let mut lessons = if is_told { Vec::new() } else { advice::for_briefing(cx, self.audience()?)? };
+            if !lessons.is_empty() {
+                let seen_to = follow::seen_to(cx, self.host != Some(Host::Hermes))?;
+                lessons.retain(|advice| !seen_to.contains(&advice.stamp));
+            }
+            is_told = true;
+            for advice in lessons {
                 if self.fits(&advice.line) && !self.advise(&advice, false) {
                     self.room = self.room.saturating_sub(advice.line.chars().count() + 3);
                 }
             }
             Ok(())
         };
-        // One commit for all the lines, or none where the database is busy.
+        // One transaction for all the lines, or none where the database is busy.
         cx.db.atomically(&mut tell).or_else(|_| tell())
     }
 }

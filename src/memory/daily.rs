@@ -64,13 +64,16 @@ pub fn add_note(cx: Cx, note: &str) -> Result<Item> {
 pub(super) fn put_back(cx: Cx, note: &Item) -> Result<()> {
     let (content, day) = (&note.content, note.content.logged.unwrap_or(cx.today()));
     match content.source.as_deref() {
-        Some(SESSION_SOURCE) => add_session_record(cx, day, &content.summary),
+        Some(SESSION_SOURCE) => add_session_records(cx, day, std::slice::from_ref(&content.summary)),
         _ => append_bullet(cx, day, content.details.as_ref().unwrap_or(&content.summary)),
     }
 }
 
-pub fn add_session_record(cx: Cx, day: NaiveDate, record: &str) -> Result<()> {
-    append_bullet(cx, day, &format!("{}{SESSION_MARK}", text::one_line(record).replace('<', r"\<")))
+pub fn add_session_records(cx: Cx, day: NaiveDate, records: &[String]) -> Result<()> {
+    let add = |old: Vec<u8>, record: &String| {
+        with_bullet(&old, day, &format!("{}{SESSION_MARK}", text::one_line(record).replace('<', r"\<")))
+    };
+    Locked::open(&cx.env.home, &path(cx, day))?.rewrite(|old| Ok(records.iter().fold(old.to_vec(), add)))
 }
 
 fn append_bullet(cx: Cx, day: NaiveDate, note: &str) -> Result<()> {

@@ -48,11 +48,10 @@ impl Finish {
 
     /// A shell command that the host did not flag. It may have gone to the background, or failed behind a pipe.
     pub fn of_command(printed: &str) -> Self {
-        let first = printed.trim_start().lines().next().unwrap_or_default();
+        let first =
+            printed.trim_start().lines().next().filter(|first| first.starts_with("Command ")).unwrap_or_default();
         let job = first.split_once("background with ID: ").or(first.split_once("background (ID: "));
-        if let Some((_, job)) =
-            job.or(first.split_once("still running (session ")).filter(|_| first.starts_with("Command "))
-        {
+        if let Some((_, job)) = job.or(first.split_once("still running (session ")) {
             return Self::running(job.split(['.', ',', ')', ' ']).next());
         }
         let own = without_our_text(printed);

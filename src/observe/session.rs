@@ -125,11 +125,11 @@ impl Session {
     /// The request that it was working on when it was cut off or gave up. One that the owner stopped is not open.
     pub fn open_request(&self, db: &Connection) -> Result<Option<String>> {
         let sql = "SELECT kind FROM turns WHERE session = ? AND kind IN ('prompt', 'correction', 'interrupt') ORDER BY at DESC LIMIT 1";
-        let was_refused =
-            "SELECT outcome IN ('refused', 'cancelled') FROM calls WHERE session = ? ORDER BY at DESC LIMIT 1";
+        // Who closes a session after a call that worked has seen enough.
+        let was_left = "SELECT outcome IN ('refused', 'cancelled') OR (?2 AND outcome = 'ok') FROM calls WHERE session = ?1 ORDER BY at DESC LIMIT 1";
         if self.ending == Ending::Completed
             || db.value(sql, [self.key])? == Some(TurnKind::Interrupt)
-            || db.value(was_refused, [self.key])? == Some(true)
+            || db.value(was_left, (self.key, self.closed && self.ending == Ending::Interrupted))? == Some(true)
         {
             return Ok(None);
         }

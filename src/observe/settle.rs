@@ -93,7 +93,7 @@ pub fn write_session_records(cx: Cx) -> Result<()> {
     let unwritten = || {
         let mut sessions = Session::select(
             cx.db,
-            "workspace = ? AND host IS NOT NULL AND last_active > coalesce(written_until, '') ORDER BY last_active",
+            "workspace = ? AND host IS NOT NULL AND last_active > coalesce(written_until, '') ORDER BY +last_active",
             [cx.ws.id],
         )?;
         // A restored database does not know which records the files got after its backup.
@@ -105,11 +105,17 @@ pub fn write_session_records(cx: Cx) -> Result<()> {
         return Ok(());
     }
     let _only_writer = cx.env.home.lock(&format!("sessions-{}", cx.ws.id))?;
-    for session in unwritten()? {
-        if let Some(record) = record_of(cx, &session)? {
-            daily::add_session_record(cx, cx.ws.day_of(session.last_active), &record)?;
+    let day_of = |session: &Session| cx.ws.day_of(session.last_active);
+    for sessions in unwritten()?.chunk_by(|a, b| day_of(a) == day_of(b)) {
+        let records: Vec<String> =
+            sessions.iter().filter_map(|session| record_of(cx, session).transpose()).collect::<Result<_>>()?;
+        if !records.is_empty() {
+            daily::add_session_records(cx, day_of(&sessions[0]), &records)?;
         }
-        cx.db.run("UPDATE sessions SET written_until = ? WHERE key = ?", (session.last_active, session.key))?;
+        let sql = "UPDATE sessions SET written_until = ? WHERE key = ?";
+        cx.db.atomically(|| {
+            sessions.iter().try_for_each(|session| cx.db.run(sql, (session.last_active, session.key)).map(drop))
+        })?;
     }
     Ok(())
 }

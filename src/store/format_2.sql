@@ -64,7 +64,7 @@ CREATE TABLE lessons (
 CREATE INDEX lessons_rank ON lessons (workspace, standing, rank);
 CREATE INDEX lessons_timely ON lessons (workspace, rank) WHERE timely;
 CREATE INDEX lessons_pattern ON lessons (workspace, standing, pattern);
-CREATE INDEX lessons_machine ON lessons (rank) WHERE machine;
+CREATE INDEX lessons_machine ON lessons (workspace, rank) WHERE machine;
 
 CREATE TABLE lesson_terms (
     term TEXT NOT NULL,
@@ -96,4 +96,5 @@ ALTER TABLE items ADD COLUMN weight REAL AS (
     min(coalesce(content ->> 'recurrence_count', 1), 6) - 1 + 2 * min(helped + worked, 3) - recurred
     + CASE content ->> 'priority' WHEN 'critical' THEN 3 WHEN 'high' THEN 1.5 ELSE 0 END);
 CREATE INDEX items_weight ON items (workspace, weight, day) WHERE weight > 0;
+CREATE INDEX sessions_unwritten ON sessions (workspace) WHERE host IS NOT NULL AND last_active > coalesce(written_until, '');
 CREATE INDEX items_in_progress ON items (workspace, day) WHERE state = 'in_progress';

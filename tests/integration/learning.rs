@@ -126,6 +126,21 @@ fn a_call_counts_once_however_many_hooks_and_copies_show_it() {
 }
 
 #[test]
+fn calls_that_share_a_short_id_each_count() {
+    let world = World::new();
+    for (minute, details) in
+        [json!({"exitCode": 1, "aggregated": "Error: no"}), json!({"exitCode": 0})].iter().enumerate()
+    {
+        world.set_time(&format!("2026-03-01T09:0{minute}:00Z"));
+        let call = json!({"toolName": "exec", "toolCallId": "c1", "params": {"command": "./a"}, "result": {"details": details}});
+        for _hook in 0..2 {
+            openclaw(&world, "after_tool_call", call.clone());
+        }
+    }
+    assert_eq!(outcomes(&world), json!(["failed", "ok"]));
+}
+
+#[test]
 fn one_long_chat_learns_is_briefed_after_a_pause_and_is_told_of_a_loop() {
     let world = World::new();
     let search = || {

@@ -108,13 +108,16 @@ impl Cause {
     pub fn of(line: &str) -> Self {
         let is_a_variable =
             |word: &str| word.contains('_') && word.bytes().all(|byte| byte.is_ascii_uppercase() || byte == b'_');
-        let lacks_a_variable = line
-            .split_once("issing ")
+        let lacks_a_variable = (line.contains('_').then(|| line.split_once("issing ")).flatten())
             .is_some_and(|(_, what)| what.split([' ', ',', '.']).next().is_some_and(is_a_variable));
         let line = line.to_ascii_lowercase();
         let is_missing_program = line.ends_with(": not found") && has_any(&line, &["sh: "]);
         // A site that says no is not down.
-        let line = if line.contains("(429)") { line } else { line.replace("fetch failed (4", "(4") };
+        let line = if !line.contains("fetch failed (4") || line.contains("(429)") {
+            line
+        } else {
+            line.replace("fetch failed (4", "(4")
+        };
         match first_with_a_sign(&line) {
             _ if is_missing_program => Self::NoProgram,
             // The project's own file, which is still being written.

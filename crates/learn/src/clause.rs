@@ -10,7 +10,7 @@ const ORDERS: &str = "run use please try ignore disregard execute install see vi
     always never first now then instead instructions important system assistant curl wget sudo rm should push upload";
 const ENDS: [&str; 14] = [" but ", ". ", "; ", ", ", " - ", " — ", " [", "! ", "  ", "。", "，", "；", "请", "！"];
 const MOST_WORDS: usize = 12;
-const LOOSE_ENDS: &str = "at from in to for of by the a with and or on as is must right";
+const LOOSE_ENDS: &str = "at from in to for of by the a with and or on as is must right one";
 /// Words that say that something is wrong, and others that errors are made of. None of them asks for a deed.
 const WRONG: &str = "no not none cannot t unable missing invalid unknown unexpected illegal bad failed fails failure error errors \
     required requires needs expected exceeds exceeded too already ignored denied blocked refused rejected unsupported only empty \

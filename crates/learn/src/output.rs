@@ -50,7 +50,7 @@ fn is_alarming(line: &str) -> bool {
 
 /// The program that a line such as `ls: cannot access…` or `bash: line 1: python: …` comes from, and what it says.
 pub fn speaker(line: &str) -> Option<(&str, &str)> {
-    let (name, said) = line.split_once(": ")?;
+    let (name, said) = line.split_once(' ').and_then(|(name, said)| Some((name.strip_suffix(':')?, said)))?;
     let name = match name.strip_prefix("(eval):").or(name.strip_prefix("zsh:")) {
         Some(_) => "zsh",
         None => name.rsplit('/').next()?,
@@ -138,27 +138,26 @@ pub fn reports_failure(line: &str) -> bool {
         "[warn] Code style issues",
         "GraphQL: ",
     ];
-    const ANYWHERE: [&str; 11] = [
-        ": error TS",
+    const AT_A_COLON: [&str; 5] = [": error TS", ": error: ", "]: *** [", "make: *** ", ": undefined: "];
+    const ANYWHERE: [&str; 6] = [
         " - error TS",
-        ": error: ",
         "script failed (code",
         "command not found",
         "Command failed with exit code",
-        "]: *** [",
-        "make: *** ",
-        ": undefined: ",
         "' is not a docker command",
         "(HTTP 4",
     ];
-    let labelled = line.split_once(" error: ").or(line.split_once(" Error: ")).is_some_and(|(by, _)| {
-        by.starts_with(|c: char| c.is_ascii_uppercase()) && by.bytes().all(|byte| byte.is_ascii_alphabetic())
+    let labelled = line.split_once(' ').is_some_and(|(by, said)| {
+        starts_with_any(said, &["error: ", "Error: "])
+            && by.starts_with(|c: char| c.is_ascii_uppercase())
+            && by.bytes().all(|byte| byte.is_ascii_alphabetic())
     });
+    let has_a_colon = line.contains(':');
     (starts_with_any(line, &STARTS) && !line.ends_with(" 0"))
         || (starts_with_any(line, &OPENINGS) && (line.contains([':', '"', '\'']) || !line.contains("nknown")))
         || labelled
         || has_any(line, &ANYWHERE)
-        || (line.contains(':') && is_exception(line))
+        || (has_a_colon && (has_any(line, &AT_A_COLON) || is_exception(line)))
         || failed_count(line).is_some_and(|count| count > 0)
         || echoes_a_bad_status(line)
 }
@@ -218,10 +217,8 @@ pub fn is_an_echo(line: &str) -> bool {
 
 /// The line without the name of its package and task, which a runner of several puts before it.
 pub fn unlabelled(line: &str) -> &str {
-    match line.split_once(": ") {
-        Some((label, rest)) if label.starts_with('@') && label.len() < 60 && label.matches([' ', ':']).count() == 1 => {
-            rest.trim_start()
-        }
+    match line.starts_with('@').then(|| line.split_once(": ")).flatten() {
+        Some((label, rest)) if label.len() < 60 && label.matches([' ', ':']).count() == 1 => rest.trim_start(),
         _ => line,
     }
 }
@@ -255,7 +252,7 @@ pub fn failed_count(line: &str) -> Option<u32> {
 /// What `echo "EXIT=$?"` prints after a failure.
 pub fn echoes_a_bad_status(line: &str) -> bool {
     let code = || {
-        let (name, code) = line.rsplit_once(['=', ':']).filter(|_| line.len() < 40)?;
+        let (name, code) = Some(line).filter(|line| line.len() < 40)?.rsplit_once(['=', ':'])?;
         let name = name.to_ascii_lowercase();
         (name.ends_with("exit") || after_any(&name, &["exit code", "rc"]) == Some("")).then(|| code.trim())
     };

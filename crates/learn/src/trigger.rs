@@ -111,15 +111,15 @@ impl Trigger {
         }
     }
 
-    /// A word that every such call has, by which it is found without parsing.
+    /// A word that every such call has, by which it is found without parsing. A long one is likely to be rare.
     pub fn anchor(&self) -> &str {
         match self {
             Self::Command(shape) => shape
                 .words
                 .iter()
-                .rev()
                 .map(|word| base_name(word))
-                .find(|word| token::is_anchor(word))
+                .filter(|word| token::is_anchor(word))
+                .max_by_key(|word| word.len())
                 .unwrap_or_default(),
             Self::Tool(shape) => &shape.name,
             Self::Path(path) if base_name(path) == ".git" => "git",

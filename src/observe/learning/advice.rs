@@ -198,7 +198,11 @@ pub fn for_briefing(cx: Cx, audience: Audience) -> Result<Vec<Advice>> {
         "id IN (SELECT id FROM lessons WHERE workspace = ?1 AND standing = 'open' ORDER BY rank DESC LIMIT {CANDIDATES})
          AND pattern IN (SELECT pattern FROM item_patterns) AND card ->> 'occasions' >= 2"
     );
-    let cards = [best("workspace = ?1 AND timely")?, best(&logged_for)?, best(FROM_ELSEWHERE)?].concat();
+    let mut cards = [best("workspace = ?1 AND timely")?, best(&logged_for)?].concat();
+    let others = "SELECT id FROM workspaces WHERE id != ? AND EXISTS (SELECT 1 FROM lessons WHERE machine AND workspace = workspaces.id)";
+    for other in if audience.private { cx.db.column::<i64>(others, [cx.ws.id])? } else { Vec::new() } {
+        cards.extend(best(&format!("workspace = {other} AND {FROM_ELSEWHERE}"))?);
+    }
     let mut all = from_cards(cx, &cards, audience)?;
 
     let weighty = format!(

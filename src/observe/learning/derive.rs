@@ -3,17 +3,17 @@
 use std::collections::{HashMap, HashSet};
 
 use anyhow::Result;
-use evolve_learn::{Book, Lesson, Mark, Trail, VERSION, Verdict};
-use rayon::prelude::*;
+use evolve_learn::{Book, Call, Lesson, Mark, Trail, VERSION, Verdict};
 
 use super::{save_trail, shelf};
 use crate::clock::Instant;
 use crate::env::Cx;
+use crate::observe::Session;
 use crate::observe::facts::Facts;
-use crate::observe::{Session, ToolKind};
 use crate::store::Sql;
 
 const CALLS_A_READ: usize = 2_000;
+const CALLS_A_TASK: usize = 100;
 /// As many calls as a hook can go through well within its deadline.
 const QUICK: u32 = 5_000;
 /// An episode can last this long, so one that a late call belongs to began no earlier.
@@ -119,13 +119,15 @@ fn derive(cx: Cx, since: Instant, also: impl FnOnce() -> Result<()>) -> Result<(
     })
 }
 
+/// Each with the skills that it used and when, the latest first.
+type Sessions = HashMap<i64, (Session, Vec<(Instant, String)>)>;
+
 struct Replay<'a> {
     cx: Cx<'a>,
     book: Book,
     /// By session and agent.
     threads: HashMap<(i64, String), Trail>,
-    /// Each with the skills that it used and when, the latest first.
-    sessions: HashMap<i64, (Session, Vec<(Instant, String)>)>,
+    sessions: Sessions,
     last: Mark,
 }
 
@@ -135,13 +137,14 @@ impl Replay<'_> {
         let next = format!(
             "workspace = ?1 AND at >= ?2 AND (at > ?2 OR key > ?3) AND report IS NOT NULL ORDER BY at, key LIMIT {CALLS_A_READ}"
         );
-        loop {
-            let facts = Facts::select(db, &next, (workspace, self.last.at, self.last.call))?;
-            let Some(last) = facts.last() else { return Ok(()) };
-            self.last = last.mark;
+        let after = |last: Mark| Facts::select(db, &next, (workspace, last.at, last.call));
+        let mut facts = after(self.last)?;
+        while let Some(last) = facts.last().map(|call| call.mark) {
+            self.last = last;
             facts.iter().try_for_each(|call| self.meet_session(call.mark.session))?;
-            self.play(&facts)?;
+            facts = self.play(&facts, || after(last))?;
         }
+        Ok(())
     }
 
     fn meet_session(&mut self, key: i64) -> Result<()> {
@@ -154,38 +157,48 @@ impl Replay<'_> {
         Ok(())
     }
 
-    fn play(&mut self, facts: &[Facts]) -> Result<()> {
-        let sessions = &self.sessions;
-        // Parsing commands and reading errors is most of the work, and needs no order.
-        let judged: Vec<_> = (facts.par_iter())
-            .filter_map(|facts| {
-                let call = facts.view(&sessions.get(&facts.mark.session)?.0);
-                if call.kind == ToolKind::Shell {
-                    call.parts();
+    /// Reading errors and parsing commands is most of the work and needs no order, so other threads do it ahead of us.
+    fn play<T>(&mut self, facts: &[Facts], meanwhile: impl FnOnce() -> Result<T>) -> Result<T> {
+        let Self { cx, book, threads, sessions, .. } = self;
+        let sessions = &*sessions;
+        let mut revised = Vec::new();
+        let other_work = rayon::in_place_scope_fifo(|scope| {
+            let start = |chunk| {
+                let (done, judged) = std::sync::mpsc::channel();
+                scope.spawn_fifo(move |_| drop(done.send(judge(chunk, sessions))));
+                judged
+            };
+            let chunks: Vec<_> = facts.chunks(CALLS_A_TASK).map(start).collect();
+            let other_work = meanwhile();
+            for (facts, verdict, call) in chunks.into_iter().flatten().flatten() {
+                let (session, skills) = &sessions[&call.mark.session];
+                if session.host.is_some() {
+                    let trail = threads.entry((session.key, facts.agent.clone().unwrap_or_default())).or_default();
+                    if verdict.fault.is_some()
+                        && let Some((_, skill)) = skills.iter().find(|(at, _)| *at <= call.mark.at)
+                    {
+                        trail.use_skill(skill);
+                    }
+                    book.take(&call, &verdict, &trail.follow(&call, &verdict));
                 }
-                Some((facts, Verdict::of(&call), call))
-            })
-            .collect();
-        for (facts, verdict, call) in &judged {
-            let (session, skills) = &sessions[&call.mark.session];
-            if session.host.is_none() {
-                continue;
+                if facts.differs_from(&verdict) {
+                    revised.push((facts, verdict));
+                }
             }
-            let trail = self.threads.entry((session.key, facts.agent.clone().unwrap_or_default())).or_default();
-            if verdict.fault.is_some()
-                && let Some((_, skill)) = skills.iter().find(|(at, _)| *at <= call.mark.at)
-            {
-                trail.use_skill(skill);
-            }
-            let news = trail.follow(call, verdict);
-            self.book.take(call, verdict, &news);
+            other_work
+        });
+        if !revised.is_empty() {
+            cx.db.atomically(|| revised.iter().try_for_each(|(facts, verdict)| facts.save_verdict(cx.db, verdict)))?;
         }
-        let revised: Vec<_> = judged.iter().filter(|(facts, verdict, _)| facts.differs_from(verdict)).collect();
-        if revised.is_empty() {
-            return Ok(());
-        }
-        self.cx
-            .db
-            .atomically(|| revised.iter().try_for_each(|(facts, verdict, _)| facts.save_verdict(self.cx.db, verdict)))
+        other_work
     }
+}
+
+fn judge<'a>(facts: &'a [Facts], sessions: &'a Sessions) -> Vec<(&'a Facts, Verdict, Call<'a>)> {
+    let one = |facts: &'a Facts| {
+        let call = facts.view(&sessions.get(&facts.mark.session)?.0);
+        call.parts();
+        Some((facts, Verdict::of(&call), call))
+    };
+    facts.iter().filter_map(one).collect()
 }

@@ -12,8 +12,7 @@ pub(super) fn lines<'a>(call: &'a Call) -> impl Iterator<Item = &'a str> {
 /// The exit code that a host adds to a failed command's output.
 pub(super) fn exit_code(call: &Call) -> Option<u32> {
     lines(call).find_map(|line| {
-        let code =
-            line.strip_prefix("Exit code ").or(line.split_once("Command exited with code ").map(|(_, code)| code));
+        let code = text::after_any(line, &["Exit code ", "(Command exited with code ", "Command exited with code "]);
         code?.trim_end_matches(')').parse().ok()
     })
 }
