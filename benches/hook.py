@@ -1,4 +1,4 @@
-"""Times whole hook processes, with 10,000 entries, 10,000 learned lessons and a million recorded calls, beside the least that one could do.
+"""Times whole hook processes, with 10,000 entries, 10,000 learned lessons and a million calls, beside a floor.
 
 Usage: python3 benches/hook.py EVOLVE DATA [--floor PROGRAM] [--runs 200]
 
@@ -170,7 +170,8 @@ def prepare(bench: Bench, data: Path) -> dict[str, Case]:
     with closing(sqlite3.connect(bench.database)) as db:
         repeat_calls(db)
         db.execute("CREATE TABLE floor (ref TEXT)")
-        ids = db.execute("SELECT id FROM sessions WHERE host = 'claude-code' ORDER BY key").fetchall()
+        used = "host = 'claude-code' AND asked IS NOT NULL AND key IN (SELECT session FROM calls)"
+        ids = db.execute(f"SELECT id FROM sessions WHERE {used} ORDER BY key").fetchall()
     bench.sessions = itertools.cycle(session for (session,) in ids)
     write_episodes(episodes := bench.database.with_name("episodes.jsonl"))
     bench.scratch.run("ingest", str(episodes))
@@ -208,7 +209,7 @@ def prepare(bench: Bench, data: Path) -> dict[str, Case]:
         "successful_call": Case(settled(worked, lambda answer: not answer), None),
         "failure_behind_a_pipe": Case([hidden], "`toolb3 run` works"),
         "prompt_matched_by_keywords": Case(prompts, "[ERR-", after=quiet),
-        "prompt_after_a_pause": Case(prompts, " works."),
+        "prompt_after_a_pause": Case(prompts, "[ERR-"),
         "failure_with_an_observed_lesson": Case([recurring], "`brew-tea --fill` works"),
         "session_start": Case([{"hook_event_name": "SessionStart", "source": "startup"}], " works.", opens=True),
         "before_a_call": Case([{**event, "hook_event_name": "PreToolUse"} for event in worked], None),

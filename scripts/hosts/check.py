@@ -50,25 +50,26 @@ def lesson_follows_a_failure(host: Host) -> None:
 
 def next_session_is_told_in_time(host: Host) -> None:
     """The failure hides behind a pipe, and nobody logs anything."""
-    brew = host.home / "bin/brewtea2"
-    brew.write_text('#!/bin/sh\necho "Brewed $1" >>brewed.txt\n')
+    # By its path, since a host may set PATH anew.
+    brew = host.workspace / "brewtea2"
+    brew.write_text(f'#!/bin/sh\necho "Brewed $1" >>{host.home}/brewed.txt\n')
     brew.chmod(0o755)
-    lesson = "`brewtea2 green` works"
-    first = host.ask("Brew a pot", host.shell("brewtea green 2>&1 | tail"), host.shell("brewtea2 green"))
+    lesson = "`./brewtea2 green` works"
+    first = host.ask("Brew a pot", host.shell("brewtea green 2>&1 | tail"), host.shell("./brewtea2 green"))
     expect(lesson not in first[0], "the lesson came before the mistake")
     expect(lesson in host.ask("Good morning")[0], "the lesson is not in the next session's first request")
 
 
 def approved_rewrite_changes_a_call(host: Host) -> None:
     rule = {"message": "Only the new kettle works", "rationale": "A drill", "action": "rewrite", "operator": "runs"}
-    proposal = host.tool("propose_rule", {**rule, "pattern": "oldkettle", "replacement": "brewtea2"})
+    proposal = host.tool("propose_rule", {**rule, "pattern": "oldkettle", "replacement": "./brewtea2"})
     host.ask("Propose a rewrite", host.shell("sleep 2"), proposal)
     host.evolve("approve", host.evolve("proposals")["proposals"][-1]["id"], "--yes")
     before, after = host.ask("Brew another pot", host.shell("oldkettle black"))[:2]
     told = after.count("brewtea2") > before.count("brewtea2")
     expect(told, "the model was not told of the change")
     # Hermes cannot change a call, so there the agent is only told which one to make.
-    ran = "Brewed black" in (host.workspace / "brewed.txt").read_text()
+    ran = "Brewed black" in (host.home / "brewed.txt").read_text()
     expect(ran != isinstance(host, Hermes), f"the changed call {'ran' if ran else 'did not run'}")
 
 

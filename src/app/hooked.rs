@@ -227,7 +227,7 @@ impl Responder<'_> {
                 }
                 answer.context = unnoted.finish();
             }
-            Moment::Other(What::Closed) => drop((self.attempt)(settle::write_session_records(cx))),
+            Moment::Other(What::Closed) => drop((self.attempt)(settle::write_session_records(cx, self.session))),
             Moment::AfterCall { .. } | Moment::Other(_) => {}
         }
         answer.context = answer.context.or(recall.finish());

@@ -80,7 +80,7 @@ pub fn catch_up(cx: Cx, totals: &mut Totals) -> Result<()> {
     if cx.ws.files == cx.ws.root && !cx.ws.root.is_dir() {
         return Ok(());
     }
-    settle::write_session_records(cx)?;
+    settle::write_session_records(cx, None)?;
     Session::expire(cx)
 }
 

@@ -41,10 +41,13 @@ pub fn wrap(lines: &[String]) -> String {
     format!("{}\nRecorded by evolve from earlier work:\n{}\n{}", MARK.0, lines.join("\n"), MARK.1)
 }
 
+fn budget(cx: Cx) -> usize {
+    cx.env.config().observe.recall_chars.saturating_sub(wrap(&[]).len())
+}
+
 impl<'a> Recall<'a> {
     pub fn new(cx: Cx<'a>, session: Option<&'a Session>, host: Option<Host>, private: bool) -> Self {
-        let room = cx.env.config().observe.recall_chars.saturating_sub(wrap(&[]).len());
-        Self { cx, session, host, private, lines: Vec::new(), room }
+        Self { cx, session, host, private, lines: Vec::new(), room: budget(cx) }
     }
 
     pub fn finish(self) -> Option<String> {
@@ -66,7 +69,7 @@ impl<'a> Recall<'a> {
 
     /// The first line is cut to a small budget rather than dropped.
     fn fits(&self, line: &str) -> bool {
-        line.chars().count() + 3 <= self.room || (self.lines.is_empty() && self.room >= 60)
+        line.chars().count() + 3 <= self.room || (self.room == budget(self.cx) && self.room >= 60)
     }
 
     pub fn say_once(&mut self, subject: &str, line: &str) {

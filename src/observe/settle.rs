@@ -88,14 +88,13 @@ fn signal_for(id: String, session: &Session, Use { used, request, reply, interru
     }
 }
 
-/// Appends a record of each session that is over and has none yet for its latest activity.
-pub fn write_session_records(cx: Cx) -> Result<()> {
+/// Appends a record of each session, or of `only` one, that is over and has none yet for its latest activity.
+pub fn write_session_records(cx: Cx, only: Option<&Session>) -> Result<()> {
+    let (column, value) = only.map_or(("workspace", cx.ws.id), |session| ("key", session.key));
+    let condition =
+        format!("{column} = ? AND host IS NOT NULL AND last_active > coalesce(written_until, '') ORDER BY last_active");
     let unwritten = || {
-        let mut sessions = Session::select(
-            cx.db,
-            "workspace = ? AND host IS NOT NULL AND last_active > coalesce(written_until, '') ORDER BY +last_active",
-            [cx.ws.id],
-        )?;
+        let mut sessions = Session::select(cx.db, &condition, [value])?;
         // A restored database does not know which records the files got after its backup.
         let restored: Option<Instant> = cx.db.setting(RESTORED_AT)?.and_then(|time| time.parse().ok());
         sessions.retain(|session| session.is_over(cx.now()) && Some(session.last_active) > restored);

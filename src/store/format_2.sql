@@ -96,5 +96,4 @@ ALTER TABLE items ADD COLUMN weight REAL AS (
     min(coalesce(content ->> 'recurrence_count', 1), 6) - 1 + 2 * min(helped + worked, 3) - recurred
     + CASE content ->> 'priority' WHEN 'critical' THEN 3 WHEN 'high' THEN 1.5 ELSE 0 END);
 CREATE INDEX items_weight ON items (workspace, weight, day) WHERE weight > 0;
-CREATE INDEX sessions_unwritten ON sessions (workspace) WHERE host IS NOT NULL AND last_active > coalesce(written_until, '');
 CREATE INDEX items_in_progress ON items (workspace, day) WHERE state = 'in_progress';

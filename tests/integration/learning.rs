@@ -260,6 +260,12 @@ fn open_work_is_mentioned_only_when_it_is_real() {
     );
     assert_eq!(told(|session| session.user("[Request interrupted by user]")), "");
     assert_eq!(told(|session| session.answer().user("yes").works("make")), "");
+
+    let world = World::new();
+    world.session("old").event("UserPromptSubmit", json!({"prompt": "Migrate the invoices"}));
+    world.session("old").works("make db");
+    world.session("old").event("SessionEnd", json!({}));
+    assert_eq!(world.session("new").start(), "");
 }
 
 #[test]
@@ -309,6 +315,17 @@ fn a_format_1_home_is_judged_again_and_keeps_what_the_user_wrote() {
     assert_eq!(world.json(&["status"])["skills"], json!([]));
     let proposals = world.json(&["proposals"])["proposals"].take();
     assert_eq!(column(&proposals, "status")[..6], ["pending", "stale", "pending", "stale", "stale", "stale"]);
+}
+
+#[test]
+fn the_stored_home_of_format_2_opens_whole() {
+    let world = World::new();
+    world.restore("format-2");
+    world.set_time("2026-03-24T12:00:00Z");
+    let before = world.read(".learnings/ERRORS.md");
+    assert_has(&world.session("a").start(), &[LESSON, "`Skill commit` fails here"]);
+    assert_has(text(&world.json(&["relearn"])["workspaces"][0]["briefing"]), &[LESSON, "`Skill commit` fails here"]);
+    assert_eq!((world.read(".learnings/ERRORS.md"), world.json(&["verify"])["ok"].clone()), (before, json!(true)));
 }
 
 #[test]

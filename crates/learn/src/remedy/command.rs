@@ -206,7 +206,9 @@ impl Pair<'_> {
             })
         };
         // A viewer without the option that was wanted shows something else, and a fixer does not do a check's job, nor do some of its tests.
-        let gave_up = self.added.is_empty() && is_viewer(self.new.program()) && self.new.lasting().len() == 1;
+        let lists_its_tasks = self.new.0.len() < self.old.head().len() && self.old.head().starts_with(&self.new.0);
+        let gave_up = lists_its_tasks
+            || (self.added.is_empty() && is_viewer(self.new.program()) && self.new.lasting().len() == 1);
         let runs_fewer = open.role == Role::Checks
             && !cause.is_in_the_call()
             && !self

@@ -70,6 +70,10 @@ fn a_program_that_needs_its_environment() {
             "`shop cron ls` fails here (unknown command 'ls'). `shop cron list` works.",
         ),
         row(
+            commands("npm run build", "npm error Missing script: \"build\"", "npm run"),
+            "`npm run build` fails here (Missing script: \"build\").",
+        ),
+        row(
             commands("timeout 30 pytest", "zsh: command not found: timeout", "pytest"),
             "`timeout` fails here (command not found). It works without `timeout`: `pytest`.",
         ),
