@@ -179,7 +179,7 @@ fn patterns(cx: Cx, period: &Range<Instant>) -> Result<Vec<Pattern>> {
         entries.retain(|entry| entry.workspace == cx.ws.id);
         // One lesson is about one of the many paths that share such a fingerprint.
         entries.retain(|entry| {
-            !entry.is_retired() && !(entry.is_observed() && last.cause == Some(evolve_learn::Cause::NoPath))
+            !(entry.is_retired() || entry.is_observed() && last.cause == Some(evolve_learn::Cause::NoPath))
         });
         let observed_fix = learning::remedy_for(cx, last)?;
         patterns.push(Pattern {

@@ -328,8 +328,8 @@ impl Recorder<'_> {
         // A notice of its end may come before its output is fetched.
         let lacks_output = call.report == Some(Report::Unseen)
             || (call.report == Some(Report::Error) && call.output.lines().count() <= 1);
-        if !was_running && !(lacks_output && finish.output_hash.is_some() && finish.output != Some(call.output.clone()))
-        {
+        let brings_it = lacks_output && finish.output_hash.is_some() && finish.output != Some(call.output.clone());
+        if !was_running && !brings_it {
             return Ok(());
         }
         call.end(None, finish);

@@ -68,6 +68,7 @@ pub(crate) struct Step {
 }
 
 /// What a call that worked means for an open failure.
+#[expect(clippy::large_enum_variant, reason = "it is only handed on, and never kept")]
 pub(crate) enum Progress {
     Remedied(Finding),
     /// The same call worked, and nothing shows why.
@@ -263,7 +264,7 @@ impl Open {
         let (mut loose, mut is_a_try) = (None, false);
         for part in parts.filter(|part| !part.optional) {
             is_a_try |= !part.role().is_idle();
-            if !(part.masked && part.muted) && !part.detached {
+            if !part.is_silenced() && !part.detached {
                 let paths = part
                     .texts()
                     .into_iter()

@@ -95,7 +95,7 @@ fn has_its_own_programs(parts: &[Part]) -> bool {
 impl Trigger {
     /// Whether the call did this, in a way that shows how it went.
     pub fn is_met_by(&self, call: &Call) -> bool {
-        let seen = || call.parts().iter().filter(|part| !part.optional && !(part.masked && part.muted));
+        let seen = || call.parts().iter().filter(|part| !part.optional && !part.is_silenced());
         match self {
             Self::Command(_) if has_its_own_programs(call.parts()) => false,
             Self::Command(shape) => seen().any(|part| shape.fits(part)),

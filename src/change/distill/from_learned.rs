@@ -41,7 +41,12 @@ pub(super) fn candidates(
         if recorded.replay(&rule)?.0.successes_matched > 0 {
             continue;
         }
-        let what = rule.test.as_ref().map_or(&reading.example().tool, |test| &test.pattern);
+        let tool = &reading.example().tool;
+        let what = match &rule.test {
+            Some(test) if test.operator == Operator::Runs => test.pattern.clone(),
+            Some(test) => format!("{tool} {}", test.pattern),
+            None => tool.clone(),
+        };
         let title = match &rule.replacement {
             Some(new) => lang.pick(format!("Run `{new}` in place of `{what}`"), format!("用 `{new}` 代替 `{what}`")),
             None => lang.pick(format!("Stop `{what}` and say what works"), format!("拦下 `{what}` 并说明可行的做法")),

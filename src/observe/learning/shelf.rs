@@ -104,8 +104,11 @@ pub fn all(cx: Cx) -> Result<Vec<Lesson>> {
     Ok(bodies.iter().filter_map(|body| readable(body)).collect())
 }
 
-/// The workspace's lessons under any of the terms, and other workspaces' lessons about the machine with their ids.
-pub fn concerned(cx: Cx, terms: &[String]) -> Result<(Vec<Lesson>, Vec<(i64, Lesson)>)> {
+/// Other workspaces' lessons about the machine, with their ids.
+type Elsewhere = Vec<(i64, Lesson)>;
+
+/// The lessons under any of the terms, the workspace's own first.
+pub fn concerned(cx: Cx, terms: &[String]) -> Result<(Vec<Lesson>, Elsewhere)> {
     let (mut own, mut elsewhere) = (Vec::new(), Vec::new());
     if terms.is_empty() {
         return Ok((own, elsewhere));

@@ -120,6 +120,11 @@ impl Pair<'_> {
         let guess = old.windows(2).find(|pair| is_a_name(pair[1]) && is_quoted(pair[1]) && !new.contains(&pair[1]))?;
         let right =
             new.windows(2).find(|pair| pair[0] == guess[0] && is_a_name(pair[1]) && !old.contains(&pair[1]))?[1];
+        // Of `owner/name`, the other half must have been right.
+        let whole = token::quoted(&episode.error).find(|quoted| quoted.starts_with(&format!("{}/", guess[1])));
+        if whole.is_some_and(|whole| !new.contains(&base_name(whole))) {
+            return None;
+        }
         let shape = Shape { mentions: Some(guess[1].to_owned()), ..Shape::of(self.old.head()) };
         Some(Finding {
             trigger: Some(Trigger::Command(shape)),
@@ -217,7 +222,9 @@ impl Pair<'_> {
                 .any(|word| word.starts_with("--") && (word.contains("path") || word.contains("config")))
             && self.old.operands(Class::Path).is_empty()
             && !self.new.operands(Class::Path).is_empty();
-        if gave_up || runs_fewer || (open.role == Role::Checks && part.role() == Role::Tidies) {
+        let only_pretends =
+            self.added.iter().any(|word| among("--listTests --collect-only --list --dry-run --no-run", word));
+        if gave_up || only_pretends || runs_fewer || (open.role == Role::Checks && part.role() == Role::Tidies) {
             return None;
         }
         let is_close = self.is_the_same_job();

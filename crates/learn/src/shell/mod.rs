@@ -65,6 +65,11 @@ impl Part {
         base_name(&self.words[0].text)
     }
 
+    /// Had it failed, nothing would show that.
+    pub fn is_silenced(&self) -> bool {
+        self.masked && self.muted
+    }
+
     pub fn texts(&self) -> Vec<&str> {
         self.words.iter().map(|word| word.text.as_str()).collect()
     }

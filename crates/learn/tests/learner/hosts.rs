@@ -74,6 +74,18 @@ fn a_program_that_needs_its_environment() {
             "`npm run build` fails here (Missing script: \"build\").",
         ),
         row(
+            commands("jest --pattern a", "error: unknown option '--pattern'", "jest --listTests"),
+            "`jest --pattern` fails here (unknown option '--pattern').",
+        ),
+        row(
+            commands(
+                "ask 'repo(owner: a-cc, name: abox)'",
+                "Error: no repository 'a-cc/abox'",
+                "ask 'repo(owner: real, name: a-box)'",
+            ),
+            "",
+        ),
+        row(
             commands("timeout 30 pytest", "zsh: command not found: timeout", "pytest"),
             "`timeout` fails here (command not found). It works without `timeout`: `pytest`.",
         ),
