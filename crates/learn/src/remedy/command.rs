@@ -22,7 +22,9 @@ const MOST_CHANGES: usize = 8;
 
 /// What a command that worked means for an open failure of another.
 pub fn compare(open: &Open, call: &Call, part: &Part) -> Option<Progress> {
-    let (old, new) = (open.episode.form.as_ref()?, Form::of(call, part));
+    let (old, mut new) = (open.episode.form.as_ref()?, Form::of(call, part));
+    // That shows that the tests are found, but is not how to run them.
+    new.0.retain(|word| !among("--listTests --collect-only --no-run", word) || old.0.contains(word));
     let (old_words, new_words) = (old.lasting(), new.lasting());
     let only_in = |these: &[&str], those: &[&str]| -> Vec<String> {
         let mut left = those.to_vec();
@@ -118,18 +120,19 @@ impl Pair<'_> {
             token::quoted(&episode.error).any(|quoted| quoted == atom || quoted.split('/').next() == Some(atom))
         };
         let guess = old.windows(2).find(|pair| is_a_name(pair[1]) && is_quoted(pair[1]) && !new.contains(&pair[1]))?;
-        let right =
-            new.windows(2).find(|pair| pair[0] == guess[0] && is_a_name(pair[1]) && !old.contains(&pair[1]))?[1];
-        // Of `owner/name`, the other half must have been right.
+        let in_place_of = |guess: &[&str]| {
+            new.windows(2)
+                .find(|pair| pair[0] == guess[0] && is_a_name(pair[1]) && !old.contains(&pair[1]))
+                .map(|pair| pair[1])
+        };
+        let mut right = in_place_of(guess)?.to_owned();
+        // Of `owner/name`, the other half may have been wrong too.
         let whole = token::quoted(&episode.error).find(|quoted| quoted.starts_with(&format!("{}/", guess[1])));
-        if whole.is_some_and(|whole| !new.contains(&base_name(whole))) {
-            return None;
+        if let Some(name) = whole.map(base_name).filter(|name| !new.contains(name)) {
+            right = format!("{right}/{}", in_place_of(old.windows(2).find(|pair| pair[1] == name)?)?);
         }
         let shape = Shape { mentions: Some(guess[1].to_owned()), ..Shape::of(self.old.head()) };
-        Some(Finding {
-            trigger: Some(Trigger::Command(shape)),
-            ..Finding::new(Remedy::Value(right.to_owned()), Proof::Close)
-        })
+        Some(Finding { trigger: Some(Trigger::Command(shape)), ..Finding::new(Remedy::Value(right), Proof::Close) })
     }
 
     fn same_command(&self, call: &Call, part: &Part) -> Option<Progress> {
@@ -222,8 +225,7 @@ impl Pair<'_> {
                 .any(|word| word.starts_with("--") && (word.contains("path") || word.contains("config")))
             && self.old.operands(Class::Path).is_empty()
             && !self.new.operands(Class::Path).is_empty();
-        let only_pretends =
-            self.added.iter().any(|word| among("--listTests --collect-only --list --dry-run --no-run", word));
+        let only_pretends = self.added.iter().any(|word| among("--list --dry-run", word));
         if gave_up || only_pretends || runs_fewer || (open.role == Role::Checks && part.role() == Role::Tidies) {
             return None;
         }

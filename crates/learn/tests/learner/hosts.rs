@@ -74,8 +74,8 @@ fn a_program_that_needs_its_environment() {
             "`npm run build` fails here (Missing script: \"build\").",
         ),
         row(
-            commands("jest --pattern a", "error: unknown option '--pattern'", "jest --listTests"),
-            "`jest --pattern` fails here (unknown option '--pattern').",
+            commands("jest --pattern a", "error: unknown option '--pattern'", "jest --match a --listTests"),
+            "`jest --pattern` fails here (unknown option '--pattern'). `jest --match a` works.",
         ),
         row(
             commands(
@@ -83,7 +83,7 @@ fn a_program_that_needs_its_environment() {
                 "Error: no repository 'a-cc/abox'",
                 "ask 'repo(owner: real, name: a-box)'",
             ),
-            "",
+            "`ask` with `a-cc` fails here (no repository 'a-cc/abox'). It works with `real/a-box`.",
         ),
         row(
             commands("timeout 30 pytest", "zsh: command not found: timeout", "pytest"),
