@@ -14,6 +14,8 @@ use crate::store::Sql;
 
 const CALLS_A_READ: usize = 2_000;
 const CALLS_A_TASK: usize = 100;
+/// The commands that follow a failure are likely to be compared with it. Most others are never parsed.
+const PARSED_AHEAD: usize = 12;
 /// As many calls as a hook can go through well within its deadline.
 const QUICK: u32 = 5_000;
 /// An episode can last this long, so one that a late call belongs to began no earlier.
@@ -195,10 +197,15 @@ impl Replay<'_> {
 }
 
 fn judge<'a>(facts: &'a [Facts], sessions: &'a Sessions) -> Vec<(&'a Facts, Verdict, Call<'a>)> {
+    let mut to_parse = 0_usize;
     let one = |facts: &'a Facts| {
         let call = facts.view(&sessions.get(&facts.mark.session)?.0);
-        call.parts();
-        Some((facts, Verdict::of(&call), call))
+        let verdict = Verdict::of(&call);
+        to_parse = if verdict.fault.is_some() { PARSED_AHEAD } else { to_parse.saturating_sub(1) };
+        if to_parse > 0 {
+            call.parts();
+        }
+        Some((facts, verdict, call))
     };
     facts.iter().filter_map(one).collect()
 }
