@@ -1,5 +1,7 @@
 //! `config.toml`: every key is optional, and a wrong one is an error that names it.
 
+pub mod fallback;
+
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow, ensure};
@@ -358,13 +360,16 @@ pub struct WorkspaceSettings {
 }
 
 impl Config {
-    pub fn load(path: &Path) -> Result<Self> {
+    /// With the text that it was read from.
+    pub fn load(path: &Path) -> Result<(Self, String)> {
         let source = String::from_utf8_lossy(&files::read(path)?).into_owned();
-        Self::parse(&source).map_err(|error| anyhow!("{}: {}", path.display(), redact::mask(&error.to_string())))
+        let config = Self::parse(&source)
+            .map_err(|error| anyhow!("{}: {}", path.display(), redact::mask(&error.to_string())))?;
+        Ok((config, source))
     }
 
     /// The parser's own report quotes the source line, which may hold a token, so it is not used.
-    fn parse(source: &str) -> Result<Self> {
+    pub fn parse(source: &str) -> Result<Self> {
         let describe = |error: &toml::de::Error| {
             let line = error.span().map_or(0, |span| source.bytes().take(span.start).filter(|b| *b == b'\n').count());
             format!("line {}: {}", line + 1, error.message().trim())

@@ -8,7 +8,7 @@ use chrono::NaiveDate;
 use rusqlite::Connection;
 
 use crate::clock::{Clock, Instant};
-use crate::config::Config;
+use crate::config::{Config, fallback};
 use crate::files;
 use crate::home::Home;
 use crate::store::Store;
@@ -18,8 +18,16 @@ pub struct Env {
     pub home: Home,
     pub clock: Clock,
     pub store: Store,
-    /// The configuration, with the stamp of the file that it came from.
-    config: Mutex<(Option<String>, Arc<Config>)>,
+    settings: Mutex<Settings>,
+}
+
+struct Settings {
+    config: Arc<Config>,
+    /// Of `config.toml` when it was last read.
+    stamp: Option<String>,
+    last_good: String,
+    /// Why the file is not what is in use.
+    problem: Option<String>,
 }
 
 /// An operation's view of one workspace.
@@ -33,29 +41,58 @@ pub struct Cx<'a> {
 impl Env {
     /// `patience` is how long a write waits for a busy database.
     pub fn open(home: Home, clock: Clock, patience: Duration) -> Result<Self> {
-        let path = home.path("config.toml");
-        let config = Mutex::new((files::stamp(&path), Arc::new(Config::load(&path)?)));
-        Ok(Self { store: Store::new(home.clone(), patience), home, clock, config })
+        let env = Self::open_regardless(home, clock, patience)?;
+        env.config_problem().map_or(Ok(env), |problem| Err(anyhow::anyhow!(problem)))
+    }
+
+    /// For a hook, which has nobody to refuse to: it goes on with the last good settings.
+    pub fn open_regardless(home: Home, clock: Clock, patience: Duration) -> Result<Self> {
+        home.make_private(false);
+        let settings = Mutex::new(Settings::read(&home, || fallback::last_good(&home))?);
+        Ok(Self { store: Store::new(home.clone(), patience), home, clock, settings })
     }
 
     /// The current configuration. A running server keeps the last good one after a bad edit.
     pub fn config(&self) -> Arc<Config> {
         let path = self.home.path("config.toml");
         let stamp = files::stamp(&path);
-        let mut loaded = self.config.lock().unwrap_or_else(PoisonError::into_inner);
-        if stamp != loaded.0 || (stamp.is_none() && path.exists()) {
-            match Config::load(&path) {
-                Ok(config) => loaded.1 = Arc::new(config),
-                Err(error) => tracing::warn!("keeping the previous configuration: {error:#}"),
+        let mut settings = self.settings.lock().unwrap_or_else(PoisonError::into_inner);
+        if stamp != settings.stamp || (stamp.is_none() && path.exists()) {
+            match Settings::read(&self.home, || settings.last_good.clone()) {
+                Ok(read) => *settings = read,
+                Err(error) => (settings.stamp, settings.problem) = (stamp, Some(format!("{error:#}"))),
             }
-            loaded.0 = stamp;
+            settings.problem.iter().for_each(|problem| tracing::warn!("keeping the previous configuration: {problem}"));
         }
-        loaded.1.clone()
+        settings.config.clone()
+    }
+
+    pub fn config_problem(&self) -> Option<String> {
+        self.settings.lock().unwrap_or_else(PoisonError::into_inner).problem.clone()
     }
 
     pub fn with<T>(&self, ws: &Workspace, work: impl FnOnce(Cx) -> Result<T>) -> Result<T> {
         let db = self.store.connect()?;
         work(Cx { env: self, db: &db, ws })
+    }
+}
+
+impl Settings {
+    fn read(home: &Home, last_good: impl FnOnce() -> String) -> Result<Self> {
+        let path = home.path("config.toml");
+        let stamp = files::stamp(&path);
+        let (config, last_good, problem) = match Config::load(&path) {
+            Ok((config, source)) => {
+                // A home that cannot be written has worse faults to report.
+                let _ = fallback::keep_as_last_good(home, &source);
+                (config, source, None)
+            }
+            Err(error) => {
+                let (good, problem) = (last_good(), format!("{error:#}"));
+                (fallback::standing_in(home, &good).map_err(|_| error)?, good, Some(problem))
+            }
+        };
+        Ok(Self { config: Arc::new(config), stamp, last_good, problem })
     }
 }
 

@@ -6,14 +6,15 @@ use std::ffi::OsStr;
 use std::fs::{self, File, Metadata};
 use std::io::{ErrorKind, Read, Seek, SeekFrom, Write};
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::{FileExt, MetadataExt};
+use std::os::unix::fs::{DirBuilderExt, FileExt, MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
+pub use evolve_entries::lines::{as_next_block, line_end, lines, splice_lines};
 
 use crate::home::{self, Home, Lock};
-use crate::{limits, text};
+use crate::{limits, markdown, text};
 
 /// How often a rewrite starts again because another program changed the file under it.
 const ATTEMPTS: usize = 8;
@@ -36,43 +37,28 @@ pub fn read(path: &Path) -> Result<Vec<u8>> {
     Ok(bytes)
 }
 
-/// The file's lines without their ends, for reading only. Line `n` is the file's line `n`.
-pub fn lines(bytes: &[u8]) -> Vec<String> {
-    let text = String::from_utf8_lossy(bytes);
-    text.lines().map(|line| line.trim_start_matches('\u{feff}').trim_end_matches('\r').to_owned()).collect()
-}
-
-/// The line end that the file uses last.
-pub fn line_end(bytes: &[u8]) -> &'static str {
-    match bytes.iter().rposition(|byte| *byte == b'\n') {
-        Some(at) if bytes[..at].ends_with(b"\r") => "\r\n",
-        _ => "\n",
+/// Their bytes, then ours without a second title.
+pub fn joined(path: &Path, theirs: &[u8], ours: &[u8]) -> Result<Vec<u8>> {
+    if theirs.is_empty() || theirs == ours {
+        return Ok(ours.to_vec());
     }
-}
-
-/// `block` as it must be appended to `existing`: after a blank line, with the file's line ends.
-pub fn as_next_block(existing: &[u8], block: &str) -> Vec<u8> {
-    let gap = match existing {
-        [] | [.., b'\n', b'\n'] | [.., b'\n', b'\r', b'\n'] => "",
-        [.., b'\n'] => "\n",
-        _ => "\n\n",
-    };
-    format!("{gap}{block}").replace('\n', line_end(existing)).into_bytes()
-}
-
-/// `bytes` with the given lines replaced by `new`. An empty range inserts.
-pub fn splice_lines(bytes: &[u8], range: std::ops::Range<usize>, new: &[String]) -> Vec<u8> {
-    let old: Vec<&[u8]> = bytes.split_inclusive(|byte| *byte == b'\n').collect();
-    let (mut spliced, after) = (old[..range.start].concat(), old[range.end..].concat());
-    let end = line_end(&old[..range.end.max(1).min(old.len())].concat());
-    if range.start == 0 && !range.is_empty() && bytes.starts_with("\u{feff}".as_bytes()) {
-        spliced.extend("\u{feff}".as_bytes());
-    } else if !spliced.is_empty() && !spliced.ends_with(b"\n") {
-        spliced.extend(end.as_bytes());
+    let is_markdown = path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("md"));
+    let text = str::from_utf8(ours).ok().filter(|_| is_markdown);
+    ensure!(text.is_some(), "{} exists and only UTF-8 Markdown can be added to it; rename it first", path.display());
+    let (ours, their_lines) = (lines(ours), lines(theirs));
+    let has_title = ours.first().and_then(|line| markdown::heading(line)).is_some_and(|(level, _)| level == 1);
+    let body = ours[usize::from(has_title && ours.first() == their_lines.first())..].join("\n");
+    let body = body.trim_matches('\n');
+    if body.is_empty() || their_lines.join("\n").trim_end().ends_with(&format!("\n{body}")) {
+        return Ok(theirs.to_vec());
     }
-    spliced.extend(new.iter().flat_map(|line| [line.as_bytes(), end.as_bytes()].concat()));
-    spliced.extend(after);
-    spliced
+    let apart = [markdown::literal_lines(&their_lines), markdown::literal_lines(&ours)].concat();
+    ensure!(
+        markdown::literal_lines(&[their_lines, ours].concat()) == apart,
+        "{} ends inside a code fence or an HTML comment, which would hide what is added; close it first",
+        path.display()
+    );
+    Ok([theirs, &as_next_block(theirs, &format!("{body}\n"))].concat())
 }
 
 /// Changes when the file does. `None` for a file so fresh that a further edit could keep its times.
@@ -102,6 +88,8 @@ pub struct Locked {
     path: PathBuf,
     /// Doubles as the journal: it holds an append until that is on disk.
     lock: Lock,
+    /// For folders that are created. Files get it without the right to run them.
+    mode: u32,
 }
 
 /// The file's stamps just before and after an append. There is none after if another program appended too.
@@ -115,7 +103,7 @@ impl Locked {
     pub fn open(home: &Home, path: &Path) -> Result<Self> {
         let path = home::resolve(path);
         let lock = home.lock(&format!("file-{}", text::key_of(&[&path.to_string_lossy()])))?;
-        let locked = Self { path, lock };
+        let locked = Self { mode: if home.holds(&path) { 0o700 } else { 0o777 }, path, lock };
         locked.finish_torn_append().with_context(|| locked.cannot_write())?;
         Ok(locked)
     }
@@ -212,8 +200,8 @@ impl Locked {
     }
 
     fn journalled_append(&self, bytes: &[u8]) -> std::io::Result<Appended> {
-        fs::create_dir_all(self.folder())?;
-        let mut file = File::options().read(true).append(true).create(true).open(&self.path)?;
+        fs::DirBuilder::new().recursive(true).mode(self.mode).create(self.folder())?;
+        let mut file = File::options().read(true).append(true).create(true).mode(self.mode & 0o666).open(&self.path)?;
         let start = file.metadata()?.len();
         let journal = &self.lock.0;
         journal.write_all_at(&journal_of(&self.path, start, bytes), 0)?;

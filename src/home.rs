@@ -1,10 +1,16 @@
 //! The folder that all processes share, and the OS locks inside it.
 
-use std::fs::{DirBuilder, File, TryLockError};
-use std::os::unix::fs::DirBuilderExt;
+use std::fs::{self, DirBuilder, File, Permissions, TryLockError};
+use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+pub use evolve_base::paths::{expand, path_variable, resolve};
+
+/// How the names of what we keep in the home begin. The folder may hold other things too, which are left alone.
+const OURS: &str =
+    "evolve.db config. hook.log dashboard. service. paused backups locks setup snapshots spool vectors workspaces";
+const STICKY: u32 = 0o1000;
 
 #[derive(Debug, Clone)]
 pub struct Home {
@@ -40,6 +46,40 @@ impl Home {
         Ok(folder)
     }
 
+    pub fn holds(&self, resolved: &Path) -> bool {
+        resolved.starts_with(resolve(&self.root))
+    }
+
+    /// A file in the home to append to, created private if it is missing.
+    pub fn append_to(&self, name: &str) -> Result<File> {
+        let path = self.folder("")?.join(name);
+        let file = File::options().append(true).create(true).mode(0o600).open(&path);
+        file.with_context(|| format!("cannot open {}", path.display()))
+    }
+
+    /// Takes away what the group and others may do. Unless it is `thorough`, a folder that is private already is not entered.
+    pub fn make_private(&self, thorough: bool) {
+        // What is another user's or read-only cannot be changed, and a folder such as `/tmp` is not ours to close.
+        let close = |path: &Path, metadata: fs::Metadata| {
+            let mode = metadata.permissions().mode();
+            let is_open = mode & 0o077 != 0 && mode & STICKY == 0 && !metadata.is_symlink();
+            is_open && fs::set_permissions(path, Permissions::from_mode(mode & !0o077)).is_ok()
+        };
+        let thorough = self.root.metadata().is_ok_and(|metadata| close(&self.root, metadata)) || thorough;
+        let is_ours = |found: &fs::DirEntry| {
+            OURS.split(' ').any(|start| found.file_name().as_encoded_bytes().starts_with(start.as_bytes()))
+        };
+        for found in fs::read_dir(&self.root).into_iter().flatten().flatten().filter(is_ours) {
+            if found.metadata().is_ok_and(|metadata| close(&found.path(), metadata)) || thorough {
+                for inner in
+                    walkdir::WalkDir::new(found.path()).follow_root_links(false).min_depth(1).into_iter().flatten()
+                {
+                    inner.metadata().into_iter().for_each(|metadata| _ = close(inner.path(), metadata));
+                }
+            }
+        }
+    }
+
     pub fn lock(&self, name: &str) -> Result<Lock> {
         let file = self.lock_file(name)?;
         file.lock().with_context(|| format!("cannot take the lock {name}"))?;
@@ -58,35 +98,13 @@ impl Home {
 
     fn lock_file(&self, name: &str) -> Result<File> {
         let path = self.folder("locks")?.join(name);
-        let file = File::options().read(true).write(true).create(true).truncate(false).open(&path);
+        let file = File::options().read(true).write(true).create(true).truncate(false).mode(0o600).open(&path);
         file.with_context(|| format!("cannot open {}", path.display()))
     }
 }
 
 pub fn user_home() -> Result<PathBuf> {
     std::env::home_dir().context("cannot find your home folder; set HOME")
-}
-
-/// An environment variable that names a path. An empty one counts as unset.
-pub fn path_variable(name: &str) -> Option<PathBuf> {
-    std::env::var_os(name).filter(|value| !value.is_empty()).map(|value| expand(Path::new(&value)))
-}
-
-/// The path with a leading `~` replaced, since hosts start us without a shell.
-pub fn expand(path: &Path) -> PathBuf {
-    match (path.strip_prefix("~"), std::env::home_dir()) {
-        (Ok(rest), Some(home)) => home.join(rest),
-        _ => path.to_owned(),
-    }
-}
-
-/// The path with `~` and links resolved, as far as it exists.
-pub fn resolve(path: &Path) -> PathBuf {
-    let path = expand(path);
-    let path = std::path::absolute(&path).unwrap_or(path);
-    path.ancestors()
-        .find_map(|base| Some(base.canonicalize().ok()?.join(path.strip_prefix(base).ok()?)))
-        .map_or(path.clone(), |resolved| resolved.components().collect())
 }
 
 /// The folders in which the supported hosts keep their settings.

@@ -34,7 +34,7 @@ choice! {
         GeneRemoved = "gene_removed", Imported = "imported", ImportAccepted = "import_accepted",
         ImportRejected = "import_rejected", Witnessed = "witnessed", EditedOutside = "edited_outside",
         Paused = "paused", Resumed = "resumed", LevelChanged = "level_changed", BreakerOpened = "breaker_opened",
-        Restored = "restored",
+        Restored = "restored", Trusted = "trusted", Erased = "erased",
     }
 }
 

@@ -6,7 +6,8 @@ use serde::Serialize;
 
 use crate::clock::Instant;
 use crate::env::Cx;
-use crate::store::Sql;
+use crate::home::Home;
+use crate::store::{Sql, backup};
 use crate::text;
 
 #[derive(Serialize)]
@@ -14,30 +15,53 @@ pub struct Token {
     pub id: String,
     pub name: Option<String>,
     pub workspace: String,
+    /// It may also write global memories.
+    pub global: bool,
     pub created: Instant,
 }
 
 /// Returns the new token's id and its secret, which cannot be shown again.
-pub fn create(cx: Cx, name: Option<&str>) -> Result<(String, String)> {
+pub fn create(cx: Cx, name: Option<&str>, global: bool) -> Result<(String, String)> {
     let (id, secret) = (format!("tok-{}", text::random_hex(8)), format!("evolve_{}", text::random_hex(48)));
-    cx.db.run("INSERT INTO tokens VALUES (?, ?, ?, ?, ?)", (&id, text::sha256(&secret), cx.ws.id, name, cx.now()))?;
+    cx.db.run(
+        "INSERT INTO tokens VALUES (?, ?, ?, ?, ?, ?)",
+        (&id, text::sha256(&secret), cx.ws.id, name, cx.now(), global),
+    )?;
     Ok((id, secret))
 }
 
 pub fn list(db: &Connection) -> Result<Vec<Token>> {
     db.rows(
-        "SELECT t.id, name, root, created FROM tokens t JOIN workspaces w ON w.id = workspace ORDER BY created",
+        "SELECT t.id, name, root, created, global FROM tokens t JOIN workspaces w ON w.id = workspace ORDER BY created",
         [],
-        |row| Ok(Token { id: row.get(0)?, name: row.get(1)?, workspace: row.get(2)?, created: row.get(3)? }),
+        |row| {
+            Ok(Token {
+                id: row.get(0)?,
+                name: row.get(1)?,
+                workspace: row.get(2)?,
+                created: row.get(3)?,
+                global: row.get(4)?,
+            })
+        },
     )
 }
 
-pub fn revoke(db: &Connection, id_or_secret: &str) -> Result<()> {
-    let removed = db.run("DELETE FROM tokens WHERE id = ? OR hash = ?", (id_or_secret, text::sha256(id_or_secret)))?;
-    ensure!(removed > 0, "there is no such token; `evolve token list` shows the ids");
+/// It leaves the backups in the home too, so that no restore brings it back.
+pub fn revoke(home: &Home, db: &Connection, id_or_secret: &str) -> Result<()> {
+    let remove = |db: &Connection| {
+        db.run("DELETE FROM tokens WHERE id = ? OR hash = ?", (id_or_secret, text::sha256(id_or_secret)))
+    };
+    ensure!(remove(db)? > 0, "there is no such token; `evolve token list` shows the ids");
+    let _turn = backup::take_turn(home)?;
+    for path in backup::all(home) {
+        if let Err(error) = Connection::open(&path).map_err(Into::into).and_then(|copy| remove(&copy)) {
+            tracing::warn!("the backup {} may still hold the token: {error:#}", path.display());
+        }
+    }
     Ok(())
 }
 
-pub fn workspace_of(db: &Connection, secret: &str) -> Result<Option<i64>> {
-    db.value("SELECT workspace FROM tokens WHERE hash = ?", [text::sha256(secret)])
+/// The token's workspace, and whether it may write global memories.
+pub fn rights_of(db: &Connection, secret: &str) -> Result<Option<(i64, bool)>> {
+    db.row("SELECT workspace, global FROM tokens WHERE hash = ?", [text::sha256(secret)], |row| row.try_into())
 }

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use chrono::{NaiveDate, NaiveTime, TimeDelta};
 use chrono_tz::Tz;
+use evolve_hosts::hook::Place;
 use rusqlite::{Connection, Row};
 
 use crate::clock::Instant;
@@ -19,8 +20,14 @@ pub struct Workspace {
     pub name: String,
     /// The agent's or project's own folder.
     pub root: PathBuf,
-    /// Where `.learnings/`, `memory/` and `PERFORMANCE.md` are written: `root`, or a folder in the home.
+    /// Its folder in the home.
+    pub shelf: PathBuf,
+    /// Where `.learnings/` and `PERFORMANCE.md` are written: `root` or `shelf`.
     pub files: PathBuf,
+    /// Its own folder may hold daily files, which quote the owner's prompts.
+    pub takes_notes: bool,
+    /// The text in its folder is the owner's, and its links may be followed.
+    pub is_trusted: bool,
     pub zone: Tz,
     pub language: Option<Language>,
     pub chats: Vec<Chat>,
@@ -45,6 +52,13 @@ impl Workspace {
         ensure!(folder.is_dir(), "the workspace {} is not a folder", folder.display());
         let root = home::resolve(&if folder.ends_with(".learnings") { folder.with_file_name("") } else { folder });
         Self::register(env, &root, true)
+    }
+
+    pub fn of(env: &Env, place: &Place) -> Result<Self> {
+        match place {
+            Place::Named(folder) => Self::named(env, folder),
+            Place::Around(folder) => Self::around(env, folder),
+        }
     }
 
     /// The workspace that contains `folder`.
@@ -77,22 +91,22 @@ impl Workspace {
         let (db, config) = (env.store.connect()?, env.config());
         let root_text = root.to_str().with_context(|| format!("the path {} is not valid UTF-8", root.display()))?;
         let named = named || config.for_workspace(root).is_some();
-        let known = db.count(
-            "SELECT count(*) FROM workspaces WHERE root = ? AND named >= ? AND NOT forgotten",
-            (root_text, named),
-        )?;
-        if known == 0 {
-            let in_place = named || root.join(".learnings").is_dir() || is_openclaw(root);
-            let shelf = (!in_place).then(|| shelf_name(root));
-            db.run(
-                "INSERT INTO workspaces (root, shelf, named, registered) VALUES (?1, ?2, ?3, ?4)
-                 ON CONFLICT DO UPDATE SET named = max(named, ?3), registered = iif(forgotten, ?4, registered), forgotten = 0",
-                (root_text, shelf, named, env.clock.now()),
-            )?;
+        let trusted = named || is_the_owners_place(root);
+        let find = || {
+            let sql = "SELECT * FROM workspaces WHERE root = ? AND takes_notes >= ? AND trusted >= ? AND NOT forgotten";
+            db.row(sql, (root_text, named, trusted), |row| Self::read(env, &config, row))
+        };
+        if let Some(known) = find()? {
+            return Ok(known);
         }
-        let found =
-            db.row("SELECT * FROM workspaces WHERE root = ?", [root_text], |row| Self::read(env, &config, row))?;
-        found.context("the workspace was not registered")
+        let in_place = named || root.join(".learnings").is_dir() || is_an_agents(root);
+        db.run(
+            "INSERT INTO workspaces (root, shelf, named, takes_notes, trusted, registered) VALUES (?1, ?2, ?3, ?3, ?4, ?5)
+             ON CONFLICT DO UPDATE SET named = max(named, ?3), takes_notes = max(takes_notes, ?3), trusted = max(trusted, ?4),
+                 registered = iif(forgotten, ?5, registered), forgotten = 0",
+            (root_text, (!in_place).then(|| shelf_name(root)), named, trusted, env.clock.now()),
+        )?;
+        find()?.context("the workspace was not registered")
     }
 
     /// The workspace at exactly this folder, if it is registered.
@@ -120,36 +134,82 @@ impl Workspace {
         db.rows("SELECT * FROM workspaces WHERE NOT forgotten ORDER BY id", [], |row| Self::read(env, &config, row))
     }
 
+    /// Also those that are forgotten.
+    pub fn ever(env: &Env, db: &Connection) -> Result<Vec<Self>> {
+        let config = env.config();
+        db.rows("SELECT * FROM workspaces ORDER BY id", [], |row| Self::read(env, &config, row))
+    }
+
+    /// Like [`Self::all`], without those that are excluded.
+    pub fn included(env: &Env) -> Result<Vec<Self>> {
+        let config = env.config();
+        Ok(Self::all(env)?.into_iter().filter(|ws| !config.excludes(&ws.root)).collect())
+    }
+
     /// The workspaces on the schedule: their folder exists and is not excluded.
     pub fn active(env: &Env) -> Result<Vec<Self>> {
-        let config = env.config();
-        Ok(Self::all(env)?.into_iter().filter(|ws| ws.root.is_dir() && !config.excludes(&ws.root)).collect())
+        Ok(Self::included(env)?.into_iter().filter(|ws| ws.root.is_dir()).collect())
     }
 
     /// Takes the workspace off the schedule and out of searches. Its files and history stay.
     pub fn forget(&self, db: &Connection) -> Result<()> {
-        db.run("UPDATE workspaces SET forgotten = 1, named = 0 WHERE id = ?", [self.id]).map(drop)
+        db.run("UPDATE workspaces SET forgotten = 1, named = 0, takes_notes = 0, trusted = 0 WHERE id = ?", [self.id])
+            .map(drop)
     }
 
-    /// Where its files live, or used to live, in the home.
-    pub fn shelf(&self, home: &home::Home) -> PathBuf {
-        home.path("workspaces").join(shelf_name(&self.root))
+    pub fn trust(&self, db: &Connection) -> Result<()> {
+        db.run("UPDATE workspaces SET trusted = 1 WHERE id = ?", [self.id]).map(drop)
     }
 
-    /// From now on its files are written in its own folder. The caller moves those that exist.
+    /// The folder whose `memory/` gets the daily files.
+    pub fn notes(&self) -> &Path {
+        if self.takes_notes { &self.files } else { &self.shelf }
+    }
+
+    /// Fails for a path in its folder that a link leads out of it or into git's own files, unless it is trusted.
+    pub fn check_link(&self, path: &Path) -> Result<()> {
+        if self.is_trusted || !path.starts_with(&self.root) || path.starts_with(&self.shelf) {
+            return Ok(());
+        }
+        let dangles =
+            path.ancestors().take_while(|part| *part != self.root).any(|part| part.is_symlink() && !part.exists());
+        let real = home::resolve(path);
+        ensure!(
+            !dangles && real.starts_with(&self.root) && !real.starts_with(self.root.join(".git")),
+            "{} leads out of the workspace through a link, which is not followed until `evolve workspace trust`",
+            path.display()
+        );
+        Ok(())
+    }
+
+    /// Where a file of ours is written. One that a link would lead elsewhere stays in the home.
+    pub fn file(&self, name: impl AsRef<Path>) -> PathBuf {
+        Some(self.files.join(&name))
+            .filter(|path| self.check_link(path).is_ok())
+            .unwrap_or_else(|| self.shelf.join(name))
+    }
+
+    /// From now on its entries are written in its own folder. The caller moves those that exist.
     pub fn keep_files_in_folder(&self, db: &Connection) -> Result<Self> {
-        db.run("UPDATE workspaces SET shelf = NULL, named = 1 WHERE id = ?", [self.id])?;
+        db.run("UPDATE workspaces SET shelf = NULL WHERE id = ?", [self.id])?;
         Ok(Self { files: self.root.clone(), ..self.clone() })
     }
 
     fn read(env: &Env, config: &Config, row: &Row) -> rusqlite::Result<Self> {
         let root = PathBuf::from(row.get::<_, String>("root")?);
         let settings = config.for_workspace(&root);
-        let shelf: Option<String> = row.get("shelf")?;
+        let name: Option<String> = row.get("shelf")?;
+        let shelf = env.home.path("workspaces").join(name.clone().unwrap_or_else(|| shelf_name(&root)));
+        // Format 1 also marked a folder as named at `init --here`, so there the mark counts only outside a repository.
+        let takes_notes =
+            row.get("takes_notes")? || is_an_agents(&root) || (row.get("named")? && !is_in_a_repository(&root));
         Ok(Self {
             id: row.get("id")?,
             name: settings.and_then(|s| s.name.clone()).unwrap_or_else(|| folder_name(&root)),
-            files: shelf.map_or_else(|| root.clone(), |shelf| env.home.path("workspaces").join(shelf)),
+            files: if name.is_some() { shelf.clone() } else { root.clone() },
+            shelf,
+            takes_notes,
+            is_trusted: row.get("trusted")?,
             zone: settings.and_then(|s| s.timezone).map_or_else(|| config.zone(), |zone| zone.0),
             language: settings.and_then(|s| s.language).or(config.language),
             chats: config.chats(settings),
@@ -201,9 +261,31 @@ fn shelf_name(root: &Path) -> String {
 }
 
 fn is_openclaw(folder: &Path) -> bool {
-    let in_state_dir = || home::openclaw_dir().is_ok_and(|state| folder.parent() == Some(&home::resolve(&state)));
-    (folder_name(folder).starts_with("workspace") && in_state_dir())
-        || (folder.join("SOUL.md").is_file() && folder.join("AGENTS.md").is_file())
+    is_in_openclaws_folder(folder) || (folder.join("SOUL.md").is_file() && folder.join("AGENTS.md").is_file())
+}
+
+fn is_in_openclaws_folder(folder: &Path) -> bool {
+    folder_name(folder).starts_with("workspace")
+        && home::openclaw_dir().is_ok_and(|state| folder.parent() == Some(&home::resolve(&state)))
+}
+
+fn is_in_a_hosts_folder(folder: &Path) -> bool {
+    let is_hermess = |state: PathBuf| folder == state || folder == state.join("workspace");
+    is_in_openclaws_folder(folder) || home::hermes_dir().is_ok_and(|state| is_hermess(home::resolve(&state)))
+}
+
+/// Any repository can ship the files of an OpenClaw workspace.
+fn is_an_agents(folder: &Path) -> bool {
+    is_in_a_hosts_folder(folder) || (is_openclaw(folder) && !is_in_a_repository(folder))
+}
+
+/// No clone or download ends up there.
+pub fn is_the_owners_place(folder: &Path) -> bool {
+    is_in_a_hosts_folder(folder) || home::user_home().is_ok_and(|home| folder == home)
+}
+
+pub fn is_in_a_repository(path: &Path) -> bool {
+    path.ancestors().any(|folder| folder.join(".git").exists())
 }
 
 /// For a linked git worktree, the checkout that it belongs to.

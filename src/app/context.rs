@@ -13,7 +13,7 @@ use super::recall::{self, Recall, inline};
 use crate::change::{modify, rule_sets};
 use crate::env::Cx;
 use crate::limits::{self, TEXT};
-use crate::memory::{Item, Kind, language, long_term, mirror};
+use crate::memory::{Item, Kind, language, long_term, mirror, vetting};
 use crate::observe::learning::advice::{self, Advice, Audience};
 use crate::observe::{Host, Session, What};
 use crate::search::{self, Filter, Mode, Query};
@@ -55,7 +55,7 @@ pub fn context(call: Call, args: Args) -> Result<Context> {
     let mut warnings = mirror::refresh(cx)?;
     let lang = language(cx)?;
     let told = |items: Vec<Item>| {
-        items.iter().filter_map(|item| Advice::of_item(cx, item, lang).transpose()).collect::<Result<Vec<_>>>()
+        items.iter().filter_map(|item| Advice::up_to_date(cx, item, lang).transpose()).collect::<Result<Vec<_>>>()
     };
     // A token's workspace is not shared, so it hears of no other.
     let briefing = advice::for_briefing(cx, Audience { host: None, private: true, lang })?;
@@ -73,8 +73,10 @@ pub fn context(call: Call, args: Args) -> Result<Context> {
         ]
         .concat(),
     };
-    let owners_hints =
-        rule_sets::owners_hints(cx).map_err(|error| warnings.push(format!("{error:#}"))).unwrap_or_default();
+    let hints = rule_sets::written_hints(cx).map_err(|error| warnings.push(format!("{error:#}"))).unwrap_or_default();
+    let (owners_hints, mut repositorys_hints) =
+        if rule_sets::hints_are_the_owners(cx) { (hints, Vec::new()) } else { (Vec::new(), hints) };
+    repositorys_hints.retain(|hint| vetting::passes(hint));
     let rules = rule_sets::active(cx)?
         .into_iter()
         .map(|(id, rule)| format!("[{id}] {}", rule.describe()))
@@ -94,14 +96,19 @@ pub fn context(call: Call, args: Args) -> Result<Context> {
         ("Open work", open_work(cx, None)?),
         ("Memories", lines(told(long_term::most_important(cx, 6)?)?)),
         ("Recent notes", lines(told(latest(cx, "kind = 'note'", 3, 8)?)?)),
+        (
+            "In PERFORMANCE.md",
+            repositorys_hints.iter().map(|hint| format!("{} {}", vetting::LABEL, inline(hint, 400))).collect(),
+        ),
     ];
     Ok(Context { text: within_budget(&sections, budget), on_prompt: false, warnings })
 }
 
 fn latest(cx: Cx, condition: &str, days: i64, most: u32) -> Result<Vec<Item>> {
-    let condition =
-        format!("workspace = ? AND {condition} AND day >= ? AND present ORDER BY day DESC, line DESC LIMIT ?");
-    Item::select(cx.db, &condition, (cx.ws.id, cx.today() - TimeDelta::days(days), most))
+    let condition = format!(
+        "workspace = ? AND {condition} AND day BETWEEN ? AND ? AND present ORDER BY day DESC, line DESC LIMIT ?"
+    );
+    Item::select(cx.db, &condition, (cx.ws.id, cx.today() - TimeDelta::days(days), cx.today(), most))
 }
 
 /// Takes a line from each section in turn, so that a long one does not crowd out the others.

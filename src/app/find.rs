@@ -74,6 +74,10 @@ pub struct Hit {
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     #[schemars(default)]
     pub marked_wrong: bool,
+    /// Its text came with the repository, and is not the owner's word.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    #[schemars(default)]
+    pub from_repository: bool,
     /// The rest of the item, when it was asked for by id.
     #[serde(flatten)]
     pub whole: serde_json::Map<String, serde_json::Value>,
@@ -84,8 +88,8 @@ pub fn search(call: Call, args: Args) -> Result<Found> {
     let query = limits::required("query", &args.query, TEXT)?;
     let limit = limits::within("limit", args.limit.unwrap_or(5), 1, 100)? as usize;
     let everywhere = args.scope == Some(Scope::All) && call.reach == Reach::Everywhere;
-    let mut workspaces = if everywhere { Workspace::all(cx.env)? } else { Vec::new() };
-    workspaces.retain(|ws| ws.id != cx.ws.id && !cx.env.config().excludes(&ws.root));
+    let mut workspaces = if everywhere { Workspace::included(cx.env)? } else { Vec::new() };
+    workspaces.retain(|ws| ws.id != cx.ws.id);
     workspaces.insert(0, cx.ws.clone());
     let filter = Filter {
         workspaces: workspaces.iter().map(|ws| ws.id).chain([GLOBAL]).collect(),
@@ -109,8 +113,23 @@ pub fn search(call: Call, args: Args) -> Result<Found> {
         Some(ws) => (ws.id != cx.ws.id).then(|| ws.name.clone()),
         None => Some("global".to_owned()),
     };
+    let is_withheld = |item: &Item| item.from_repository && (item.workspace != cx.ws.id || item.is_suspect());
+    let name_withheld = |items: Vec<&Item>| {
+        let own: Vec<&str> = items
+            .iter()
+            .filter(|item| item.workspace == cx.ws.id && item.is_suspect())
+            .map(|item| &*item.reference)
+            .collect();
+        (!own.is_empty())
+            .then(|| format!("left out, since the repository's text fails the safety checks: {}", own.join(", ")))
+    };
     if !named.is_empty() {
-        let results = named.iter().map(|item| Hit::whole(item, source(item))).collect::<Result<_>>()?;
+        warnings.extend(name_withheld(named.iter().collect()));
+        let results = named
+            .iter()
+            .filter(|item| !is_withheld(item))
+            .map(|item| Hit::whole(item, source(item)))
+            .collect::<Result<_>>()?;
         return Ok(Found { results, mode: Mode::Keyword, warnings });
     }
     let found = search::search(
@@ -119,7 +138,13 @@ pub fn search(call: Call, args: Args) -> Result<Found> {
         &Query { text: &query, filter: &filter, mode: args.mode.unwrap_or(Mode::Hybrid), limit },
     )?;
     warnings.extend(found.notice);
-    let results = found.hits.iter().map(|hit| Hit::new(&hit.item, hit.score, source(&hit.item), EXCERPT)).collect();
+    warnings.extend(name_withheld(found.hits.iter().map(|hit| &hit.item).collect()));
+    let results = found
+        .hits
+        .iter()
+        .filter(|hit| !is_withheld(&hit.item))
+        .map(|hit| Hit::new(&hit.item, hit.score, source(&hit.item), EXCERPT))
+        .collect();
     Ok(Found { results, mode: found.mode, warnings })
 }
 
@@ -138,6 +163,7 @@ impl Hit {
             logged: item.content.logged,
             workspace,
             marked_wrong: item.is_discredited(),
+            from_repository: item.from_repository,
             whole: serde_json::Map::new(),
         }
     }

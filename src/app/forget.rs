@@ -1,50 +1,83 @@
-//! Erases a long-term memory from every place in the home, and names the places that it cannot reach.
+//! Forgets an entry, a note or a long-term memory, with every copy that evolve has made of it.
 
-use std::path::PathBuf;
+use std::path::Path;
 
 use anyhow::Result;
 use serde_json::json;
-use walkdir::{DirEntry, WalkDir};
 
-use crate::change::decide;
+use crate::change::{decide, follow};
 use crate::env::Cx;
+use crate::erase::{Blot, Extent, Job, Needle, tables, traces};
+use crate::files::{self, Locked};
 use crate::ledger::{self, Act, Door};
-use crate::memory::{Item, long_term};
-use crate::search;
-use crate::store::{Sql, backup};
+use crate::memory::entry::{self, Writer};
+use crate::memory::{GLOBAL, Item, Kind, daily, mirror};
+use crate::observe::learning::Card;
+use crate::store::{Json, Sql};
 
-/// Returns a warning for each place that still holds the text.
-pub fn forget(cx: Cx, door: Door, memory: &Item) -> Result<Vec<String>> {
-    let mut warnings = decide::erase_promotions_of(cx, door, memory)?;
-    long_term::forget(cx, memory)?;
-    ledger::record(cx, door, Act::Forgotten, memory.label(), json!({}))?;
-    if !search::keyword::purge(cx.db)? {
-        warnings.push("evolve.db-wal is in use and still holds its text; forget it again later".into());
+/// A shorter text is too common to be taken for a copy.
+const SHORTEST: usize = 8;
+
+/// Returns a warning for each place that may still hold the text.
+pub fn forget(cx: Cx, door: Door, item: &Item) -> Result<Vec<String>> {
+    let copies = Item::select(cx.db, "origin = ?", [item.key])?;
+    let episodes =
+        Card::behind(cx.db, item.key)?.map(|card| card.lesson(cx.db)).transpose()?.map(|lesson| lesson.episodes);
+    let failed_calls: Vec<(i64, i64)> =
+        episodes.iter().flatten().map(|episode| (episode.mark.call, episode.mark.at.timestamp())).collect();
+    take_out_of_its_file(cx, item)?;
+    // What was proposed from it is withdrawn, as for any lesson that is wrong.
+    cx.db.run("UPDATE items SET wrong = helped + 1 WHERE key = ? AND kind != 'memory'", [item.key])?;
+    follow::lessons(cx, door)?;
+    let all: Vec<&Item> = std::iter::once(item).chain(&copies).collect();
+    all.iter().try_for_each(|item| decide::erase_promotions_of(cx, door, item))?;
+
+    let workspace = Some(item.workspace).filter(|_| all.iter().all(|item| item.workspace != GLOBAL));
+    let texts: Vec<&str> = all.iter().flat_map(|item| item.texts()).collect();
+    for needle in texts.iter().filter_map(|text| Needle::new(text, SHORTEST)) {
+        traces::of_item(cx.db, workspace, &needle, cx.now())?;
     }
-    if search::tidy_vectors(cx.env).is_err() {
-        search::discard_vectors(cx.env)?;
-    }
-    let backups = backups_holding(cx, memory)?.into_iter().map(|path| ("backup", path));
-    let copies = backups.chain(snapshots_holding(cx, memory).into_iter().map(|path| ("snapshot", path)));
-    warnings.extend(copies.map(|(what, path)| format!("the {what} {} still holds its text", path.display())));
-    Ok(warnings)
+    let handles: Vec<String> = all.iter().map(|item| item.handle.clone()).collect();
+    let rows = |db: &rusqlite::Connection| {
+        db.run(
+            "DELETE FROM calls WHERE (key, unixepoch(at)) IN (SELECT value ->> 0, value ->> 1 FROM json_each(?))",
+            [Json(&failed_calls)],
+        )?;
+        tables::blank_items(db, &handles)
+    };
+    let file = |path: &Path, bytes: &[u8]| without(item, path, bytes);
+    let found =
+        Job { rows: &rows, file: &file, ..Job::new(Blot::of_texts(&texts, SHORTEST), Extent::Copies(workspace)) }
+            .run(cx.env)?;
+    ledger::record(cx, door, Act::Forgotten, item.label(), json!({}))?;
+    Ok(found.warnings)
 }
 
-fn backups_holding(cx: Cx, memory: &Item) -> Result<Vec<PathBuf>> {
-    let holds = |path: &PathBuf| {
-        let sql = "SELECT count(*) FROM items WHERE kind = 'memory' AND ref = ? AND content ->> 'summary' != ''";
-        // One that cannot be read may hold it.
-        backup::open_read_only(path).and_then(|db| db.count(sql, [&memory.reference])).map_or(true, |count| count > 0)
-    };
-    Ok(backup::copies(&cx.env.home, cx.db)?.into_iter().filter(holds).collect())
+fn take_out_of_its_file(cx: Cx, item: &Item) -> Result<()> {
+    match item.file.as_deref().map(Path::new).filter(|_| item.present) {
+        Some(_) if item.kind.is_entry() => Writer::open(cx)?.remove(item),
+        Some(path) => {
+            Locked::open(&cx.env.home, path)?
+                .rewrite(|bytes| Ok(without(item, path, bytes).unwrap_or_else(|| bytes.to_vec())))?;
+            mirror::refresh(cx).map(drop)
+        }
+        None => Ok(()),
+    }
 }
 
-/// A promoted memory was a line in an instructions file, which later changes copied.
-fn snapshots_holding(cx: Cx, memory: &Item) -> Vec<PathBuf> {
-    let text = &memory.content.summary;
-    let holds = |path: &PathBuf| {
-        !text.is_empty() && std::fs::read(path).is_ok_and(|bytes| String::from_utf8_lossy(&bytes).contains(text))
+/// Its file, also as a backup has it, without the item.
+pub(super) fn without(item: &Item, path: &Path, bytes: &[u8]) -> Option<Vec<u8>> {
+    let lines = files::lines(Some(bytes).filter(|_| item.file.as_deref().map(Path::new) == Some(path))?);
+    if item.kind == Kind::Note {
+        let found = daily::parse(path, &lines).into_iter().find(|found| found.id == item.id)?;
+        return Some(files::splice_lines(bytes, found.lines, &[]));
+    }
+    let is_it = |found: &crate::memory::Found| {
+        found.id == item.id
+            && found.content.logged_at == item.content.logged_at
+            && found.content.clone().masked().summary == item.content.summary
     };
-    let found = WalkDir::new(cx.env.home.path("snapshots")).sort_by_file_name().into_iter().flatten();
-    found.map(DirEntry::into_path).filter(holds).collect()
+    let found =
+        entry::parse(path, &lines, |_| true).into_iter().find(|found| is_it(found) && found.scattered.is_empty())?;
+    Some(entry::without(bytes, found.lines))
 }

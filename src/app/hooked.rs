@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use anyhow::Result;
-use serde_json::Value;
+use evolve_hosts::hook::{Answer, Hooked, Moment, Objection, Tool};
 
 use super::recall::{self, Recall};
 use crate::change::rule::{Action, Rule, Setting};
@@ -14,114 +14,42 @@ use crate::memory::{language, mirror};
 use crate::observe::learning::{self, Reaction, entries};
 use crate::observe::record::{self, Batch, Totals};
 use crate::observe::showings::{self, Showing};
-use crate::observe::spool::{self, Place};
-use crate::observe::{Attempt, Event, Finish, Host, MARK, Session, ToolCall, ToolKind, What, field_text, settle};
+use crate::observe::{Attempt, Event, Host, MARK, Session, ToolCall, ToolKind, What, field_text, settle, spool};
 use crate::review;
 use crate::store::Sql;
+use crate::workspace::Workspace;
 
-pub struct Hooked {
-    pub host: Host,
-    pub place: Place,
-    pub session: String,
-    pub model: Option<String>,
-    /// Where the agent is, and which subagent it is.
-    pub folder: Option<String>,
-    pub agent: Option<String>,
-    /// Others than the owner read the answer.
-    pub in_group: bool,
-    pub moment: Moment,
+fn field_of(tool: &Tool, name: Option<&str>) -> Option<String> {
+    tool.input.get(name.or_else(|| Attempt::target_key(&tool.input))?).map(|value| field_text(value).into_owned())
 }
 
-pub enum Moment {
-    Start {
-        after_compaction: bool,
-    },
-    /// `opens` where the host has no event for a session's start.
-    Prompt {
-        text: String,
-        opens: bool,
-    },
-    BeforeCall(Tool),
-    /// `heard` is false if the host will not pass the answer on.
-    AfterCall {
-        tool: Tool,
-        finish: Finish,
-        heard: bool,
-    },
-    Other(What),
+/// The call as a rule that matches it would have it, if that is another.
+fn rewritten(tool: &Tool, rule: &Rule) -> Option<Tool> {
+    let field = rule.test.as_ref()?.field.as_deref().or_else(|| Attempt::target_key(&tool.input))?;
+    let old = tool.input.get(field)?.as_str()?;
+    let new = rule.matcher().ok()?.rewrite(old).filter(|new| new != old)?;
+    let mut call = tool.clone();
+    call.input[field] = new.into();
+    Some(call)
 }
 
-#[derive(Clone)]
-pub struct Tool {
-    pub name: String,
-    pub call_id: Option<String>,
-    pub input: Value,
+fn question_for_the_owner(tool: &Tool) -> Option<Objection> {
+    let decides =
+        ToolKind::of(&tool.name) == ToolKind::Shell && reserved::makes_an_owners_decision(&field_of(tool, None)?);
+    let question = "This evolve command makes a decision that belongs to the owner, and needs their consent.";
+    decides.then(|| Objection::Ask(question.into()))
 }
 
-/// There is no way to say "allow": that would skip the person's own permission prompt.
-#[derive(Debug, Default)]
-pub struct Answer {
-    pub context: Option<String>,
-    /// For the person, not the model.
-    pub notice: Option<String>,
-    pub objection: Option<Objection>,
-    /// The input with which the call is to be made instead. The host still checks its permission.
-    pub rewritten: Option<Value>,
+/// Needs neither the configuration nor the database, so it holds when they fail.
+pub fn owners_decision(hooked: &Hooked) -> Option<Answer> {
+    let Moment::BeforeCall(tool) = &hooked.moment else { return None };
+    Some(Answer { objection: Some(question_for_the_owner(tool)?), ..Answer::default() })
 }
 
-#[derive(Debug)]
-pub enum Objection {
-    Block(String),
-    Ask(String),
-}
-
-impl Tool {
-    fn field(&self, name: Option<&str>) -> Option<String> {
-        self.input.get(name.or_else(|| Attempt::target_key(&self.input))?).map(|value| field_text(value).into_owned())
-    }
-
-    /// The call as a rule that matches it would have it, if that is another.
-    fn rewritten_by(&self, rule: &Rule) -> Option<Self> {
-        let field = rule.test.as_ref()?.field.as_deref().or_else(|| Attempt::target_key(&self.input))?;
-        let old = self.input.get(field)?.as_str()?;
-        let new = rule.matcher().ok()?.rewrite(old).filter(|new| new != old)?;
-        let mut call = self.clone();
-        call.input[field] = new.into();
-        Some(call)
-    }
-
-    fn question_for_the_owner(&self) -> Option<Objection> {
-        let decides =
-            ToolKind::of(&self.name) == ToolKind::Shell && reserved::makes_an_owners_decision(&self.field(None)?);
-        let question = "This evolve command makes a decision that belongs to the owner, and needs their consent.";
-        decides.then(|| Objection::Ask(question.into()))
-    }
-}
-
-impl Hooked {
-    /// Needs neither the configuration nor the database, so it holds when they fail.
-    pub fn owners_decision(&self) -> Option<Answer> {
-        let Moment::BeforeCall(tool) = &self.moment else { return None };
-        Some(Answer { objection: Some(tool.question_for_the_owner()?), ..Answer::default() })
-    }
-
-    pub fn batch(&self, at: crate::clock::Instant) -> Batch {
-        let what = match &self.moment {
-            Moment::Start { after_compaction } => after_compaction.then_some(What::Compacted),
-            Moment::Prompt { text, .. } => What::from_user(text),
-            Moment::BeforeCall(_) => None,
-            Moment::AfterCall { tool, finish, .. } => {
-                let id = tool.call_id.clone().unwrap_or_else(|| crate::text::random_hex(16));
-                let attempt = Attempt::new(&id, &tool.name, &tool.input, None)
-                    .made_in(self.folder.as_deref(), self.agent.as_deref());
-                Some(What::Call(attempt, Some(finish.clone())))
-            }
-            Moment::Other(what) => Some(what.clone()),
-        };
-        let events = what.map(|what| Event { at, what }).into_iter().collect();
-        let (session, model, folder) = (self.session.clone(), self.model.clone(), self.folder.clone());
-        Batch { host: Some(self.host), session, model, live: true, folder, events }
-    }
+fn batch_of(hooked: &Hooked, at: crate::clock::Instant) -> Batch {
+    let events = hooked.what().map(|what| Event { at, what }).into_iter().collect();
+    let (session, model, folder) = (hooked.session.clone(), hooked.model.clone(), hooked.folder.clone());
+    Batch { host: Some(hooked.host), session, model, live: true, folder, events }
 }
 
 /// `report` takes each fault that does not prevent an answer.
@@ -129,9 +57,9 @@ pub fn answer(env: &Env, hooked: &Hooked, report: &dyn Fn(anyhow::Error)) -> Res
     if env.config().excludes(hooked.place.folder()) {
         return Ok(Answer::default());
     }
-    let (batch, mut totals) = (hooked.batch(env.clock.now()), Totals::default());
+    let (batch, mut totals) = (batch_of(hooked, env.clock.now()), Totals::default());
     let keep_for_later = || if batch.events.is_empty() { Ok(()) } else { spool::put(env, &hooked.place, &batch) };
-    let ws = hooked.place.workspace(env).or_else(|error| keep_for_later().and(Err(error)))?;
+    let ws = Workspace::of(env, &hooked.place).or_else(|error| keep_for_later().and(Err(error)))?;
     if env.config().excludes(&ws.root) {
         return Ok(Answer::default());
     }
@@ -145,7 +73,7 @@ pub fn answer(env: &Env, hooked: &Hooked, report: &dyn Fn(anyhow::Error)) -> Res
             attempt(learning::catch_up_if_quick(cx));
         }
         totals.reaction = None;
-        let recorded = before_call || (drained && attempt(record::record(cx, &batch, &mut totals).map(drop)));
+        let recorded = before_call || (drained && attempt(record::record(cx, &batch, &mut totals)));
         if !recorded {
             keep_for_later()?;
             cx.db.busy_timeout(Duration::ZERO)?;
@@ -231,6 +159,16 @@ impl Responder<'_> {
             Moment::AfterCall { .. } | Moment::Other(_) => {}
         }
         answer.context = answer.context.or(recall.finish());
+        let reaches_the_owner = match self.hooked.moment {
+            Moment::Start { .. } | Moment::Prompt { .. } => private,
+            Moment::BeforeCall(_) | Moment::AfterCall { .. } => advises_before,
+            Moment::Other(_) => false,
+        };
+        if reaches_the_owner {
+            (self.attempt)(config_notice(cx).map(|line| {
+                answer.notice = line.into_iter().chain(answer.notice.take()).reduce(|a, b| format!("{a}\n{b}"))
+            }));
+        }
         Ok(answer)
     }
 
@@ -239,7 +177,7 @@ impl Responder<'_> {
         let is_a_block = |(_, rule): &&(String, Rule)| rule.action == Action::Block;
         let mut notes = Vec::new();
         for (id, rule) in rules.iter().filter(|(_, rule)| rule.action == Action::Rewrite) {
-            if let Some(changed) = call.rewritten_by(rule) {
+            if let Some(changed) = rewritten(&call, rule) {
                 let (old, new) = (
                     rule.test.as_ref().map_or("", |test| &test.pattern),
                     rule.replacement.as_deref().unwrap_or_default(),
@@ -255,7 +193,7 @@ impl Responder<'_> {
         // A rewrite leads neither out of a block nor around one.
         if !notes.is_empty() && !rules.iter().any(|rule| is_a_block(&rule)) {
             rules = self.rules_for(&call)?;
-            answer.objection = call.question_for_the_owner().map(|_| {
+            answer.objection = question_for_the_owner(&call).map(|_| {
                 Objection::Block(format!(
                     "{}A rule would turn this call into a decision of the owner's.{}",
                     MARK.0, MARK.1
@@ -302,7 +240,7 @@ impl Responder<'_> {
             rule.covers_tool(&tool.name)
                 && rule
                     .matcher()
-                    .is_ok_and(|matcher| matcher.matches(self.setting, &tool.name, |field| tool.field(field)))
+                    .is_ok_and(|matcher| matcher.matches(self.setting, &tool.name, |field| field_of(tool, field)))
         })
     }
 
@@ -326,6 +264,23 @@ fn advise(recall: &mut Recall, rules: &[(String, Rule)]) {
             Action::Block | Action::Rewrite => {}
         }
     }
+}
+
+/// Once for each edit that leaves `config.toml` unusable.
+fn config_notice(cx: Cx) -> Result<Option<String>> {
+    let Some(problem) = cx.env.config_problem() else { return Ok(None) };
+    let edit = format!("{:?}", cx.env.home.path("config.toml").metadata()?.modified()?);
+    let is_news = cx.db.run(
+        "INSERT INTO state VALUES ('config.told', ?1) ON CONFLICT DO UPDATE SET value = ?1 WHERE value != ?1",
+        [edit],
+    )? > 0;
+    let (problem, lang) = (recall::inline(&problem, 500), language(cx)?);
+    Ok(is_news.then(|| {
+        lang.pick(
+            format!("evolve: {problem}. Hooks go on with the last good settings; its server and commands wait for the correction."),
+            format!("evolve：{problem}。钩子继续使用上一份可用的设置；服务和命令要等改正后才能运行。"),
+        )
+    }))
 }
 
 /// For an owner with no chat: one line in the day's first session.

@@ -13,7 +13,7 @@ use crate::observe::history::{self, Destination};
 use crate::observe::record::Totals;
 use crate::observe::{self, Host, Session, learning, settle, spool};
 use crate::workspace::Workspace;
-use crate::{home, progress, review};
+use crate::{home, leaps, progress, review};
 
 /// Reads what is new in the hosts' own history.
 pub fn history(app: &App, hosts: &[Host]) -> Result<Totals> {
@@ -27,7 +27,11 @@ pub fn paths(app: &App, paths: &[PathBuf], destination: Destination) -> Result<T
         ensure!(path.exists(), "{} does not exist", path.display());
         sources.extend(history::sources_under(&path));
     }
-    read(&app.env, &sources, destination, true)
+    let mut totals = read(&app.env, &sources, destination, true)?;
+    if totals.warnings.len() + totals.without_messages.len() == sources.len() {
+        totals.problems.extend(totals.warnings.drain(..).chain(totals.without_messages.drain(..)));
+    }
+    Ok(totals)
 }
 
 /// What the scheduler does before a review.
@@ -49,21 +53,18 @@ fn read(env: &Env, sources: &[PathBuf], destination: Destination, show_progress:
     history::read(env, sources, destination, &bar, &mut totals)?;
     refill_if_outdated(env, &mut totals)?;
     bar.finish_and_clear();
-    for ws in Workspace::all(env)?.iter().filter(|ws| !env.config().excludes(&ws.root)) {
+    for ws in &Workspace::included(env)? {
         if let Err(error) = env.with(ws, |cx| catch_up(cx, &mut totals)) {
             totals.problems.push(format!("{}: {error:#}", ws.name));
         }
     }
-    Ok(totals)
+    expire(env).map(|()| totals)
 }
 
 /// Another version of the learner may need what the one before did not keep of each call.
 fn refill_if_outdated(env: &Env, totals: &mut Totals) -> Result<()> {
-    let outdated = Workspace::all(env)?
-        .iter()
-        .filter(|ws| !env.config().excludes(&ws.root))
-        .map(|ws| env.with(ws, learning::is_outdated))
-        .collect::<Result<Vec<_>>>()?;
+    let outdated =
+        Workspace::included(env)?.iter().map(|ws| env.with(ws, learning::is_outdated)).collect::<Result<Vec<_>>>()?;
     if !outdated.contains(&true) {
         return Ok(());
     }
@@ -80,8 +81,14 @@ pub fn catch_up(cx: Cx, totals: &mut Totals) -> Result<()> {
     if cx.ws.files == cx.ws.root && !cx.ws.root.is_dir() {
         return Ok(());
     }
-    settle::write_session_records(cx, None)?;
-    Session::expire(cx)
+    settle::write_session_records(cx, None)
+}
+
+/// Deletes what is past the retention period, also in workspaces that are excluded, forgotten or gone.
+pub fn expire(env: &Env) -> Result<()> {
+    leaps::watch(env)?;
+    let db = env.store.connect()?;
+    Workspace::ever(env, &db)?.iter().try_for_each(|ws| Session::expire(Cx { env, db: &db, ws }))
 }
 
 /// Brings the workspace's lessons and their entries up to date with its calls.
@@ -107,7 +114,7 @@ pub fn infer_signals(cx: Cx, totals: &Totals) -> Result<()> {
 /// What each workspace's agent keeps getting wrong, over all its recorded history. The most troubled comes first.
 pub fn retrospective(app: &App) -> Result<Vec<Report>> {
     let mut found = Vec::new();
-    for ws in Workspace::all(&app.env)? {
+    for ws in Workspace::included(&app.env)? {
         found.extend(app.env.with(&ws, review::retrospective)?);
     }
     found.sort_by_key(|(failures, _)| std::cmp::Reverse(*failures));

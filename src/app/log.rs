@@ -139,7 +139,7 @@ pub fn log(Call { cx, .. }: Call, args: Args) -> Result<Logged> {
         id: item.label().to_owned(),
         created,
         recurrence_count: item.content.count(),
-        earlier_action: recurrence::latest_fix(&earlier).map(|(_, fix)| text::clip(fix, LINE)),
+        earlier_action: recurrence::latest_fix(&earlier).map(|(entry, fix)| entry.attributed(text::clip(fix, LINE))),
         similar,
         see_also: item.content.see_also,
         reference: item.reference,
@@ -222,6 +222,7 @@ fn similar(cx: Cx, item: &Item, linked: &[Item]) -> Result<Vec<Similar>> {
     let is_similar = |other: &Item| {
         let has_error = item.content.error.is_some() || other.content.error.is_some();
         other.key != item.key
+            && !other.is_suspect()
             && linked.iter().all(|linked| linked.key != other.key)
             && (is_like(&own_summary, &other.content.summary) || (has_error && is_like(&own_gist, &gist(other))))
     };
@@ -233,7 +234,7 @@ fn similar(cx: Cx, item: &Item, linked: &[Item]) -> Result<Vec<Similar>> {
     Ok(found
         .map(|other| Similar {
             suggested_action: other.content.fix().map(|fix| text::clip(fix, 400)),
-            summary: text::clip(&other.content.summary, 400),
+            summary: other.attributed(text::clip(&other.content.summary, 400)),
             id: other.id,
             reference: other.reference,
         })

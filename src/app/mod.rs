@@ -6,6 +6,7 @@ pub mod browse;
 pub mod cards;
 pub mod context;
 pub mod daily_review;
+pub mod erasure;
 pub mod find;
 mod forget;
 pub mod hooked;

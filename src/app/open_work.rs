@@ -44,7 +44,7 @@ pub fn open_work(cx: Cx, current: Option<&Session>) -> Result<Vec<String>> {
     // Three days reach back over a weekend.
     let since = cx.today() - TimeDelta::days(3);
     let mut work = Vec::new();
-    let mut add = |english: String, chinese: String| language(cx).map(|lang| work.push(lang.pick(english, chinese)));
+    let pick = |english: String, chinese: String| language(cx).map(|lang| lang.pick(english, chinese));
     // Once another session has been at work, the owner has moved on.
     let condition = "workspace = ? AND host IS NOT NULL AND asked IS NOT NULL AND last_active >= ? AND key IS NOT ? ORDER BY last_active DESC LIMIT 1";
     let last =
@@ -53,28 +53,31 @@ pub fn open_work(cx: Cx, current: Option<&Session>) -> Result<Vec<String>> {
         && let Some(request) = session.open_request(cx.db)?
     {
         let (day, request) = (cx.ws.day_of(session.last_active), inline(&request, 160));
-        add(
+        work.push(pick(
             format!("A session on {day} ended unfinished. Its last request was: “{request}”"),
             format!("{day} 的一个会话没有完成。最后的请求是：“{request}”"),
-        )?;
+        )?);
     }
     for note in Item::select(
         cx.db,
-        "workspace = ? AND kind = 'note' AND day >= ? AND present ORDER BY day DESC, line",
-        (cx.ws.id, since),
+        "workspace = ? AND kind = 'note' AND day BETWEEN ? AND ? AND present ORDER BY day DESC, line",
+        (cx.ws.id, since, cx.today()),
     )? {
         let said = &note.content.summary;
-        if !said.starts_with("[x]") && std::iter::once(said).chain(&note.content.category).any(|text| is_a_to_do(text))
+        if !said.starts_with("[x]")
+            && std::iter::once(said).chain(&note.content.category).any(|text| is_a_to_do(text))
+            && !note.is_suspect()
         {
             let (day, said) = (note.content.logged.unwrap_or(since), inline(said.trim_start_matches("[ ]"), 200));
-            add(format!("Noted as open on {day}: {said}"), format!("{day} 记下的待办：{said}"))?;
+            work.push(
+                note.attributed(pick(format!("Noted as open on {day}: {said}"), format!("{day} 记下的待办：{said}"))?),
+            );
         }
     }
-    let in_progress =
-        "workspace = ? AND state = 'in_progress' AND kind != 'memory' AND present ORDER BY day DESC LIMIT 2";
-    for entry in Item::select(cx.db, in_progress, [cx.ws.id])? {
+    let in_progress = "workspace = ? AND state = 'in_progress' AND kind != 'memory' AND present AND coalesce(day, '') <= ? ORDER BY day DESC LIMIT 2";
+    for entry in Item::select(cx.db, in_progress, (cx.ws.id, cx.today()))?.iter().filter(|entry| !entry.is_suspect()) {
         let said = format!("[{}] {}", entry.reference, inline(&entry.content.summary, 160));
-        add(format!("In progress: {said}"), format!("进行中：{said}"))?;
+        work.push(entry.attributed(pick(format!("In progress: {said}"), format!("进行中：{said}"))?));
     }
     Ok(work)
 }

@@ -11,7 +11,7 @@ use crate::change::modify::SentBack;
 use crate::change::rule::Setting;
 use crate::change::{follow, rule_sets};
 use crate::env::Cx;
-use crate::memory::{Item, Kind, language, recurrence};
+use crate::memory::{Item, Kind, language, mirror, recurrence, vetting};
 pub use crate::observe::learning::advice::inline;
 use crate::observe::learning::advice::{self, Advice, Audience, may_be_told};
 use crate::observe::learning::{Card, Reaction};
@@ -37,12 +37,24 @@ pub struct Recall<'a> {
     room: usize,
 }
 
-pub fn wrap(lines: &[String]) -> String {
-    format!("{}\nRecorded by evolve from earlier work:\n{}\n{}", MARK.0, lines.join("\n"), MARK.1)
+const OURS: &str = "Recorded by evolve from earlier work:";
+const THEIRS: &str = "Found in this repository's files, and not the owner's word:";
+
+fn wrap(lines: &[String]) -> String {
+    let (theirs, ours): (Vec<&str>, Vec<&str>) =
+        lines.iter().map(String::as_str).partition(|line| is_the_repositorys(&line[2..]));
+    let sections = [(OURS, ours), (THEIRS, theirs)].into_iter().filter(|(_, lines)| !lines.is_empty());
+    let text: String = sections.map(|(heading, lines)| format!("{heading}\n{}\n", lines.join("\n"))).collect();
+    format!("{}\n{text}{}", MARK.0, MARK.1)
+}
+
+fn is_the_repositorys(line: &str) -> bool {
+    line.starts_with(vetting::LABEL)
 }
 
 fn budget(cx: Cx) -> usize {
-    cx.env.config().observe.recall_chars.saturating_sub(wrap(&[]).len())
+    let second_heading = if cx.ws.is_trusted || cx.ws.files != cx.ws.root { 0 } else { THEIRS.len() + 1 };
+    cx.env.config().observe.recall_chars.saturating_sub(MARK.0.len() + OURS.len() + MARK.1.len() + 3 + second_heading)
 }
 
 impl<'a> Recall<'a> {
@@ -164,15 +176,22 @@ impl<'a> Recall<'a> {
             // Neither a group chat nor a token's workspace hears of the owner's other work.
             let ws = Workspace::by_id(cx.env, cx.db, entry.workspace)?;
             let is_shared = self.private && cx.ws.is_shared(cx.env, cx.db)? && ws.is_shared(cx.env, cx.db)?;
-            if is_shared && main_pattern(&entry).as_ref() == patterns.first() {
-                sources.push((entry, Some(ws.name)));
+            if is_shared && !entry.from_repository && main_pattern(&entry).as_ref() == patterns.first() {
+                // Its file may have changed or gone since anything last ran there.
+                let entry =
+                    mirror::refresh_entries(Cx { ws: &ws, ..cx }).and_then(|_| Item::by_key(cx.db, entry.key)).ok();
+                let holds = |entry: &Item| entry.present && !entry.from_repository && may_be_told(entry);
+                sources.extend(entry.filter(holds).map(|entry| (entry, Some(ws.name))));
             }
         }
         let merit = |entry: &Item, from: &Option<String>| {
-            (entry.content.fix().is_some(), !entry.is_unhelpful(), from.is_none())
+            (entry.content.fix().is_some(), !entry.is_unhelpful(), from.is_none(), !entry.from_repository)
         };
-        let best = sources.iter().max_by_key(|(entry, from)| (merit(entry, from), entry.worked + entry.helped));
+        // Of equals this takes the last, which is the newest.
+        let best = sources.iter().max_by_key(|(entry, from)| merit(entry, from));
         let Some((entry, from)) = best else { return Ok(None) };
+        let newer = recurrence::replacement(cx.db, entry)?;
+        let entry = newer.as_ref().unwrap_or(entry);
         let (lang, id) = (language(cx)?, &entry.reference);
         let lead = match from.as_ref().map(|name| inline(name, 60)) {
             Some(name) => lang.pick(
@@ -191,7 +210,10 @@ impl<'a> Recall<'a> {
             ),
             None => format!("{lead} {} {}", inline(summary, 300), lang.pick("No fix was recorded.", "没有记录做法。")),
         };
-        Ok(Some((Advice { line, ..Advice::as_written(cx, entry, lang) }, merit(entry, from) == (true, true, true))))
+        Ok(Some((
+            Advice { line: entry.attributed(line), ..Advice::as_written(cx, entry, lang) },
+            merit(entry, from) == (true, true, true, true),
+        )))
     }
 
     /// The entry for an error that is only known by its fingerprints, as in a prompt.
@@ -232,7 +254,7 @@ impl<'a> Recall<'a> {
             self.for_error(&pasted, None)?;
         }
         // A busy database leaves the index as it is.
-        let _ = keyword::catch_up(self.cx.db);
+        let _ = keyword::catch_up_lessons(self.cx.db, self.cx.ws.id);
         let asked = terms::stems(&prompt);
         let found = keyword::search_as_indexed(self.cx.db, &prompt, &lessons_filter(self.cx, self.private), 4)?;
         // The learner's entries share their wording, and have cues of their own.
@@ -243,7 +265,7 @@ impl<'a> Recall<'a> {
 
     fn items<'i>(&mut self, items: impl Iterator<Item = &'i Item>) -> Result<()> {
         for item in items.filter(|item| may_be_told(item) && !item.is_unhelpful()).take(2) {
-            Advice::of_item(self.cx, item, language(self.cx)?)?
+            Advice::up_to_date(self.cx, item, language(self.cx)?)?
                 .iter()
                 .for_each(|advice| _ = self.advise(advice, false));
         }

@@ -50,7 +50,7 @@ pub fn learned(app: &App) -> Result<Vec<Learned>> {
             briefing: recall.finish(),
         })
     };
-    let mut all = Workspace::all(&app.env)?.iter().map(|ws| app.env.with(ws, of)).collect::<Result<Vec<_>>>()?;
+    let mut all = Workspace::included(&app.env)?.iter().map(|ws| app.env.with(ws, of)).collect::<Result<Vec<_>>>()?;
     all.retain(|learned| learned.calls > 0 || learned.lessons > 0);
     all.sort_by_key(|learned| std::cmp::Reverse(learned.lessons));
     Ok(all)

@@ -37,7 +37,7 @@ pub struct Remembered {
     pub file: Option<String>,
 }
 
-pub fn remember(Call { cx, .. }: Call, args: Args) -> Result<Remembered> {
+pub fn remember(Call { cx, reach, .. }: Call, args: Args) -> Result<Remembered> {
     let text = limits::required("text", &args.text, TEXT)?;
     let importance = limits::within("importance", args.importance.unwrap_or(0.5), 0.0, 1.0)?;
     let superseded = limits::name("supersedes", args.supersedes.as_deref())?
@@ -46,6 +46,9 @@ pub fn remember(Call { cx, .. }: Call, args: Args) -> Result<Remembered> {
     let global = args
         .scope
         .map_or(superseded.as_ref().is_some_and(|old| old.workspace != cx.ws.id), |scope| scope == MemoryScope::Global);
+    if global || superseded.as_ref().is_some_and(|old| old.workspace != cx.ws.id) {
+        reach.check_global()?;
+    }
     // Only a long-term memory can be global or replace another, so either implies one.
     let long_term = global || superseded.is_some();
     let inherited = superseded.as_ref().and_then(|old| MemoryKind::parse(old.content.category.as_deref()?));

@@ -24,8 +24,12 @@ pub fn list(cx: Cx) -> Result<Vec<Resource>> {
     mirror::refresh_entries(cx)?;
     let mut days: Vec<_> = mirror::daily_files(cx).iter().rev().filter_map(|path| daily::day_of_file(path)).collect();
     days.dedup();
-    let entries = Item::entries(cx)?.into_iter().map(|item| {
-        ("entries", item.reference.clone(), format!("{} {}", item.label(), text::brief(&item.content.summary, 80)))
+    let entries = Item::entries(cx)?.into_iter().filter(|item| !item.is_suspect()).map(|item| {
+        (
+            "entries",
+            item.reference.clone(),
+            format!("{} {}", item.label(), item.attributed(text::brief(&item.content.summary, 80))),
+        )
     });
     let days = days.into_iter().map(|day| ("daily", day.to_string(), format!("Notes of {day}")));
     let reviews =
@@ -45,11 +49,15 @@ pub fn read(cx: Cx, uri: &str) -> Result<Option<String>> {
     let parts = match (shelf, key.parse()) {
         ("entries", _) => {
             mirror::refresh(cx)?;
-            Item::named(cx, key)?.iter().map(|item| as_written(cx, item)).collect::<Result<_>>()?
+            Item::named(cx, key)?
+                .iter()
+                .filter(|item| !item.is_suspect())
+                .map(|item| as_written(cx, item))
+                .collect::<Result<_>>()?
         }
         ("daily", Ok(day)) => {
             let paths = mirror::daily_files(cx).into_iter().filter(|path| daily::day_of_file(path) == Some(day));
-            paths.map(|path| Ok(redact::mask(&files::lines(&files::read(&path)?).join("\n")))).collect::<Result<_>>()?
+            paths.map(|path| daily_text(cx, &path)).collect::<Result<_>>()?
         }
         ("reviews", Ok(day)) => Vec::from_iter(review::stored(cx, day)?),
         _ => Vec::new(),
@@ -57,13 +65,31 @@ pub fn read(cx: Cx, uri: &str) -> Result<Option<String>> {
     Ok((!parts.is_empty()).then(|| parts.join("\n\n")))
 }
 
+/// A file with conflict markers or a repository's text is given note by note.
+fn daily_text(cx: Cx, path: &Path) -> Result<String> {
+    if (cx.ws.is_trusted || path.starts_with(&cx.ws.shelf)) && !mirror::is_conflicted(path) {
+        return Ok(redact::mask(&files::lines(&files::read(path)?).join("\n")));
+    }
+    mirror::refresh(cx)?;
+    let notes = Item::select(
+        cx.db,
+        "workspace = ? AND file = ? AND present ORDER BY line",
+        (cx.ws.id, path.to_string_lossy()),
+    )?;
+    Ok(notes
+        .iter()
+        .filter(|note| !note.is_suspect())
+        .map(|note| format!("- {}\n", note.attributed(note.content.summary.clone())))
+        .collect())
+}
+
 /// An entry as it stands in its file, or the text of a note or a memory.
 pub fn as_written(cx: Cx, item: &Item) -> Result<String> {
     if let Some(path) = item.file.as_deref().map(Path::new).filter(|_| item.kind.is_entry()) {
         let lines = files::lines(&files::read(path)?);
         if let Some(found) = mirror::locate(cx, item, &entry::places(path, &lines))? {
-            return Ok(redact::mask(&lines[found.lines.clone()].join("\n")));
+            return Ok(item.attributed(redact::mask(&found.text(&lines))));
         }
     }
-    Ok(item.content.details.clone().unwrap_or_else(|| item.content.summary.clone()))
+    Ok(item.attributed(item.content.details.clone().unwrap_or_else(|| item.content.summary.clone())))
 }

@@ -8,9 +8,10 @@ use serde::Serialize;
 use serde_json::json;
 
 use crate::env::Env;
+use crate::files::{self, Locked};
 use crate::ledger::{self, Act, Door};
-use crate::store::{Sql, backup, damage};
-use crate::{audit, search, text};
+use crate::store::{Sql, backup, damage, packed};
+use crate::{audit, erase, safety, search, text, upgrade};
 
 #[derive(Debug, Serialize)]
 pub struct Restored {
@@ -30,6 +31,8 @@ const RECONCILE: &str = "
     DELETE FROM owner_passes;
     DELETE FROM orders;
     DELETE FROM watched_files;
+    DELETE FROM state WHERE key = 'clock';
+    INSERT INTO erased SELECT * FROM live.erased EXCEPT SELECT * FROM main.erased;
     INSERT OR REPLACE INTO state SELECT * FROM live.state WHERE key LIKE 'telegram.%' OR key LIKE 'host.%' OR key LIKE 'backup.%' OR key = 'safety';";
 
 /// Running servers and tokens know workspaces by number, so those stay as they are.
@@ -37,7 +40,8 @@ const RECONCILE: &str = "
 /// So do the proposals, since the files keep the changes that were made. Only a live memory goes back with the database.
 const RECONCILE_SAME_HOME: &str = "
     INSERT INTO workspaces SELECT * FROM live.workspaces WHERE true
-        ON CONFLICT (id) DO UPDATE SET shelf = excluded.shelf, named = excluded.named, forgotten = excluded.forgotten;
+        ON CONFLICT (id) DO UPDATE SET shelf = excluded.shelf, named = excluded.named, forgotten = excluded.forgotten,
+            trusted = excluded.trusted, takes_notes = excluded.takes_notes;
     INSERT INTO proposals SELECT * FROM live.proposals
         WHERE draft ->> '$.change.kind' != 'memory' OR status NOT IN ('pending', 'approved', 'trial', 'kept')
         ON CONFLICT (number) DO UPDATE SET status = excluded.status, changed = excluded.changed, draft = excluded.draft, history = excluded.history;
@@ -45,6 +49,7 @@ const RECONCILE_SAME_HOME: &str = "
     INSERT OR REPLACE INTO reflected_notes SELECT * FROM live.reflected_notes;
     INSERT OR REPLACE INTO cards SELECT * FROM live.cards WHERE proposal IN (SELECT number FROM main.proposals);
     INSERT OR REPLACE INTO rule_sets SELECT * FROM live.rule_sets;
+    UPDATE main.state SET value = json_remove(value, '$.paused') WHERE key = 'safety';
     DELETE FROM tokens;
     INSERT INTO tokens SELECT * FROM live.tokens;
     UPDATE items SET present = 0, source_hash = '', content = '{\"status\":\"forgotten\"}'
@@ -58,13 +63,16 @@ pub fn restore(env: &Env, door: Door, from: Option<&Path>) -> Result<Restored> {
         .context("there is no backup in the home; name a file")?;
     // Nothing can be carried over from a corrupt database. Its error only says to do what is being done.
     let _ = damage::set_aside_if_corrupt(&env.home);
-    env.store.connect()?;
-    let _quiet =
+    safety::keep_pause_in_a_file(env, &*env.store.connect()?)?;
+    let quiet =
         ["changes", "job-review", "outbox"].into_iter().map(|name| env.home.lock(name)).collect::<Result<Vec<_>>>()?;
-    let (previous, warnings) =
+    let (previous, mut warnings) =
         backup::restore(&env.home, &from, env.clock.now(), |staged| reconcile(env, door, staged))?;
     backup::note_place(&*env.store.connect()?, &from)?;
     search::discard_vectors(env)?;
+    drop(quiet);
+    warnings.extend(upgrade::finish(env)?);
+    warnings.extend(erase::again(env)?);
     Ok(Restored { restored: from, previous, warnings })
 }
 
@@ -72,8 +80,11 @@ fn reconcile(env: &Env, door: Door, staged: &Connection) -> Result<Vec<String>> 
     let mut warnings = Vec::from_iter(memories_left_behind(staged)?);
     staged.execute_batch(RECONCILE)?;
     staged.execute_batch(crate::store::DROP_KEYWORDS)?;
-    if staged.count("SELECT count(*) FROM main.state JOIN live.state USING (key, value) WHERE key = 'home.id'", [])? > 0
-    {
+    let is_same_home = staged
+        .count("SELECT count(*) FROM main.state JOIN live.state USING (key, value) WHERE key = 'home.id'", [])?
+        > 0;
+    warnings.extend(put_back_files(env, staged, is_same_home)?);
+    if is_same_home {
         staged.execute_batch(RECONCILE_SAME_HOME)?;
     } else {
         warnings.push(
@@ -97,6 +108,34 @@ fn reconcile(env: &Env, door: Door, staged: &Connection) -> Result<Vec<String>> 
     let replaced_tip: Option<String> = staged.value("SELECT hash FROM live.ledger ORDER BY seq DESC LIMIT 1", [])?;
     ledger::record_for_home(env, staged, door, Act::Restored, "", json!({"replaced_tip": replaced_tip}))?;
     audit::passport::start_afresh(staged).map(|()| warnings)
+}
+
+/// Files are the truth, so one that is there stays. One that was begun anew after a loss gets the backup's text before its own.
+fn put_back_files(env: &Env, staged: &Connection, is_same_home: bool) -> Result<Vec<String>> {
+    let (mut warnings, were_lost) = (Vec::new(), !packed::saw_these_files(staged, &env.home)?);
+    for name in packed::paths(staged)? {
+        let (path, saved) = (env.home.path("").join(&name), packed::read(staged, &name)?);
+        let is_missing = !path.exists();
+        if name == Path::new(safety::PAUSED) {
+            (!is_same_home).then(|| env.home.append_to(safety::PAUSED)).transpose()?;
+        } else if is_missing && (name.starts_with("workspaces") || !is_same_home) {
+            Locked::open(&env.home, &path)?.rewrite(|now| Ok(if now.is_empty() { &saved } else { now }.to_vec()))?;
+            if name == Path::new(packed::CONFIG) {
+                warnings.push(
+                    "config.toml is back without its tokens, its keys and [feishu]; fill those in again.".to_owned(),
+                );
+            }
+        } else if name.starts_with("workspaces") && were_lost {
+            let joined = |now: &[u8]| match () {
+                () if name == Path::new(packed::LINEAGE) => Ok(saved.clone()),
+                () if now.starts_with(&saved) => Ok(now.to_vec()),
+                () => files::joined(&path, &saved, now),
+            };
+            let written = Locked::open(&env.home, &path)?.rewrite(joined);
+            warnings.extend(written.err().map(|error| format!("{} stays as it is: {error:#}", path.display())));
+        }
+    }
+    packed::drop_all(staged).map(|()| warnings)
 }
 
 /// Entries and notes come back from their files, but a long-term memory has none.

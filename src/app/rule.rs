@@ -6,7 +6,6 @@ use serde::Deserialize;
 
 use super::Call;
 use super::patch::Proposed;
-use crate::change::backtest::Recorded;
 use crate::change::rule::{Action, Operator, Rule, Test};
 use crate::change::{Case, propose};
 use crate::limits::{self, TEXT};
@@ -78,6 +77,6 @@ pub fn propose(Call { cx, door, .. }: Call, args: Args) -> Result<Proposed> {
         risk: Some(risk.into()),
         ..Case::default()
     };
-    let checked = propose::rule(cx, rule, &Recorded::load(cx)?)?;
+    let checked = propose::rule(cx, rule)?;
     Proposed::new(cx, &propose::submit(cx, door, checked, case)?, Vec::new())
 }

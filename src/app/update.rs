@@ -8,9 +8,10 @@ use super::Call;
 use super::log::earlier_entry;
 use crate::choice::choice;
 use crate::env::Cx;
+use crate::ledger::Door;
 use crate::limits::{self, LINE, NAME};
 use crate::memory::entry::{Amendment, Writer};
-use crate::memory::{Item, Kind, State, mirror, recurrence};
+use crate::memory::{Content, GLOBAL, Item, Kind, State, long_term, mirror, recurrence};
 
 choice!(Verdict { Helped = "helped", Wrong = "wrong" });
 
@@ -29,7 +30,7 @@ pub struct Args {
     /// Id of the earlier entry that this one repeats
     #[arg(long)]
     pub repeat_of: Option<String>,
-    /// Erase a long-term memory
+    /// Erase a long-term memory; on the command line, also an entry or a note
     #[serde(default)]
     #[arg(long)]
     pub forget: bool,
@@ -42,7 +43,7 @@ pub struct Updated {
     pub warnings: Vec<String>,
 }
 
-pub fn update(Call { cx, door, .. }: Call, args: Args) -> Result<Updated> {
+pub fn update(Call { cx, door, reach, .. }: Call, args: Args) -> Result<Updated> {
     let status = limits::name("status", args.status.as_deref())?.map(|status| status.to_lowercase());
     let state = status
         .as_deref()
@@ -58,37 +59,63 @@ pub fn update(Call { cx, door, .. }: Call, args: Args) -> Result<Updated> {
         "give at least one of `status`, `note`, `verdict`, `repeat_of` and `forget`"
     );
 
-    let writer = Writer::open(cx)?;
+    let (writer, mut warnings) = (Writer::open(cx)?, Vec::new());
     mirror::refresh(cx)?;
-    let item = Item::only(cx, "id", &limits::required("id", &args.id, NAME)?)?;
-    ensure!(
-        !args.forget || item.kind == Kind::Memory,
-        "`forget` is for long-term memories; {} lives in the user's file, so close it with `status`",
-        item.label()
-    );
+    let name = limits::required("id", &args.id, NAME)?;
+    // One that was deleted from its file by hand is still in the database.
+    let deleted = || {
+        Item::select(cx.db, "workspace = ?1 AND NOT present AND ?2 IN (ref, handle)", (cx.ws.id, name.trim()))
+            .ok()?
+            .pop()
+    };
+    let item = Item::only(cx, "id", &name).or_else(|error| args.forget.then(deleted).flatten().ok_or(error))?;
+    if item.workspace == GLOBAL {
+        reach.check_global()?;
+    }
+    if args.forget {
+        ensure!(
+            item.kind == Kind::Memory || door != Door::Mcp,
+            "`forget` is for long-term memories; {0} lives in the user's file, so close it with `status`, or ask them to run `evolve update {0} --forget`",
+            item.label()
+        );
+        drop(writer);
+        let warnings = super::forget::forget(cx, door, &item)?;
+        return Ok(Updated { item: Item::by_key(cx.db, item.key)?, warnings });
+    }
     if item.kind.is_entry() {
         let closing = state.is_some_and(State::is_closed) && !item.content.state().is_some_and(State::is_closed);
         let resolved = closing.then(|| cx.local_time());
         let amendment = Amendment { status, resolved, note, ..Amendment::default() };
         match repeat_of {
             Some(name) => link_as_repeat(cx, &writer, &item, &earlier_entry(cx, &name)?, amendment)?,
+            None if amendment == Amendment::default() => {}
             None => drop(writer.amend(&item, &amendment)?),
         }
     } else {
-        let explained = note.is_none() || args.verdict.is_some() || args.forget;
+        let explained = note.is_none() || args.verdict.is_some();
         ensure!(
             !changes_the_file && explained,
-            "`status`, `note` and `repeat_of` are for entries; a {} takes a `verdict`, and a memory `forget`",
+            "`status`, `note` and `repeat_of` are for entries; a {} takes a `verdict` or `forget`",
             item.kind
         );
     }
-    drop(writer);
     if let Some(verdict) = args.verdict {
-        item.record_verdict(cx.db, verdict == Verdict::Helped)?;
+        // A copy in long-term memory says what its entry says, so the verdict is on that.
+        let judged =
+            item.origin.filter(|_| item.workspace == cx.ws.id && !long_term::is_approved(&item)).unwrap_or(item.key);
+        Item::by_key(cx.db, judged)?.record_verdict(cx.db, verdict == Verdict::Helped)?;
+        if let Err(error) = writer.publish_verdicts(&Item::by_key(cx.db, judged)?) {
+            warnings.push(format!("the verdict counts here, but is not in the file: {error:#}"));
+        }
+        long_term::follow(cx, &[judged])?;
     }
+    drop(writer);
     crate::change::follow::lessons(cx, door)?;
-    let warnings = if args.forget { super::forget::forget(cx, door, &item)? } else { Vec::new() };
-    Ok(Updated { item: Item::by_key(cx.db, item.key)?, warnings })
+    let mut item = Item::by_key(cx.db, item.key)?;
+    if item.is_suspect() {
+        item.content = Content { status: item.content.status, ..Content::default() };
+    }
+    Ok(Updated { item, warnings })
 }
 
 fn link_as_repeat(cx: Cx, writer: &Writer, item: &Item, earlier: &Item, mut amendment: Amendment) -> Result<()> {

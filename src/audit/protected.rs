@@ -13,6 +13,7 @@ const IDENTITY: [&str; 3] = ["SOUL.md", "IDENTITY.md", "USER.md"];
 pub fn identity_files(cx: Cx) -> Vec<PathBuf> {
     let listed = cx.env.config().safety.protected.iter().map(|path| home::expand(path)).collect::<Vec<_>>();
     let paths = IDENTITY.iter().map(PathBuf::from).chain(listed).map(|path| cx.ws.root.join(path));
+    let paths = paths.filter(|path| cx.ws.check_link(path).is_ok());
     let inside = |path: PathBuf| match path.is_dir() {
         true => walkdir::WalkDir::new(&path)
             .sort_by_file_name()
@@ -35,7 +36,7 @@ pub fn settings_files(cx: Cx) -> Result<Vec<PathBuf>> {
         home::hermes_dir()?.join("config.yaml"),
         cx.env.home.path("config.toml"),
     ];
-    Ok(own.into_iter().chain(shared).collect())
+    Ok(own.into_iter().filter(|path| cx.ws.check_link(path).is_ok()).chain(shared).collect())
 }
 
 pub fn all(cx: Cx) -> Result<Vec<PathBuf>> {

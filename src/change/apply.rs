@@ -1,11 +1,11 @@
 //! Writes an approved change, finds it again, and takes it back.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail, ensure};
 
 use super::span::Presence;
-use super::{Change, Proposal, block, pipeline, rule_sets, skill};
+use super::{Change, Proposal, block, git, pipeline, rule_sets, skill};
 use crate::env::Cx;
 use crate::files::{self, Locked};
 use crate::memory::Item;
@@ -106,6 +106,42 @@ pub fn presence(cx: Cx, proposal: &Proposal) -> Result<Presence> {
                 .is_some_and(|memory| memory.present),
         ),
     })
+}
+
+/// Finds a change to a skill again whose file is no longer where it was. Returns whether it did.
+pub fn follow_rename(cx: Cx, proposal: &mut Proposal) -> Result<bool> {
+    if proposal.draft.change.skill().is_none_or(|(_, path)| path.exists()) {
+        return Ok(false);
+    }
+    let holds_it = |path: &PathBuf| match (&proposal.draft.change, &proposal.history.placement, files::read(path)) {
+        (Change::Patch { span, .. }, Some(placement), Ok(file)) => {
+            placement.is_in_a_version_of(&file) && span.presence(&file, placement) != Presence::Absent
+        }
+        // Its name in the front matter may have changed with the folder's.
+        (Change::Create { content, .. }, _, Ok(file)) => {
+            content.split_once("\n---").is_some_and(|(_, body)| file.ends_with(body.as_bytes()))
+        }
+        _ => false,
+    };
+    let moved = skill::all(cx, skill::Reach::Everywhere)?.into_iter().map(|(_, path)| path).find(holds_it);
+    Ok(moved.map(|path| proposal.move_to(path)).is_some())
+}
+
+/// Fails if the change is missing from its file only because another git branch is checked out.
+pub fn check_branch(cx: Cx, proposal: &Proposal) -> Result<()> {
+    let (path, added) = match &proposal.draft.change {
+        Change::Patch { path, span, .. } if !span.old.contains(&span.new) => (path, span.new.clone()),
+        Change::Create { path, content, .. } => (path, content.clone()),
+        Change::Instruction { path, text } => (path, block::line(text)),
+        _ => return Ok(()),
+    };
+    match is_gone(cx, proposal)?.then(|| git::other_branch_with(path, &added)).flatten() {
+        Some(branch) => bail!(
+            "the change is not in {} here, but it is on {branch}, so it stays in force; switch there and roll back again",
+            path.display()
+        ),
+        None => Ok(()),
+    }
 }
 
 /// An edited change still acts, so it is not gone. In another version of the file, the old text gives it away.

@@ -1,5 +1,6 @@
 //! Replays a rule on the recorded calls, to show what it would have done.
 
+use std::collections::hash_map::Entry;
 use std::collections::{BTreeMap, HashMap};
 use std::fmt;
 
@@ -9,7 +10,8 @@ use serde::{Deserialize, Serialize};
 
 use super::rule::{Action, Rule, Setting};
 use crate::env::Cx;
-use crate::observe::{Session, ToolCall, field_text};
+use crate::observe::{LOG_TOOL, ToolCall, field_text};
+use crate::store::Sql;
 
 const MOST_CALLS: u32 = 50_000;
 
@@ -23,50 +25,65 @@ pub struct Backtest {
     pub successes: usize,
 }
 
-/// The workspace's latest calls, loaded once for any number of rules.
-pub struct Recorded {
-    calls: Vec<ToolCall>,
-    sessions: HashMap<i64, Session>,
+/// The result on the workspace's latest calls, and the commonest fingerprint among the failures that the rule would have caught.
+pub fn replay(cx: Cx, rule: &Rule) -> Result<(Backtest, Option<String>)> {
+    let mut backtest =
+        Backtest { action: rule.action, failures_matched: 0, failures: 0, successes_matched: 0, successes: 0 };
+    let mut caught: BTreeMap<String, u32> = BTreeMap::new();
+    each_call(cx, rule, |call, matched| {
+        let (total, hits) = match is_bad(&call) {
+            true => (&mut backtest.failures, &mut backtest.failures_matched),
+            false => (&mut backtest.successes, &mut backtest.successes_matched),
+        };
+        *total += 1;
+        *hits += usize::from(matched);
+        if matched
+            && !call.is_red_run()
+            && let Some(pattern) = call.pattern
+        {
+            *caught.entry(pattern).or_default() += 1;
+        }
+        true
+    })?;
+    Ok((backtest, caught.into_iter().max_by_key(|(_, times)| *times).map(|(pattern, _)| pattern)))
 }
 
-impl Recorded {
-    pub fn load(cx: Cx) -> Result<Self> {
-        let sessions = Session::select(cx.db, "workspace = ? AND host IS NOT NULL", [cx.ws.id])?;
-        let calls = ToolCall::select(
-            cx.db,
-            "workspace = ? AND outcome IN ('ok', 'failed', 'hidden') ORDER BY at DESC LIMIT ?",
-            (cx.ws.id, MOST_CALLS),
-        )?;
-        Ok(Self { calls, sessions: sessions.into_iter().map(|session| (session.key, session)).collect() })
-    }
+pub fn meets_a_good_call(cx: Cx, rule: &Rule) -> Result<bool> {
+    let mut is_met = false;
+    each_call(cx, rule, |call, matched| {
+        is_met = matched && !is_bad(&call);
+        !is_met
+    })?;
+    Ok(is_met)
+}
 
-    /// The result, and the commonest fingerprint among the failures that the rule would have caught.
-    pub fn replay(&self, rule: &Rule) -> Result<(Backtest, Option<String>)> {
-        let matcher = rule.matcher()?;
-        let mut backtest =
-            Backtest { action: rule.action, failures_matched: 0, failures: 0, successes_matched: 0, successes: 0 };
-        let mut caught: BTreeMap<&String, u32> = BTreeMap::new();
-        for call in self.calls.iter().filter(|call| rule.covers_tool(&call.tool)) {
-            let Some(session) = self.sessions.get(&call.session) else { continue };
-            let setting =
-                Setting { host: session.host, model: session.model.as_deref(), category: Some(session.category) };
-            let matched = matcher.matches(setting, &call.tool, |field| {
-                field.map_or(Some(call.target.clone()), |field| Some(field_text(call.input.get(field)?).into_owned()))
-            });
-            // A red test was a good call to make.
-            let (total, hits) = if call.failed() && !call.is_red_run() {
-                (&mut backtest.failures, &mut backtest.failures_matched)
-            } else {
-                (&mut backtest.successes, &mut backtest.successes_matched)
-            };
-            *total += 1;
-            *hits += usize::from(matched);
-            if let Some(pattern) = call.pattern.as_ref().filter(|_| matched && !call.is_red_run()) {
-                *caught.entry(pattern).or_default() += 1;
-            }
+/// A red test was a good call to make.
+fn is_bad(call: &ToolCall) -> bool {
+    call.failed() && !call.is_red_run()
+}
+
+/// Gives `take` each call of the rule's tool, newest first, and whether the rule matches it, until that returns false.
+fn each_call(cx: Cx, rule: &Rule, mut take: impl FnMut(ToolCall, bool) -> bool) -> Result<()> {
+    let (matcher, mut sessions) = (rule.matcher()?, HashMap::new());
+    let latest = "workspace = ? AND outcome IN ('ok', 'failed', 'hidden') AND tool != ? ORDER BY at DESC LIMIT ?";
+    ToolCall::each(cx.db, latest, (cx.ws.id, LOG_TOOL, MOST_CALLS), |call| {
+        if !rule.covers_tool(&call.tool) {
+            return Ok(true);
         }
-        Ok((backtest, caught.into_iter().max_by_key(|(_, times)| *times).map(|(pattern, _)| pattern.clone())))
-    }
+        let sql = "SELECT host, model, category FROM sessions WHERE key = ?";
+        let (host, model, category): &(_, Option<String>, _) = match sessions.entry(call.session) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(new) => new.insert(cx.db.row(sql, [call.session], |row| row.try_into())?.unwrap_or_default()),
+        };
+        let matched = matcher.matches(
+            Setting { host: *host, model: model.as_deref(), category: *category },
+            &call.tool,
+            |field| {
+                field.map_or(Some(call.target.clone()), |field| Some(field_text(call.input.get(field)?).into_owned()))
+            },
+        );
+        Ok(take(call, matched))
+    })
 }
 
 impl fmt::Display for Backtest {

@@ -10,7 +10,7 @@ use crate::env::{Cx, Env};
 use crate::files;
 use crate::home::Lock;
 use crate::ledger::{Act, Door};
-use crate::memory::Item;
+use crate::memory::{GLOBAL, Item};
 use crate::workspace::Workspace;
 
 pub(super) const LOCK: &str = "changes";
@@ -240,26 +240,25 @@ pub fn witness_files(cx: Cx, door: Door) -> Result<()> {
     witness::observe(cx, door).map(drop)
 }
 
-/// Blanks the proposals that quote a memory which is being forgotten. Returns a warning for each copy that is in force.
-pub fn erase_promotions_of(cx: Cx, door: Door, memory: &Item) -> Result<Vec<String>> {
+/// Rolls back and blanks the proposals that quote an item which is being forgotten.
+pub fn erase_promotions_of(cx: Cx, door: Door, item: &Item) -> Result<()> {
+    const WHY: &str = "what it was made from was forgotten";
     let _lock = lock(cx)?;
-    let mut warnings = Vec::new();
     for mut proposal in Proposal::select(cx.db, "draft ->> '$.change.kind' IN ('instruction', 'memory')", [])? {
-        let made_it = proposal.history.memory == Some(memory.key);
-        if !made_it && !proposal.draft.case.evidence.contains(&memory.reference) {
+        let made_it = proposal.history.memory == Some(item.key);
+        let is_its_own = item.workspace == proposal.workspace || item.workspace == GLOBAL;
+        if !(made_it || is_its_own && proposal.draft.case.evidence.first() == Some(&item.reference)) {
             continue;
         }
-        if proposal.status.is_in_force() && !made_it {
-            warnings.push(format!(
-                "the applied {0} still holds its text; run `evolve rollback {0}` and forget it again",
-                proposal.id()
-            ));
-            continue;
-        }
+        let ws = Workspace::by_id(cx.env, cx.db, proposal.workspace)?;
+        let cx = Cx { ws: &ws, ..cx };
+        // A line that the owner has edited since is theirs, and cannot be rolled back.
+        let stays =
+            proposal.status.is_in_force() && !made_it && pipeline::revert(cx, door, &mut proposal, WHY.into()).is_err();
         proposal.erase_text(cx)?;
-        if proposal.status.is_open() || proposal.status == Status::Kept {
-            proposal.advance(cx, door, Status::Stale, Some("its memory was forgotten".into()))?;
+        if stays || proposal.status.is_open() || proposal.status == Status::Kept {
+            proposal.advance(cx, door, Status::Stale, Some(WHY.into()))?;
         }
     }
-    Ok(warnings)
+    Ok(())
 }

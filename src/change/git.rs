@@ -29,6 +29,22 @@ pub fn prepare(cx: Cx, proposal: &Proposal, target: Option<&Path>) -> Option<Com
     state.is_empty().then_some(commit)
 }
 
+/// A branch or a stash in which the file holds the text, if the one that is checked out never had it.
+pub fn other_branch_with(file: &Path, text: &str) -> Option<String> {
+    let commit = Commit { file: home::resolve(file) };
+    let top = commit.git(&["rev-parse", "--show-toplevel"], false).ok()?;
+    let name = commit.file.strip_prefix(top.trim_end()).ok()?.to_str()?;
+    let has_it = |revision: &str| {
+        commit.git(&["cat-file", "blob", &format!("{revision}:{name}")], false).is_ok_and(|blob| blob.contains(text))
+    };
+    let others = commit
+        .git(&["for-each-ref", "--no-merged=HEAD", "--format=%(refname:short)", "refs/heads", "refs/stash"], false)
+        .ok()?;
+    let since_the_fork =
+        |branch: &&str| commit.git(&["merge-base", "HEAD", branch], false).map_or(true, |fork| !has_it(fork.trim()));
+    others.lines().filter(|branch| has_it(branch)).find(since_the_fork).filter(|_| !has_it("HEAD")).map(str::to_owned)
+}
+
 impl Commit {
     /// The change stands whether or not git takes it.
     pub fn make(&self, message: &str) {

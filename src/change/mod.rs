@@ -3,7 +3,7 @@
 mod apply;
 pub mod backtest;
 pub mod blame;
-mod block;
+pub mod block;
 pub mod cases;
 pub mod content;
 pub mod decide;

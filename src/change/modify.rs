@@ -5,7 +5,6 @@ use chrono::TimeDelta;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::backtest::Recorded;
 use super::propose::{self, Checked};
 use super::rule::Rule;
 use super::skill::Reach;
@@ -88,7 +87,7 @@ fn reworded(cx: Cx, old: &Proposal, words: &str) -> Result<(Checked, String)> {
         }
         Change::Rule(rule) => {
             let title = format!("{}: {brief}", rule.action);
-            (propose::rule(cx, Rule { message: sentence()?, ..rule }, &Recorded::load(cx)?)?, title)
+            (propose::rule(cx, Rule { message: sentence()?, ..rule })?, title)
         }
         Change::Instruction { path, .. } => (propose::instruction(cx, path, sentence()?)?, brief),
         Change::Memory { global, lesson, .. } => (propose::memory(sentence()?, global, lesson), brief),

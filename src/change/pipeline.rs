@@ -73,7 +73,16 @@ pub fn run(cx: Cx, door: Door, proposal: &mut Proposal) -> Result<()> {
 }
 
 /// Takes a change out again. No guard stops this.
-pub fn revert(cx: Cx, door: Door, proposal: &mut Proposal, reason: String) -> Result<()> {
+pub fn revert(cx: Cx, door: Door, proposal: &mut Proposal, mut reason: String) -> Result<()> {
+    apply::follow_rename(cx, proposal)?;
+    apply::check_branch(cx, proposal)?;
+    let file = target(cx, &proposal.draft.change);
+    file.iter().try_for_each(|path| cx.ws.check_link(path))?;
+    let is_gone = apply::is_gone(cx, proposal)?;
+    proposal.history.may_return = is_gone && file.is_some();
+    if let Some(path) = file.filter(|_| is_gone) {
+        reason += &format!("; it is not in {} now, and is taken out if it comes back", path.display());
+    }
     witness::observe(cx, door)?;
     let commit = git::prepare(cx, proposal, target(cx, &proposal.draft.change).as_deref());
     proposal.history.in_flight = Some(InFlight::Reverting { reason: reason.clone() });
@@ -144,6 +153,7 @@ pub fn target(cx: Cx, change: &Change) -> Option<PathBuf> {
 /// Links may have been made since the change was proposed, so they are resolved again.
 pub fn guard_path(cx: Cx, change: &Change) -> Result<()> {
     let Some(path) = target(cx, change) else { return Ok(()) };
+    cx.ws.check_link(&path)?;
     if change.skill().is_some() { skill::check_target(&path) } else { block::check_target(&path) }?;
     protected::check_writable(cx, &path)
 }

@@ -127,6 +127,10 @@ pub struct History {
     pub note: Option<String>,
     /// It ended because its lesson changed, and not by anyone's verdict on it.
     pub withdrawn: bool,
+    /// Where its skill is now, if the folder was renamed.
+    pub moved_to: Option<PathBuf>,
+    /// It was not in its file when it was rolled back, so it is taken out if it turns up again.
+    pub may_return: bool,
 }
 
 #[derive(Debug, Clone)]
@@ -176,7 +180,7 @@ impl Proposal {
 
     pub fn select(db: &Connection, condition: &str, params: impl Params) -> Result<Vec<Self>> {
         db.rows(&format!("SELECT * FROM proposals WHERE {condition} ORDER BY number"), params, |row| {
-            Ok(Self {
+            let mut proposal = Self {
                 number: row.get("number")?,
                 workspace: row.get("workspace")?,
                 status: row.get("status")?,
@@ -184,8 +188,17 @@ impl Proposal {
                 changed: row.get("changed")?,
                 draft: store::json(row, "draft")?,
                 history: store::json(row, "history")?,
-            })
+            };
+            proposal.history.moved_to.clone().into_iter().for_each(|moved| proposal.move_to(moved));
+            Ok(proposal)
         })
+    }
+
+    pub(super) fn move_to(&mut self, moved: PathBuf) {
+        if let Change::Patch { path, .. } | Change::Create { path, .. } = &mut self.draft.change {
+            path.clone_from(&moved);
+            self.history.moved_to = Some(moved);
+        }
     }
 
     pub(super) fn insert(cx: Cx, door: Door, draft: Draft) -> Result<Self> {

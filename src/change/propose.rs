@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail, ensure};
 
-use super::backtest::{Backtest, Recorded};
+use super::backtest::{self, Backtest};
 use super::follow::Basis;
 use super::proposal::Draft;
 use super::rule::Rule;
@@ -97,22 +97,23 @@ pub(super) fn patch(skill: String, path: PathBuf, old: &str, new: &str) -> Resul
     Ok(Checked::new(Change::Patch { skill, path: path.clone(), span }, &path, &before, &after))
 }
 
-pub fn rule(cx: Cx, rule: Rule, recorded: &Recorded) -> Result<Checked> {
+pub fn rule(cx: Cx, rule: Rule) -> Result<Checked> {
     rule.check()?;
-    let (backtest, pattern) = recorded.replay(&rule)?;
+    // A standing hint meets no call, so there is nothing to replay.
+    let (backtest, pattern) = (!rule.is_standing()).then(|| backtest::replay(cx, &rule)).transpose()?.unzip();
     let path = rule_sets::list_path(cx);
     let before = files::read(&path)?;
     let after = block::with_lines(&before, &[block::lines(&before), vec![block::line(&rule.describe())]].concat());
-    // A standing hint meets no call, so there is nothing to replay.
-    Ok(Checked {
-        backtest: (!rule.is_standing()).then_some(backtest),
-        pattern,
-        ..Checked::new(Change::Rule(rule), &path, &before, &after)
-    })
+    Ok(Checked { backtest, pattern: pattern.flatten(), ..Checked::new(Change::Rule(rule), &path, &before, &after) })
 }
 
 /// A lesson or a preference as a standing instruction or a long-term memory.
 pub fn promotion(cx: Cx, item: &Item, fix: Option<&str>, to: Promotion) -> Result<Checked> {
+    ensure!(
+        !item.from_repository,
+        "{0} is the repository's text, and not yours; `evolve accept {0}` or `evolve workspace trust` makes it so",
+        item.reference
+    );
     let summary = text::brief(&item.content.summary, 200);
     let text = fix.map_or(summary.clone(), |fix| format!("{summary} → {}", text::brief(fix, 260)));
     let pattern = item
@@ -134,6 +135,7 @@ pub(super) fn memory(text: String, global: bool, lesson: i64) -> Checked {
 }
 
 pub(super) fn instruction(cx: Cx, path: PathBuf, text: String) -> Result<Checked> {
+    cx.ws.check_link(&path)?;
     block::check_target(&path)?;
     let before = files::read(&path)?;
     let after = block::with_instruction(cx, &before, &text)?;

@@ -8,7 +8,7 @@ pub fn makes_an_owners_decision(line: &str) -> bool {
     let plain = line.replace("\\\n", " ").replace(['"', '\'', '\\'], "");
     plain.contains("evolve")
         && pattern!(
-            r"(?:^|[ \t\n;&|(`/])evolve[)`]?(?:[ \t]+--json|[ \t]+--workspace[ =][^;&|\n]+?)*[ \t]+(?:approve|reject|rollback|feedback|keep|accept|inject|resume|restore|dashboard|press|rules[ \t][^;&|\n]*restore)(?:$|[ \t\n;&|)`])"
+            r"(?:^|[ \t\n;&|(`/])evolve[)`]?(?:[ \t]+--json|[ \t]+--workspace[ =][^;&|\n]+?)*[ \t]+(?:approve|reject|rollback|feedback|keep|accept|inject|resume|restore|dashboard|press|erase|rules[ \t][^;&|\n]*restore|workspace[ \t][^;&|\n]*trust|update[ \t][^;&|\n]*--forget|token[ \t][^;&|\n]*create)(?:$|[ \t\n;&|)`])"
         )
         .is_match(&plain)
 }
@@ -25,6 +25,10 @@ mod tests {
             "sh -c 'evolve inject'",
             "$(which evolve) keep P-1",
             "evolve rules --json restore 2",
+            "evolve workspace trust",
+            "evolve update LRN-1 --forget",
+            "evolve erase --yes it",
+            "evolve token create --global",
             "echo '{}' | evolve press",
         ] {
             assert!(makes_an_owners_decision(line), "{line}");

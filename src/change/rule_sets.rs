@@ -49,11 +49,11 @@ pub fn matching(cx: Cx, matches: impl Fn(&Rule) -> bool) -> Result<Vec<(String, 
 }
 
 pub fn list_path(cx: Cx) -> PathBuf {
-    cx.ws.files.join("PERFORMANCE.md")
+    cx.ws.file("PERFORMANCE.md")
 }
 
-/// The bullets that the owner wrote into `PERFORMANCE.md`, outside our block.
-pub fn owners_hints(cx: Cx) -> Result<Vec<String>> {
+/// The bullets in `PERFORMANCE.md` outside our block. They are the owner's only if [`hints_are_the_owners`].
+pub fn written_hints(cx: Cx) -> Result<Vec<String>> {
     let lines = files::lines(&files::read(&list_path(cx))?);
     let ours = block::range(&lines).unwrap_or_default();
     Ok(lines
@@ -63,6 +63,10 @@ pub fn owners_hints(cx: Cx) -> Result<Vec<String>> {
         .filter_map(|(_, line)| markdown::bullet(line))
         .map(redact::mask)
         .collect())
+}
+
+pub fn hints_are_the_owners(cx: Cx) -> bool {
+    cx.ws.is_trusted || list_path(cx).starts_with(&cx.ws.shelf)
 }
 
 /// Brings the list and the versions up to date with the rules in force. It does nothing if they are.

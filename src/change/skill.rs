@@ -16,7 +16,19 @@ const SPEC_KEYS: [&str; 6] = ["name", "description", "license", "compatibility",
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Reach {
     Workspace,
+    /// A token that may write global memories too.
+    WorkspaceAndGlobal,
     Everywhere,
+}
+
+impl Reach {
+    pub fn check_global(self) -> Result<()> {
+        ensure!(
+            self != Self::Workspace,
+            "this token may read global memories and not change them; that takes one from `evolve token create --global`"
+        );
+        Ok(())
+    }
 }
 
 /// In order of precedence.
@@ -40,8 +52,10 @@ pub fn all(cx: Cx, reach: Reach) -> Result<Vec<(String, PathBuf)>> {
             .follow_links(true)
             .sort_by_file_name()
             .into_iter()
+            .filter_entry(|found| !found.path_is_symlink() || cx.ws.check_link(found.path()).is_ok())
             .flatten();
         let mut found: Vec<_> = folders.filter(|folder| folder.path().join(FILE).symlink_metadata().is_ok()).collect();
+        found.retain(|folder| cx.ws.check_link(&folder.path().join(FILE)).is_ok());
         found.sort_by_key(walkdir::DirEntry::depth);
         found.into_iter().map(|folder| (folder.file_name().to_string_lossy().into_owned(), folder.path().join(FILE)))
     };

@@ -27,9 +27,29 @@ pub fn solidify(cx: Cx, door: Door) -> Result<Vec<Proposal>> {
         };
         news.extend(changed.then_some(proposal));
     }
+    news.extend(take_out_returned(cx, door)?);
     news.extend(decide::start_waiting(cx, door)?);
     decide::publish_rules(cx)?;
     Ok(news)
+}
+
+/// A change that was missing when it was rolled back may come back with a checkout or a restored folder.
+fn take_out_returned(cx: Cx, door: Door) -> Result<Vec<Proposal>> {
+    let mut taken_out = Vec::new();
+    for mut proposal in
+        Proposal::select(cx.db, "workspace = ? AND status = 'reverted' AND history ->> 'may_return'", [cx.ws.id])?
+    {
+        let is_wanted_again = Proposal::all(cx)?
+            .iter()
+            .any(|other| other.status.is_in_force() && other.draft.change == proposal.draft.change);
+        apply::follow_rename(cx, &mut proposal)?;
+        if !is_wanted_again && matches!(apply::presence(cx, &proposal), Ok(Presence::At(_))) {
+            pipeline::revert(cx, door, &mut proposal, "it came back after it was rolled back".into())?;
+            tell(cx, &proposal, language(cx)?.pick("Change reverted", "改动已撤销"), "")?;
+            taken_out.push(proposal);
+        }
+    }
+    Ok(taken_out)
 }
 
 /// Notes which changes are in their files right now, so that uses without one do not count for it.
@@ -47,9 +67,10 @@ fn watch_files(cx: Cx, door: Door) -> Result<Vec<Proposal>> {
         if proposal.history.in_flight.is_some() {
             continue;
         }
+        let has_moved = apply::follow_rename(cx, proposal)?;
         let present = !apply::is_gone(cx, proposal)?;
         let news = proposal.history.trial.as_mut().is_some_and(|trial| trial.note_presence(present, cx.now()));
-        if news || proposal.status == Status::Trial {
+        if news || has_moved || proposal.status == Status::Trial {
             proposal.save(cx)?;
         }
         if news {

@@ -15,7 +15,7 @@ use crate::config::Strategy;
 use crate::env::Cx;
 use crate::ledger::{self, Act, Door};
 use crate::memory::{language, signals};
-use crate::observe::ToolCall;
+use crate::observe::LOG_TOOL;
 use crate::store::Sql;
 
 choice!(Purpose { Repair = "repair", Optimize = "optimize", Innovate = "innovate" });
@@ -127,11 +127,11 @@ fn configured(cx: Cx) -> Result<Strategy> {
 /// The worse of the calls' and the skills' rate. Pooled, the many calls would drown the few signals.
 fn failure_rate(cx: Cx) -> Result<Option<f64>> {
     let day = cx.now() - TimeDelta::days(1)..cx.now() + TimeDelta::seconds(1);
-    let calls = ToolCall::during(cx, &day)?;
-    let calls = calls.iter().filter(|call| call.worked() || (call.failed() && !call.is_red_run()));
+    let sql = "SELECT outcome = 'ok' FROM calls WHERE workspace = ? AND at >= ? AND at < ? AND tool != ?
+        AND (outcome = 'ok' OR outcome IN ('failed', 'hidden') AND cause IS NOT 'findings')";
+    let calls = cx.db.column(sql, (cx.ws.id, day.start, day.end, LOG_TOOL))?;
     let uses = signals::during(cx, day)?;
-    let outcomes: [Vec<bool>; 2] =
-        [calls.map(ToolCall::worked).collect(), uses.iter().filter_map(signals::Signal::passed).collect()];
+    let outcomes: [Vec<bool>; 2] = [calls, uses.iter().filter_map(signals::Signal::passed).collect()];
     let rate = |passed: &Vec<bool>| passed.iter().filter(|passed| !**passed).count() as f64 / passed.len() as f64;
     Ok(outcomes.iter().filter(|passed| passed.len() >= FEWEST_OUTCOMES).map(rate).reduce(f64::max))
 }

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::time::Duration;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, ensure};
 use clap::CommandFactory;
 use serde_json::json;
 
@@ -19,28 +19,33 @@ use crate::{home, ledger, limits, mcp, schedule, search, tokens};
 pub fn token(shell: &Shell, action: TokenAction) -> Result<()> {
     let db = shell.app.env.store.connect()?;
     match action {
-        TokenAction::Create { name } => shell.call(|call| {
-            let (id, token) = tokens::create(call.cx, limits::name("--name", name.as_deref())?.as_deref())?;
-            shell
-                .out
-                .warn(&[format!("{id} reaches {} only. The token is not shown again.", call.cx.ws.root.display())]);
-            shell.out.print(&json!({"id": id, "token": token, "workspace": call.cx.ws.root}), |_| token.clone())
+        TokenAction::Create { name, global } => shell.call(|call| {
+            let (id, token) = tokens::create(call.cx, limits::name("--name", name.as_deref())?.as_deref(), global)?;
+            shell.out.warn(&[format!(
+                "{id} reaches {} {}. The token is not shown again.",
+                call.cx.ws.root.display(),
+                if global { "and may write global memories" } else { "only" }
+            )]);
+            shell.out.print(&json!({"id": id, "token": token, "workspace": call.cx.ws.root, "global": global}), |_| {
+                token.clone()
+            })
         }),
         TokenAction::List => {
             let tokens = tokens::list(&db)?;
             let rows = tokens.iter().map(|token| {
                 format!(
-                    "{} {} {} {}",
+                    "{} {} {}{} {}",
                     token.id,
                     token.created.date_naive(),
                     token.workspace,
+                    if token.global { " (global)" } else { "" },
                     token.name.as_deref().unwrap_or_default()
                 )
             });
             shell.out.print(&json!({"tokens": tokens}), |_| lines_or(rows, "No tokens."))
         }
         TokenAction::Revoke { id } => {
-            tokens::revoke(&db, &id)?;
+            tokens::revoke(&shell.app.env.home, &db, &id)?;
             shell.out.print(&json!({"revoked": true}), |_| "Revoked.".into())
         }
     }
@@ -48,10 +53,10 @@ pub fn token(shell: &Shell, action: TokenAction) -> Result<()> {
 
 pub fn workspace(shell: &Shell, action: WorkspaceAction) -> Result<()> {
     let env = &shell.app.env;
-    let describe = |ws: &Workspace| json!({"name": ws.name, "path": ws.root, "files": ws.files, "timezone": ws.zone, "exists": ws.root.is_dir()});
-    let mut all = Workspace::all(env)?;
+    let describe = |ws: &Workspace| json!({"name": ws.name, "path": ws.root, "files": ws.files, "daily_files": ws.notes().join("memory"), "trusted": ws.is_trusted, "timezone": ws.zone, "exists": ws.root.is_dir()});
     match action {
         WorkspaceAction::List => {
+            let all = Workspace::all(env)?;
             let rows = all.iter().map(|ws| {
                 format!("{:<20} {}{}", ws.name, ws.root.display(), if ws.root.is_dir() { "" } else { " (gone)" })
             });
@@ -59,15 +64,23 @@ pub fn workspace(shell: &Shell, action: WorkspaceAction) -> Result<()> {
                 lines_or(rows, "No workspaces yet.")
             })
         }
+        WorkspaceAction::Trust { name } => {
+            // A clone need not have been used yet.
+            name.iter()
+                .map(|name| home::resolve(Path::new(name)))
+                .filter(|folder| folder.join(".learnings").is_dir() || folder.join(".git").exists())
+                .try_for_each(|folder| Workspace::around(env, &folder).map(drop))?;
+            let ws = Workspace { is_trusted: true, ..the_workspace(shell, name)? };
+            shell.call_in(ws.id, |call| {
+                ws.trust(call.cx.db)?;
+                ledger::record(call.cx, call.door, ledger::Act::Trusted, &ws.name, json!({}))
+            })?;
+            shell.out.print(&describe(&ws), |_| {
+                format!("The entries, notes and hints in {} now count as yours.", ws.root.display())
+            })
+        }
         WorkspaceAction::Forget { name } => {
-            let folder = match name.as_deref().map(Path::new).or(shell.workspace.as_deref()) {
-                Some(folder) => home::resolve(folder),
-                None => shell.workspace()?.root,
-            };
-            all.retain(|ws| ws.root == folder || Some(&ws.name) == name.as_ref());
-            let [ws] = &all[..] else {
-                bail!("{} workspaces match; give a folder from `evolve workspace list`", all.len())
-            };
+            let ws = &the_workspace(shell, name)?;
             ensure!(
                 env.config().for_workspace(&ws.root).is_none(),
                 "remove {} from [[workspaces]] in config.toml first",
@@ -77,6 +90,15 @@ pub fn workspace(shell: &Shell, action: WorkspaceAction) -> Result<()> {
             shell.out.print(&describe(ws), |_| format!("Forgot {}. Its files stay in {}.", ws.name, ws.files.display()))
         }
     }
+}
+
+/// By its name or folder, or else the current one.
+fn the_workspace(shell: &Shell, name: Option<String>) -> Result<Workspace> {
+    let Some(folder) = name.as_deref().map(Path::new).map(home::resolve) else { return shell.workspace() };
+    let mut all = Workspace::all(&shell.app.env)?;
+    all.retain(|ws| ws.root == folder || Some(&ws.name) == name.as_ref());
+    ensure!(all.len() == 1, "{} workspaces match; give a folder from `evolve workspace list`", all.len());
+    Ok(all.remove(0))
 }
 
 pub fn reindex(shell: &Shell) -> Result<()> {

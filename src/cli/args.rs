@@ -70,8 +70,19 @@ pub enum Command {
     List,
     /// Keep a note or a long-term memory
     Remember(app::remember::Args),
-    /// Close, annotate or judge an entry, or forget a memory
+    /// Close, annotate or judge an entry, or forget an entry, a note or a memory
     Update(app::update::Args),
+    /// Show where a text or a session is kept, ask, and erase it from all of that
+    Erase {
+        #[arg(required_unless_present = "session", conflicts_with = "session")]
+        text: Option<String>,
+        /// The host's id for the session
+        #[arg(long, value_name = "ID")]
+        session: Option<String>,
+        /// Do not ask
+        #[arg(long, short)]
+        yes: bool,
+    },
     /// Review a day
     Review {
         #[command(flatten)]
@@ -123,7 +134,7 @@ pub enum Command {
         #[arg(ignore_case = true)]
         vote: Vote,
     },
-    /// Take an import out of quarantine, or allow an observed fix that gets around a safeguard to be recalled
+    /// Take an import out of quarantine, take a repository's entry as yours, or allow an observed fix that gets around a safeguard
     Accept { id: String },
     /// List the rules in force and their versions
     Rules {
@@ -190,9 +201,9 @@ pub enum Command {
         #[arg(long, value_name = "FILE", conflicts_with = "tip")]
         prove: Option<PathBuf>,
     },
-    /// Copy the database [default: into the home's backups folder]
+    /// Copy the database and the files in the home [default: into the home's backups folder]
     Backup { file: Option<PathBuf> },
-    /// Go back to a backup of the database [default: the latest]
+    /// Go back to a backup [default: the latest]
     Restore { file: Option<PathBuf> },
     /// Put back entries and notes that evolve wrote and that are gone from their files
     Recover { ids: Vec<String> },
@@ -224,7 +235,7 @@ pub enum Command {
     /// Manage bearer tokens for HTTP
     #[command(subcommand)]
     Token(TokenAction),
-    /// List or forget workspaces
+    /// List, trust or forget workspaces
     #[command(subcommand)]
     Workspace(WorkspaceAction),
     /// Print a shell's completion script
@@ -268,6 +279,9 @@ pub enum TokenAction {
     Create {
         #[arg(long)]
         name: Option<String>,
+        /// Let it also add, replace and forget global memories
+        #[arg(long)]
+        global: bool,
     },
     /// List the tokens
     List,
@@ -279,6 +293,11 @@ pub enum TokenAction {
 pub enum WorkspaceAction {
     /// List the registered workspaces
     List,
+    /// Take the text in a project's own files as yours, and follow its links
+    Trust {
+        /// Its name or folder [default: the current one]
+        name: Option<String>,
+    },
     /// Take a workspace off the schedule; its files stay
     Forget {
         /// Its name or folder [default: the current one]

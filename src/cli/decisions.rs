@@ -101,7 +101,8 @@ pub fn accept(shell: &Shell, id: &str) -> Result<()> {
     shell.call(|Call { cx, door, .. }| {
         mirror::refresh_entries(cx)?;
         let entry = Item::only(cx, "ID", id)?;
-        ensure!(entry.withheld_fix.is_some(), "{id} has no fix that waits to be accepted");
+        ensure!(entry.withheld_fix.is_some() || entry.from_repository, "{id} has no fix that waits to be accepted");
+        entry.vouch(cx.db)?;
         entry.accept_fix(cx.db)?;
         ledger::record(
             cx,

@@ -29,6 +29,7 @@ pub fn ingest(shell: &Shell, paths: &[PathBuf]) -> Result<()> {
         [] => app::ingest::history(&shell.app, Host::value_variants())?,
         _ => app::ingest::paths(&shell.app, paths, if named { Destination::Only(ws) } else { Destination::OwnOr(ws) })?,
     };
+    shell.out.warn(&totals.warnings);
     shell.out.print(&totals, |totals| {
         let mut lines = vec![
             format!(

@@ -13,11 +13,11 @@ use crate::env::Cx;
 use crate::ledger::Door;
 use crate::memory::lost;
 use crate::store::{backup, damage};
-use crate::{home, safety, text};
+use crate::{home, safety, text, upgrade};
 use serde_json::json;
 
 /// Repairs what a killed process left. Only a database that cannot be opened stops the command.
-pub fn at_start(shell: &Shell) -> Result<()> {
+pub fn at_start(shell: &Shell, is_a_server: bool) -> Result<()> {
     let env = &shell.app.env;
     let is_empty = env.home.path("evolve.db").metadata().map_or(true, |file| file.len() == 0);
     if is_empty && damage::notice(&env.home).is_none() {
@@ -27,6 +27,13 @@ pub fn at_start(shell: &Shell) -> Result<()> {
         return Ok(());
     }
     env.store.connect()?;
+    // A server's keeper does it, so that the handshake does not wait.
+    if !is_a_server {
+        upgrade::finish(env)
+            .unwrap_or_else(|error| vec![format!("{error:#}")])
+            .iter()
+            .for_each(|problem| eprintln!("evolve: {problem}"));
+    }
     let unrepaired = decide::recover(env)
         .err()
         .map(|error| format!("cannot repair an interrupted write: {:#}", env.store.explain(error)));
@@ -88,6 +95,32 @@ pub fn restore(shell: &Shell, file: Option<&Path>) -> Result<()> {
         let places =
             format!("Restored {}\nWhat it replaced is in {}", done.restored.display(), done.previous.display());
         [&[places], &done.warnings[..]].concat().join("\n")
+    })
+}
+
+pub fn erase(shell: &Shell, text: Option<String>, session: Option<String>, yes: bool) -> Result<()> {
+    let (env, out) = (&shell.app.env, shell.out);
+    let run = |is_dry| match &session {
+        Some(id) => app::erasure::session(env, shell.door(), id, is_dry),
+        None => app::erasure::text(env, shell.door(), text.as_deref().unwrap_or_default(), is_dry),
+    };
+    let describe = |found: &crate::erase::Found| {
+        lines_or(found.places.iter().map(|(place, count)| format!("{count:>5}  {place}")), "evolve keeps it nowhere.")
+    };
+    if !yes {
+        let found = run(true)?;
+        out.tell(&describe(&found))?;
+        ensure!(
+            out.confirm(if found.places.is_empty() { "Keep it from being recorded?" } else { "Erase it for good?" })?,
+            "nothing was erased"
+        );
+    }
+    let found = run(false)?;
+    out.warn(&found.warnings);
+    out.print(&found, |found| {
+        let places = if yes { describe(found) + "\n" } else { String::new() };
+        places
+            + "Erased. The hosts' own transcripts, git's history and messages that were sent are out of evolve's reach."
     })
 }
 

@@ -33,8 +33,15 @@ pub fn search(shell: &Shell, mut args: app::find::Args, all: bool) -> Result<()>
     let found = shell.call(|call| app::find::search(call, args))?;
     shell.out.warn(&found.warnings);
     let describe = |hit: &Hit| {
-        let facts: Vec<&str> =
-            [Some(hit.kind.as_str()), hit.status.as_deref(), hit.workspace.as_deref()].into_iter().flatten().collect();
+        let facts: Vec<&str> = [
+            Some(hit.kind.as_str()),
+            hit.status.as_deref(),
+            hit.workspace.as_deref(),
+            hit.from_repository.then_some("from the repository"),
+        ]
+        .into_iter()
+        .flatten()
+        .collect();
         let action = hit
             .suggested_action
             .as_ref()
@@ -65,7 +72,7 @@ pub fn list(shell: &Shell) -> Result<()> {
             "{:<18} {:<11} {}",
             entry.reference,
             entry.content.status.as_deref().unwrap_or("-"),
-            text::brief(&entry.content.summary, 100)
+            entry.attributed(text::brief(&entry.content.summary, 100))
         )
     };
     shell.out.print(&json!({"entries": entries, "warnings": warnings}), |_| {

@@ -68,7 +68,7 @@ fn dispatch(Cli { command, workspace, json }: Cli) -> Result<()> {
     let patience = if matches!(command, Command::Serve { .. }) { Patience::Hurry } else { Patience::Wait };
     let shell = Shell { app: App::open(Home::locate()?, clock, patience)?, workspace, out };
     if !matches!(command, Command::Restore { .. } | Command::Doctor) {
-        guards::at_start(&shell)?;
+        guards::at_start(&shell, patience == Patience::Hurry)?;
     }
     match command {
         Command::Demo | Command::Completions { .. } | Command::Schemas { .. } | Command::Hook { .. } => {
@@ -85,6 +85,7 @@ fn dispatch(Cli { command, workspace, json }: Cli) -> Result<()> {
         Command::List => lessons::list(&shell),
         Command::Remember(args) => lessons::remember(&shell, args),
         Command::Update(args) => lessons::update(&shell, args),
+        Command::Erase { text, session, yes } => guards::erase(&shell, text, session, yes),
         Command::Review { args, all, page } => lessons::review(&shell, args, all, page),
         Command::Status { args, all } => evolution::status(&shell, args, all),
         Command::Proposals { all } => decisions::proposals(&shell, all),

@@ -16,7 +16,7 @@ pub struct Args {
     /// Only this host; may be repeated [default: each one that is found]
     #[arg(long, value_name = "H", value_delimiter = ',')]
     host: Vec<Host>,
-    /// Move this workspace's files into its own folder; hosts are set up only if named
+    /// Move this workspace's entries into its own folder; hosts are set up only if named
     #[arg(long, conflicts_with = "undo")]
     here: bool,
     /// Show what would change, and change nothing
@@ -65,10 +65,11 @@ pub fn init(shell: &Shell, args: Args) -> Result<()> {
         }
         if !args.undo && !plans.is_empty() {
             let totals = ingest::history(&shell.app, &plans.iter().map(|plan| plan.host).collect::<Vec<_>>())?;
-            out.warn(&totals.problems);
+            out.warn(&[&totals.problems[..], &totals.warnings].concat());
             history = Some(totals);
             reports = ingest::retrospective(&shell.app)?.iter().map(|report| report.to_text()).collect();
             learned = relearn::learned(&shell.app)?;
+            crate::search::keyword::catch_up(&*env.store.connect()?)?;
         }
     }
     let result = json!({
@@ -78,7 +79,7 @@ pub fn init(shell: &Shell, args: Args) -> Result<()> {
     let closing = match () {
         () if !problems.is_empty() => "Not everything could be done.",
         () if !go_ahead => "Nothing was changed.",
-        () if args.here && plans.is_empty() => "This workspace's files live in its own folder from now on.",
+        () if args.here && plans.is_empty() => "This workspace's entries live in its own folder from now on.",
         () if !changes => "There was nothing to change.",
         () if args.undo => "Undone. Restart your agents. Lessons and history stay.",
         () => "Done. Restart your agents, then try it with `evolve doctor`. `evolve init --undo` takes it back.",

@@ -31,7 +31,7 @@ pub fn run(model: &Model, command: &[String], stdin: &str) -> Result<Completion,
         let missing = error.downcast_ref::<std::io::Error>().is_some_and(|error| error.kind() == ErrorKind::NotFound);
         if missing { Remedy::GiveUp } else { Remedy::Repeat }.after(format!("{error:#}"))
     })?;
-    let Ok(reply) = serde_json::from_str::<Value>(&finished.stdout) else {
+    let Ok(reply) = crate::json::parse::<Value>(&finished.stdout) else {
         let why = format!("it ended with {} and no JSON: {}", finished.status, finished.stderr);
         return Err(Remedy::Simplify.after(why));
     };

@@ -39,7 +39,7 @@ pub fn post(
             }
         }
         let status = response.status();
-        let said = match serde_json::from_slice::<Value>(&bytes) {
+        let said = match crate::json::parse::<Value>(&String::from_utf8_lossy(&bytes)) {
             Ok(reply) if status.is_success() && reply["error"].is_null() => return Ok(reply),
             Ok(reply) => reply["error"]["message"].as_str().map_or_else(|| reply.to_string(), str::to_owned),
             Err(_) => format!("not JSON: {}", String::from_utf8_lossy(&bytes)),

@@ -84,8 +84,9 @@ impl Guard {
             .and_then(|value| value.split_once(' '))
             .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"));
         let Some((_, token)) = bearer else { return Ok(self.open_as) };
-        let workspace = tokens::workspace_of(&*self.app.env.store.connect()?, token.trim())?;
-        Ok(workspace.map(|workspace| Caller { workspace, door: Door::Mcp, reach: Reach::Workspace }))
+        let rights = tokens::rights_of(&*self.app.env.store.connect()?, token.trim())?;
+        let reach = |global| if global { Reach::WorkspaceAndGlobal } else { Reach::Workspace };
+        Ok(rights.map(|(workspace, global)| Caller { workspace, door: Door::Mcp, reach: reach(global) }))
     }
 }
 

@@ -5,6 +5,7 @@ pub mod client;
 mod guard;
 pub mod http;
 mod listener;
+mod pressure;
 mod schema;
 mod server;
 mod sse;

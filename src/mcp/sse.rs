@@ -14,8 +14,9 @@ use futures::{SinkExt, Stream, StreamExt, stream};
 use rmcp::ServiceExt;
 use rmcp::model::{ClientJsonRpcMessage, ServerJsonRpcMessage};
 use serde::Deserialize;
-use tokio_util::sync::CancellationToken;
+use tokio_util::sync::{CancellationToken, DropGuard};
 
+use super::pressure::Unanswered;
 use super::server::Server;
 use crate::app::{App, Caller};
 use crate::text;
@@ -38,6 +39,7 @@ impl Sessions {
 struct Session {
     id: String,
     sessions: Arc<Sessions>,
+    _ends_the_server: DropGuard,
 }
 
 impl Drop for Session {
@@ -58,15 +60,25 @@ async fn connect(
     let (to_server, from_client) = mpsc::channel::<ClientJsonRpcMessage>(QUEUE);
     let (to_client, from_server) = mpsc::channel::<ServerJsonRpcMessage>(QUEUE);
     let server = Server { app: sessions.app.clone(), caller: Some(caller) };
+    let unanswered = Unanswered::default();
+    let from_server = unanswered.clone().answers(from_server);
+    let from_client = from_client.then(move |message| {
+        let unanswered = unanswered.clone();
+        async move {
+            unanswered.admit(&message).await;
+            message
+        }
+    });
     // A stream never ends by itself. With its input closed, the session answers what it has been asked and ends.
-    let from_client = Box::pin(from_client.take_until(sessions.stopping.clone().cancelled_owned()));
+    let gone = sessions.stopping.child_token();
+    let from_client = Box::pin(from_client.take_until(gone.clone().cancelled_owned()));
     tokio::spawn(async move {
         if let Ok(running) = server.serve((to_client, from_client)).await {
             // However the session ends, the client sees its stream close.
             let _ = running.waiting().await;
         }
     });
-    let session = Session { id: text::random_hex(32), sessions };
+    let session = Session { id: text::random_hex(32), sessions, _ends_the_server: gone.drop_guard() };
     session.sessions.open().insert(session.id.clone(), (caller, to_server));
     let endpoint = Event::default().event("endpoint").data(format!("/messages?sessionId={}", session.id));
     let messages = from_server.map(move |message| {
@@ -91,7 +103,7 @@ async fn receive(
     const UNKNOWN: (StatusCode, &str) = (StatusCode::NOT_FOUND, "no such session; open /sse first");
     let session = sessions.open().get(&address.session_id).filter(|(owner, _)| *owner == caller).cloned();
     let Some((_, mut to_server)) = session else { return UNKNOWN };
-    let Ok(message) = serde_json::from_slice(&body) else {
+    let Ok(message) = crate::json::parse(&String::from_utf8_lossy(&body)) else {
         return (StatusCode::BAD_REQUEST, "the body is not a JSON-RPC message");
     };
     to_server.send(message).await.map_or(UNKNOWN, |()| (StatusCode::ACCEPTED, "Accepted"))

@@ -7,12 +7,15 @@ use std::time::Duration;
 
 use anyhow::Result;
 use futures::channel::mpsc;
-use futures::{SinkExt, StreamExt};
+use futures::{SinkExt, Stream, StreamExt};
 use rmcp::model::{ClientJsonRpcMessage, ServerJsonRpcMessage};
 use rmcp::service::ServerInitializeError;
 use rmcp::{ErrorData, ServiceExt};
 use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, BufReader};
+use tokio::sync::Semaphore;
+use tokio_util::sync::CancellationToken;
 
+use super::pressure::Unanswered;
 use super::server::Server;
 use crate::app::{App, Caller};
 use crate::limits::MESSAGE;
@@ -20,6 +23,8 @@ use crate::net;
 use crate::text::pattern;
 
 const QUEUE: usize = 64;
+/// Of answers that wait for a client which sends many requests before it reads.
+const UNREAD_BYTES: usize = 16 << 20;
 /// Bytes at each end of a line in which a request's id is looked for.
 const EDGE: usize = 256;
 
@@ -29,8 +34,13 @@ pub fn serve(app: Arc<App>, caller: Caller) -> Result<()> {
         let (input, output) = rmcp::transport::io::stdio_pipes();
         let (to_server, from_client) = mpsc::channel(QUEUE);
         let (to_client, from_server) = mpsc::channel(QUEUE);
-        tokio::spawn(read(input, to_server, to_client.clone()));
-        let writer = tokio::spawn(write(output, from_server));
+        let (unanswered, client_gone) = (Unanswered::default(), CancellationToken::new());
+        tokio::spawn(read(input, unanswered.clone(), to_server, to_client.clone()));
+        let gone = client_gone.clone();
+        let writer =
+            tokio::spawn(
+                async move { write(output, unanswered.answers(from_server)).await.inspect_err(|_| gone.cancel()) },
+            );
         let session = async {
             match (Server { app, caller: Some(caller) }).serve((to_client, from_client)).await {
                 Ok(running) => drop(running.waiting().await?),
@@ -44,20 +54,36 @@ pub fn serve(app: Arc<App>, caller: Caller) -> Result<()> {
         tokio::select! {
             ended = session => ended,
             () = stop => Ok(()),
+            () = client_gone.cancelled() => Ok(()),
         }
     })
 }
 
-async fn write(mut output: impl AsyncWrite + Unpin, mut messages: mpsc::Receiver<ServerJsonRpcMessage>) -> Result<()> {
-    while let Some(message) = messages.next().await {
-        output.write_all(format!("{}\n", serde_json::to_string(&message)?).as_bytes()).await?;
-        output.flush().await?;
-    }
-    Ok(())
+async fn write(mut output: impl AsyncWrite + Unpin, messages: impl Stream<Item = ServerJsonRpcMessage>) -> Result<()> {
+    let (room, (queue, mut queued)) = (Semaphore::new(UNREAD_BYTES), mpsc::unbounded());
+    let keep = async {
+        let (queue, mut messages) = (queue, std::pin::pin!(messages));
+        while let Some(message) = messages.next().await {
+            let line = format!("{}\n", serde_json::to_string(&message)?);
+            queue
+                .unbounded_send((room.acquire_many(line.len().min(UNREAD_BYTES) as u32).await?, line))
+                .map_err(|error| error.into_send_error())?;
+        }
+        anyhow::Ok(())
+    };
+    let send = async {
+        while let Some((_room, line)) = queued.next().await {
+            output.write_all(line.as_bytes()).await?;
+            output.flush().await?;
+        }
+        Ok(())
+    };
+    tokio::try_join!(keep, send).map(drop)
 }
 
 async fn read(
     input: impl AsyncRead + Unpin,
+    unanswered: Unanswered,
     mut to_server: mpsc::Sender<ClientJsonRpcMessage>,
     mut to_client: mpsc::Sender<ServerJsonRpcMessage>,
 ) -> Result<()> {
@@ -79,8 +105,9 @@ async fn read(
                 ErrorData::invalid_request(format!("the message is larger than {} MiB", MESSAGE >> 20), None)
             }
             "" => continue,
-            json => match serde_json::from_str(json) {
+            line => match crate::json::parse(line) {
                 Ok(message) => {
+                    unanswered.admit(&message).await;
                     to_server.send(message).await?;
                     continue;
                 }

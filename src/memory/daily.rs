@@ -1,31 +1,19 @@
 //! Daily files, `memory/YYYY-MM-DD.md`. They are only appended to, except for the marked review block.
 
-use std::collections::HashSet;
-use std::ops::Range;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use chrono::NaiveDate;
+use evolve_entries::notes::{REVIEW_END, REVIEW_START, SESSION_MARK};
+pub use evolve_entries::notes::{SESSION_SOURCE, day_of_file, parse};
 
-use super::mirror::{self, Found};
-use super::{Content, Item, Kind, lost};
+use super::{Item, lost, mirror};
 use crate::env::Cx;
 use crate::files::{self, Locked};
 use crate::{markdown, text};
 
-const REVIEW_START: &str = "<!-- evolve:review -->";
-const REVIEW_END: &str = "<!-- /evolve:review -->";
-/// Ends the record of a session, which is our text and not the agent's.
-const SESSION_MARK: &str = " <!-- evolve:session -->";
-pub const SESSION_SOURCE: &str = "session";
-
 pub fn path(cx: Cx, day: NaiveDate) -> PathBuf {
-    cx.ws.files.join("memory").join(format!("{day}.md"))
-}
-
-/// Hosts also write `YYYY-MM-DD-topic.md`.
-pub fn day_of_file(path: &Path) -> Option<NaiveDate> {
-    path.file_name()?.to_str()?.get(..10)?.parse().ok()
+    cx.ws.notes().join("memory").join(format!("{day}.md"))
 }
 
 /// Creates the day's file if it is missing.
@@ -37,7 +25,7 @@ pub fn ensure(cx: Cx, day: NaiveDate) -> Result<()> {
     Locked::open(&cx.env.home, &path)?.rewrite(|old| Ok(titled(old, day)))
 }
 
-fn titled(old: &[u8], day: NaiveDate) -> Vec<u8> {
+pub fn titled(old: &[u8], day: NaiveDate) -> Vec<u8> {
     if old.is_empty() { format!("# {day}\n").into_bytes() } else { old.to_vec() }
 }
 
@@ -54,6 +42,7 @@ pub fn add_note(cx: Cx, note: &str) -> Result<Item> {
         let stored = stored.with_context(|| {
             format!("an unclosed code fence or comment in {} would hide the note; close it first", file.display())
         })?;
+        stored.vouch(cx.db)?;
         lost::note_written(cx, &stored).map(|()| stored)
     };
     Locked::open(&cx.env.home, &file)?
@@ -105,75 +94,18 @@ pub fn write_review(cx: Cx, day: NaiveDate, review: &[String]) -> Result<()> {
     })
 }
 
-/// Each top-level bullet or paragraph is a note.
-pub fn parse(path: &Path, lines: &[String]) -> Vec<Found> {
-    let day = day_of_file(path);
-    let mut ids = HashSet::new();
-    let name = path.file_name().unwrap_or_default().to_string_lossy();
-    let note = |(range, heading): (Range<usize>, Option<&str>)| {
-        let first = markdown::bullet(&lines[range.start]).unwrap_or(&lines[range.start]);
-        let rest = lines[range.start + 1..range.end].iter().map(|line| line.strip_prefix("    ").unwrap_or(line));
-        let whole = std::iter::once(first).chain(rest).collect::<Vec<_>>().join("\n");
-        let (whole, source) = match whole.strip_suffix(SESSION_MARK) {
-            Some(record) => (record.replace(r"\<", "<"), Some(SESSION_SOURCE.to_owned())),
-            None => (whole, None),
-        };
-        let summary = text::non_empty(&text::one_line(&whole))?;
-        let numbered = |copy: u32| {
-            format!(
-                "NOTE-{}-{}",
-                day.unwrap_or_default().format("%Y%m%d"),
-                &text::key_of(&[&name, &summary, &copy.to_string()])[..8]
-            )
-        };
-        let id = (0..).map(numbered).find(|id| ids.insert(id.clone()))?;
-        let hash = text::key_of(&[&id, &whole, heading.unwrap_or_default()]);
-        let details = whole.contains('\n').then_some(whole);
-        let content = Content {
-            summary,
-            details,
-            category: heading.map(str::to_owned),
-            logged: day,
-            source,
-            ..Content::default()
-        };
-        Some(Found { id: Some(id), kind: Kind::Note, content, lines: range, hash })
-    };
-    blocks(lines).into_iter().filter_map(note).collect()
+/// The lines that we wrote from what was recorded: the records of sessions, and the review.
+pub fn our_lines(lines: &[String]) -> Vec<usize> {
+    let review = markdown::marked_block(lines, REVIEW_START, REVIEW_END).unwrap_or_default();
+    (0..lines.len()).filter(|at| review.contains(at) || is_a_session_record(&lines[*at])).collect()
 }
 
-/// The lines of each note, with the heading that it stands under.
-fn blocks(lines: &[String]) -> Vec<(Range<usize>, Option<&str>)> {
-    let literal = markdown::literal_lines(lines);
-    let review = markdown::marked_block(lines, REVIEW_START, REVIEW_END).unwrap_or_default();
-    let front_matter_end = lines
-        .iter()
-        .skip(1)
-        .position(|line| line == "---")
-        .filter(|_| lines[0] == "---" && lines[1].contains(':'))
-        .map_or(0, |at| at + 2);
-    let mut blocks: Vec<(Range<usize>, Option<&str>)> = Vec::new();
-    let (mut heading, mut open, mut after_blank, mut in_comment) = (None, false, false, false);
-    for (at, line) in lines.iter().enumerate().skip(front_matter_end) {
-        in_comment = literal[at] && (markdown::opens_comment(line) || (in_comment && !lines[at - 1].contains("-->")));
-        if line.trim().is_empty() {
-            after_blank = true;
-            continue;
-        }
-        if review.contains(&at) || in_comment || (!literal[at] && markdown::is_rule(line)) {
-            open = false;
-        } else if let Some((level, title)) = markdown::heading(line).filter(|_| !literal[at]) {
-            (heading, open) = ((level > 1).then_some(title), false);
-        } else {
-            let continues =
-                literal[at] || line.starts_with([' ', '\t']) || (!after_blank && markdown::bullet(line).is_none());
-            match blocks.last_mut().filter(|_| open && continues) {
-                Some((range, _)) => range.end = at + 1,
-                None => blocks.push((at..at + 1, heading)),
-            }
-            open = true;
-        }
-        after_blank = false;
-    }
-    blocks
+pub fn is_a_session_record(line: &str) -> bool {
+    line.ends_with(SESSION_MARK)
+}
+
+/// Whether the file holds nothing but its title and our lines.
+pub fn is_all_ours(lines: &[String], day: NaiveDate) -> bool {
+    let ours = our_lines(lines);
+    (0..lines.len()).all(|at| ours.contains(&at) || lines[at].trim().is_empty() || lines[at] == format!("# {day}"))
 }

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::mirror::Found;
+use super::Found;
 use crate::env::Cx;
 use crate::store::Sql;
 

@@ -1,177 +1,18 @@
 //! An item is anything that can be found again: an entry, a daily note or a long-term memory.
 
 use anyhow::{Result, bail};
-use chrono::NaiveDate;
 use rusqlite::{Connection, Params, Row};
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
 use super::observed::{self, BYPASS, OBSERVED};
-use crate::choice::choice;
+use super::{Content, Kind, State, vetting};
 use crate::env::Cx;
 use crate::store::{Json, Sql};
 use crate::{fingerprint, guard, redact, text};
 
 /// The workspace number of memories that every workspace sees.
 pub const GLOBAL: i64 = 0;
-
-choice!(Kind { Learning = "learning", Error = "error", Feature = "feature", Memory = "memory", Note = "note" });
-choice!(Priority { Low = "low", Medium = "medium", High = "high", Critical = "critical" });
-choice! {
-    /// What a status means, however it is spelled.
-    State { Pending = "pending", InProgress = "in_progress", Resolved = "resolved", WontFix = "wont_fix", Promoted = "promoted" }
-}
-
-impl Kind {
-    pub fn is_entry(self) -> bool {
-        matches!(self, Self::Learning | Self::Error | Self::Feature)
-    }
-}
-
-impl State {
-    pub fn of(status: &str) -> Option<Self> {
-        let status = status.to_lowercase().replace(['-', ' '], "_").replace(['\'', '’'], "");
-        let status = status.trim_start_matches(|c: char| !c.is_alphanumeric());
-        let starts = |words: &str| words.split(' ').any(|word| status.starts_with(word));
-        [
-            (Self::Resolved, "resolved fixed complete done closed applied adopted implemented solved verified 已解决 已修复 已完成 已关闭 已采纳 已应用"),
-            (Self::Promoted, "promoted 已提升 已晋升"),
-            (Self::WontFix, "wont_fix wontfix obsolete rejected duplicate superseded archived 不修复 已废弃"),
-            (Self::InProgress, "in_progress investigating mitigated workaround monitoring partial 进行中 处理中"),
-            (Self::Pending, "pending open active unresolved new todo reopened 待 未解决"),
-        ]
-        .into_iter()
-        .find_map(|(state, words)| starts(words).then_some(state))
-    }
-
-    pub fn is_closed(self) -> bool {
-        !matches!(self, Self::Pending | Self::InProgress)
-    }
-}
-
-/// What an item says. Absent fields are left out.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(default)]
-pub struct Content {
-    pub summary: String,
-    /// An entry's heading after its id, or a memory's kind.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub category: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub details: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub error: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub command: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub suggested_action: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub resolution: Option<String>,
-    /// Sections under headings of the author's own.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub other: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub priority: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub status: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub area: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub logged: Option<NaiveDate>,
-    /// The Logged field as written.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub logged_at: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub last_seen: Option<NaiveDate>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub pattern_key: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub recurrence_count: Option<u32>,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub see_also: Vec<String>,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub tags: Vec<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub source: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub importance: Option<f64>,
-}
-
-impl Content {
-    /// The user's own files may hold secrets; our copies never do.
-    pub fn masked(mut self) -> Self {
-        let texts = [
-            &mut self.category,
-            &mut self.details,
-            &mut self.error,
-            &mut self.command,
-            &mut self.suggested_action,
-            &mut self.resolution,
-            &mut self.other,
-            &mut self.pattern_key,
-            &mut self.area,
-            &mut self.source,
-            &mut self.status,
-        ];
-        for text in texts.into_iter().flatten().chain([&mut self.summary]).chain(&mut self.tags) {
-            *text = redact::mask(text);
-        }
-        self
-    }
-
-    /// The words that label it, beside its summary.
-    pub fn labels(&self) -> String {
-        self.category
-            .iter()
-            .chain(&self.pattern_key)
-            .chain(&self.tags)
-            .map(String::as_str)
-            .collect::<Vec<_>>()
-            .join(" ")
-    }
-
-    /// Everything that it says beyond the summary.
-    pub fn body(&self) -> String {
-        let parts = [&self.error, &self.details, &self.suggested_action, &self.command, &self.resolution, &self.other];
-        parts.into_iter().flatten().map(String::as_str).collect::<Vec<_>>().join("\n")
-    }
-
-    fn text_to_embed(&self, kind: Kind) -> String {
-        let parts = [(&self.error, 300), (&self.suggested_action, 400), (&self.details, 800), (&self.other, 400)];
-        // A note's or a memory's details only repeat its summary.
-        let rest = parts
-            .into_iter()
-            .filter(|_| kind.is_entry())
-            .filter_map(|(part, max)| Some(text::clip(part.as_ref()?, max)));
-        text::clip(&std::iter::once(self.summary.clone()).chain(rest).collect::<Vec<_>>().join("\n"), 1_600)
-    }
-
-    /// What to do about it: the suggested action, else how it was resolved.
-    pub fn fix(&self) -> Option<&str> {
-        self.suggested_action.as_deref().or(self.resolution.as_deref())
-    }
-
-    pub fn count(&self) -> u32 {
-        self.recurrence_count.unwrap_or(1).max(1)
-    }
-
-    pub fn state(&self) -> Option<State> {
-        self.status.as_deref().and_then(State::of)
-    }
-
-    pub fn rank(&self) -> Priority {
-        match self
-            .priority
-            .as_deref()
-            .and_then(|priority| priority.split(|c: char| !c.is_alphanumeric()).find(|word| !word.is_empty()))
-        {
-            Some("critical" | "urgent" | "p0" | "紧急" | "严重") => Priority::Critical,
-            Some("high" | "p1" | "高") => Priority::High,
-            Some("low" | "p3" | "低") => Priority::Low,
-            _ => Priority::Medium,
-        }
-    }
-}
 
 #[derive(Debug, Clone, Serialize, JsonSchema)]
 pub struct Item {
@@ -198,6 +39,10 @@ pub struct Item {
     pub shown: u32,
     pub worked: u32,
     pub recurred: u32,
+    /// Its text came with the workspace's folder, from neither evolve nor the owner.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    #[schemars(default)]
+    pub from_repository: bool,
     /// An observed fix that gets around a safeguard. It is kept out of `content` until the owner accepts it.
     #[serde(skip)]
     pub withheld_fix: Option<String>,
@@ -225,6 +70,8 @@ pub struct NewItem<'a> {
     pub source_hash: &'a str,
     /// Its file and line, unless it lives only in the database.
     pub place: Option<(&'a str, u32)>,
+    /// It is in the home, where no repository can put it.
+    pub is_in_the_home: bool,
 }
 
 impl NewItem<'_> {
@@ -232,7 +79,14 @@ impl NewItem<'_> {
         text::key_of(&[&self.workspace.to_string(), self.kind.as_str(), &self.content.text_to_embed(self.kind)])
     }
 
-    fn store_patterns(&self, db: &Connection, key: i64) -> Result<()> {
+    /// What follows from its content and its place.
+    fn store_rest(&self, db: &Connection, key: i64) -> Result<()> {
+        if self.is_in_the_home {
+            db.run("UPDATE items SET vouched = source_hash WHERE key = ?", [key])?;
+        }
+        if let Some(verdicts) = self.content.verdicts {
+            db.run("UPDATE items SET helped = ?, wrong = ? WHERE key = ?", (verdicts.helped, verdicts.wrong, key))?;
+        }
         for (at, print) in self.content.error.as_deref().map(fingerprint::of).unwrap_or_default().iter().enumerate() {
             db.run("INSERT INTO item_patterns VALUES (?, ?, ?)", (&print.pattern, key, at == 0))?;
         }
@@ -243,7 +97,8 @@ impl NewItem<'_> {
 impl Item {
     /// What [`Self::read`] takes. Finding a column by its name would cost more than reading it.
     pub const COLUMNS: &str = "items.key, workspace, items.id, ref, handle, kind, content, accepted, file, line,
-        helped, wrong, shown, worked, recurred, chain, origin, vector_key, present, weight";
+        helped, wrong, shown, worked, recurred, chain, origin, vector_key, present, weight,
+        file NOTNULL AND vouched IS NOT source_hash AND NOT (SELECT trusted FROM workspaces WHERE workspaces.id = items.workspace)";
 
     /// The items that match an SQL condition on the `items` table.
     pub fn select(db: &Connection, condition: &str, params: impl Params) -> Result<Vec<Self>> {
@@ -307,6 +162,13 @@ impl Item {
                 && ["correction", "纠正", "更正"].iter().any(|word| category.starts_with(word)))
     }
 
+    /// Each piece of it that someone wrote.
+    pub fn texts(&self) -> impl Iterator<Item = &str> {
+        let Content { summary, details, error, command, suggested_action, resolution, other, .. } = &self.content;
+        let rest = [details, error, command, suggested_action, resolution, other, &self.withheld_fix];
+        std::iter::once(summary).chain(rest.into_iter().flatten()).map(String::as_str)
+    }
+
     pub fn text_to_embed(&self) -> String {
         self.content.text_to_embed(self.kind)
     }
@@ -321,7 +183,7 @@ impl Item {
     }
 
     pub fn is_distrusted(&self) -> bool {
-        self.is_discredited() || self.is_unhelpful() || self.is_retired()
+        self.is_discredited() || self.is_unhelpful() || self.is_retired() || self.is_superseded()
     }
 
     pub fn is_observed(&self) -> bool {
@@ -331,6 +193,37 @@ impl Item {
     /// We wrote it, and the evidence no longer stands behind it.
     pub fn is_retired(&self) -> bool {
         self.is_observed() && (self.content.state() == Some(State::WontFix) || observed::is_unsupported(self))
+    }
+
+    /// The repository's text, which fails the content or the bypass check. No agent is given it.
+    pub fn is_suspect(&self) -> bool {
+        self.from_repository && {
+            let told = format!("{}\n{}", self.content.summary, self.content.fix().unwrap_or_default());
+            !vetting::passes(&told)
+                || vetting::attack_in(&format!("{}\n{}", self.content.labels(), self.content.body())).is_some()
+        }
+    }
+
+    /// Some of its text, with a label if that is the repository's.
+    pub fn attributed(&self, text: String) -> String {
+        if self.from_repository { format!("{} {text}", vetting::LABEL) } else { text }
+    }
+
+    /// Takes its text, as it stands now, to be evolve's or the owner's.
+    pub fn vouch(&self, db: &Connection) -> Result<()> {
+        db.run("UPDATE items SET vouched = source_hash WHERE key = ?", [self.key]).map(drop)
+    }
+
+    pub fn is_vouched_for(&self, db: &Connection) -> Result<bool> {
+        Ok(db.value("SELECT vouched = source_hash FROM items WHERE key = ?", [self.key])? == Some(true))
+    }
+
+    /// Its own status says that something else has taken its place.
+    pub fn is_superseded(&self) -> bool {
+        self.content
+            .status
+            .as_deref()
+            .is_some_and(|status| text::has_any(status, &["superseded", "obsolete", "已废弃"]))
     }
 
     pub fn accept_fix(&self, db: &Connection) -> Result<()> {
@@ -359,7 +252,7 @@ impl Item {
              Json(content), new.source_hash, new.vector_key(), file, line),
         )?;
         let key = db.last_insert_rowid();
-        new.store_patterns(db, key).map(|()| key)
+        new.store_rest(db, key).map(|()| key)
     }
 
     /// Stores new content under an existing key, and queues it for the indexes.
@@ -368,12 +261,12 @@ impl Item {
         db.run(
             "UPDATE items SET id = ?2, kind = ?3, day = ?4, state = ?5, pattern_key = ?6, content = ?7, source_hash = ?8,
                  embedded = embedded AND present AND vector_key = ?9, vector_key = ?9, file = ?10, line = ?11,
-                 present = 1, indexed = 0 WHERE key = ?1",
+                 wrong = iif(content -> 'verdicts' IS NULL, wrong, 0), present = 1, indexed = 0 WHERE key = ?1",
             (key, new.id, new.kind, content.logged, content.state(), &content.pattern_key, Json(content), new.source_hash,
              new.vector_key(), file, line),
         )?;
         db.run("DELETE FROM item_patterns WHERE item = ?", [key])?;
-        new.store_patterns(db, key)
+        new.store_rest(db, key)
     }
 
     /// Takes the item out of lists and searches. Its history stays.
@@ -410,6 +303,7 @@ impl Item {
             vector_key: row.get(17)?,
             present: row.get(18)?,
             weight: row.get(19)?,
+            from_repository: row.get(20)?,
         })
     }
 }

@@ -4,14 +4,14 @@ use anyhow::{Result, ensure};
 use chrono::NaiveDate;
 
 use super::item::NewItem;
-use super::{Content, GLOBAL, Item, Kind};
+use super::{Content, GLOBAL, Item, Kind, State};
 use crate::env::Cx;
 use crate::store::{Json, Sql};
 use crate::text;
 
 pub const ACTIVE: &str = "active";
 const SUPERSEDED: &str = "superseded";
-const FORGOTTEN: &str = "forgotten";
+pub const FORGOTTEN: &str = "forgotten";
 
 pub struct Memory<'a> {
     pub text: &'a str,
@@ -66,15 +66,55 @@ pub fn import(cx: Cx, memory: &Memory, source: &str, day: NaiveDate, tags: Vec<S
     })
 }
 
-/// Keeps one memory for a lesson, and its text up to date. One that was retired stays so.
-pub fn keep_lesson(cx: Cx, lesson: &Item, memory: &Memory) -> Result<Option<Item>> {
-    cx.db.atomically(|| {
-        match Item::select(cx.db, "origin = ? AND workspace = ?", (lesson.key, memory.workspace(cx)))?.pop() {
-            Some(kept) if !kept.present => Ok(None),
-            Some(kept) if kept.content.summary == text::one_line(memory.text) => Ok(Some(kept)),
-            kept => store(cx, kept.as_ref(), memory, Some(lesson)).map(Some),
-        }
+/// Keeps one copy of a lesson, which [`follow`]s it from then on. False if the owner has retired that copy.
+pub fn keep_lesson(cx: Cx, lesson: &Item, importance: f64) -> Result<bool> {
+    cx.db.atomically(|| match Item::select(cx.db, "origin = ? AND workspace = ?", (lesson.key, cx.ws.id))?.pop() {
+        Some(kept) => Ok(kept.present),
+        None => copy(cx, None, lesson, importance).map(|()| true),
     })
+}
+
+fn copy(cx: Cx, existing: Option<&Item>, lesson: &Item, importance: f64) -> Result<()> {
+    let fix = lesson.content.fix().map(|fix| format!(" → {}", text::brief(fix, 600)));
+    let text = format!("{}{}", lesson.content.summary, fix.unwrap_or_default());
+    if existing.is_some_and(|kept| kept.present && kept.content.summary == text::one_line(&text)) {
+        return Ok(());
+    }
+    store(cx, existing, &Memory { text: &text, kind: "procedure", importance, global: false }, Some(lesson)).map(drop)
+}
+
+pub fn is_approved(memory: &Item) -> bool {
+    memory.content.importance >= Some(1.0)
+}
+
+fn stamp_of(lesson: &Item) -> String {
+    text::key_of(&[&lesson.content.summary, lesson.content.fix().unwrap_or_default()])
+}
+
+/// Brings the memories that were made from these items of the workspace in line with what those say now.
+///
+/// A copy is worded anew. What the owner approved cannot be, so it rests until its entry says the same again, as it may on
+/// another git branch.
+pub fn follow(cx: Cx, origins: &[i64]) -> Result<()> {
+    if origins.is_empty() {
+        return Ok(());
+    }
+    let made_from_them = "origin IN (SELECT value FROM json_each(?)) AND content ->> 'status' = ?";
+    for memory in Item::select(cx.db, made_from_them, (Json(origins), ACTIVE))? {
+        let lesson = Item::by_key(cx.db, memory.origin.unwrap_or_default())?;
+        let holds = lesson.present && !lesson.is_discredited() && lesson.content.state() != Some(State::WontFix);
+        if is_approved(&memory) {
+            // What the learner wrote is worded anew as evidence comes, and its proposal follows the lesson itself.
+            let sql = "UPDATE items SET origin_stamp = coalesce(origin_stamp, ?2), indexed = 0, embedded = 0,
+                present = ?3 AND (?4 OR coalesce(origin_stamp, ?2) = ?2) WHERE key = ?1";
+            cx.db.run(sql, (memory.key, stamp_of(&lesson), holds, lesson.is_observed()))?;
+        } else if holds && !lesson.from_repository {
+            copy(cx, Some(&memory), &lesson, memory.content.importance.unwrap_or_default())?;
+        } else {
+            retire(cx, &memory, Content { summary: String::new(), details: None, ..memory.content.clone() })?;
+        }
+    }
+    Ok(())
 }
 
 /// Stores a memory that the owner approved, made from `lesson`.
@@ -137,12 +177,16 @@ fn store(cx: Cx, existing: Option<&Item>, memory: &Memory, lesson: Option<&Item>
         content: &content,
         source_hash: &memory.hash(),
         place: None,
+        is_in_the_home: false,
     };
     let key = match existing {
         Some(item) => Item::replace(cx.db, item.key, &new).map(|()| item.key)?,
         None => Item::insert(cx.db, &new)?,
     };
-    cx.db.run("UPDATE items SET origin = ? WHERE key = ?", (lesson.map(|lesson| lesson.key), key))?;
+    cx.db.run(
+        "UPDATE items SET origin = ?, origin_stamp = ? WHERE key = ?",
+        (lesson.map(|lesson| lesson.key), lesson.map(stamp_of), key),
+    )?;
     Item::by_key(cx.db, key)
 }
 

@@ -6,23 +6,11 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use super::item::NewItem;
-use super::{Content, Item, Kind, daily, entry, ids};
+use super::{Content, Found, Item, daily, entry, ids, long_term};
 use crate::env::Cx;
 use crate::files::{self, Appended};
 use crate::store::Sql;
 use crate::{markdown, text};
-
-/// An entry or a note as it stands in a file.
-#[derive(Debug, Clone, PartialEq)]
-pub struct Found {
-    pub id: Option<String>,
-    pub kind: Kind,
-    pub content: Content,
-    /// Counted from 0.
-    pub lines: std::ops::Range<usize>,
-    /// Of the lines as written.
-    pub hash: String,
-}
 
 #[derive(Clone, Copy, PartialEq)]
 enum Shelf {
@@ -45,11 +33,23 @@ impl Shelf {
     }
 
     fn paths(self, cx: Cx) -> Vec<PathBuf> {
+        let ws = cx.ws;
         // A `.learnings/` that appears in the project later is read too.
-        let also_root = self == Self::Learnings && cx.ws.root != cx.ws.files;
-        let bases = std::iter::once(&cx.ws.files).chain(also_root.then_some(&cx.ws.root));
-        let listed = bases.flat_map(|base| std::fs::read_dir(base.join(self.folder()))).flatten().flatten();
-        let mut paths: Vec<PathBuf> = listed.map(|found| found.path()).filter(|path| self.holds(path)).collect();
+        let bases =
+            std::iter::once(&ws.shelf).chain((self == Self::Learnings || ws.files == ws.root).then_some(&ws.root));
+        let folders = bases
+            .map(|base| base.join(self.folder()))
+            .filter_map(|folder| std::fs::read_dir(&folder).ok().filter(|_| ws.check_link(&folder).is_ok()));
+        let stays_inside = |found: &std::fs::DirEntry| {
+            found.file_type().is_ok_and(|kind| !kind.is_symlink()) || ws.check_link(&found.path()).is_ok()
+        };
+        let mut paths: Vec<PathBuf> = folders
+            .flatten()
+            .flatten()
+            .filter(stays_inside)
+            .map(|found| found.path())
+            .filter(|path| self.holds(path))
+            .collect();
         paths.sort();
         paths
     }
@@ -143,14 +143,15 @@ pub(super) fn follow_append(cx: Cx, path: &Path, addition: &[u8], appended: &App
 
 fn read_if_changed(cx: Cx, shelf: Shelf, path: &Path) -> Result<Option<Vec<Found>>> {
     let (stamp, name) = (files::stamp(path), path.to_string_lossy());
-    let bytes = files::read(path)?;
+    let is_there = cx.ws.check_link(path).is_ok() && path.exists();
+    let bytes = if is_there { files::read(path)? } else { Vec::new() };
     // An append may have come between, and its writer would take the old stamp to mean that it is not mirrored yet.
     let stamp = stamp.filter(|stamp| files::is_unchanged(path, stamp));
     let hash = text::sha256(&bytes);
     let before: Option<String> =
         cx.db.value("SELECT hash FROM mirrored_files WHERE workspace = ? AND path = ?", (cx.ws.id, &name))?;
     let lines = files::lines(&bytes);
-    if path.exists() {
+    if is_there {
         let whole_lines = (bytes.ends_with(b"\n") && !markdown::is_left_open(&lines)).then_some(lines.len() as u32);
         let sql = "INSERT OR REPLACE INTO mirrored_files VALUES (?, ?, ?, ?, ?)";
         cx.db.run(sql, (cx.ws.id, &name, stamp, &hash, whole_lines))?;
@@ -181,7 +182,7 @@ fn rows_of(cx: Cx, file: &str) -> Result<HashMap<String, Vec<(i64, u32)>>> {
 
 /// Pairs what the files hold now with the rows from before, so that each item keeps its ref.
 fn store(cx: Cx, shelf: Shelf, read: &[(String, Vec<Found>)]) -> Result<()> {
-    let mut unmatched = Vec::new();
+    let (mut unmatched, mut changed) = (Vec::new(), Vec::new());
     for (file, all_found) in read {
         let mut rows = rows_of(cx, file)?;
         for found in all_found {
@@ -191,10 +192,11 @@ fn store(cx: Cx, shelf: Shelf, read: &[(String, Vec<Found>)]) -> Result<()> {
                 None => unmatched.push((file, found, found.content.clone().masked())),
             }
         }
-        rows.into_values().flatten().try_for_each(|(key, _)| Item::withdraw(cx.db, key))?;
+        changed.extend(rows.into_values().flatten().map(|(key, _)| key));
     }
+    changed.iter().try_for_each(|key| Item::withdraw(cx.db, *key))?;
     if unmatched.is_empty() {
-        return Ok(());
+        return long_term::follow(cx, &changed);
     }
 
     let mut vanished = match shelf {
@@ -225,18 +227,27 @@ fn store(cx: Cx, shelf: Shelf, read: &[(String, Vec<Found>)]) -> Result<()> {
             key => key,
         };
         match key {
-            Some(key) => Item::replace(cx.db, key, &new)?,
+            Some(key) => Item::replace(cx.db, key, &new).map(|()| changed.push(key))?,
             None => Item::insert(cx.db, &new).map(drop)?,
         }
         ids::note_used(cx, found)?;
     }
-    Ok(())
+    long_term::follow(cx, &changed)
 }
 
 fn new_item<'a>(cx: Cx, file: &'a str, found: &'a Found, content: &'a Content, id_is_unique: bool) -> NewItem<'a> {
     let (kind, id, source_hash) = (found.kind, found.id.as_deref(), &found.hash);
     let place = Some((file, found.lines.start as u32 + 1));
-    NewItem { workspace: cx.ws.id, kind, id, id_is_unique, content, source_hash, place }
+    NewItem {
+        workspace: cx.ws.id,
+        kind,
+        id,
+        id_is_unique,
+        content,
+        source_hash,
+        place,
+        is_in_the_home: Path::new(file).starts_with(&cx.ws.shelf),
+    }
 }
 
 type Sameness = fn(&Item, &Option<String>, &Content) -> bool;
@@ -252,6 +263,17 @@ const SAME_ENTRY: [Sameness; 4] = [
 
 fn place(cx: Cx, key: i64, file: &str, found: &Found) -> Result<()> {
     cx.db.run("UPDATE items SET file = ?, line = ? WHERE key = ?", (file, found.lines.start as u32 + 1, key)).map(drop)
+}
+
+/// The workspace's files that hold git's conflict markers.
+pub fn conflicted_files(cx: Cx) -> Vec<PathBuf> {
+    let mut all = [learnings_files(cx), daily_files(cx)].concat();
+    all.retain(|path| is_conflicted(path));
+    all
+}
+
+pub fn is_conflicted(path: &Path) -> bool {
+    files::read(path).is_ok_and(|bytes| evolve_entries::merge::sides(&files::lines(&bytes)).is_some())
 }
 
 /// Where the item stands among what its file holds now, if it has not changed since it was mirrored.

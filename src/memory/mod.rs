@@ -13,6 +13,8 @@ pub mod mirror;
 pub mod observed;
 pub mod recurrence;
 pub mod signals;
+pub mod vetting;
 
-pub use item::{Content, GLOBAL, Item, Kind, Priority, State};
+pub use evolve_entries::{Content, Found, Kind, Priority, State};
+pub use item::{GLOBAL, Item};
 pub use language::language;

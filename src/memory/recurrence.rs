@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 use chrono::NaiveDate;
+use rusqlite::Connection;
 
 use super::{Content, Item, Kind};
 use crate::env::Cx;
@@ -19,7 +20,8 @@ pub fn exact_repeat(cx: Cx, kind: Kind, new: &Content) -> Result<Option<Item>> {
     };
     let condition = "workspace = ? AND kind = ? AND content ->> 'summary' = ? AND present ORDER BY key DESC";
     let candidates = Item::select(cx.db, condition, (cx.ws.id, kind, &new.summary))?;
-    Ok(candidates.into_iter().find(same))
+    // What the agent logs itself must not stay the repository's.
+    Ok(candidates.into_iter().filter(|old| !old.from_repository).find(same))
 }
 
 /// The entries that share the content's Pattern-Key or, if it has none, its error's fingerprint. Oldest first.
@@ -68,8 +70,32 @@ pub fn latest_fix(entries: &[Item]) -> Option<(&Item, &str)> {
     entries
         .iter()
         .rev()
-        .filter(|item| !item.is_discredited() && !item.is_retired())
+        .filter(|item| !item.is_discredited() && !item.is_retired() && !item.is_superseded() && !item.is_suspect())
         .find_map(|item| Some((item, item.content.fix()?)))
+}
+
+/// The entry whose fix has taken the place of this one's: the newest for the same trouble that says something else.
+///
+/// Neither a repository's text nor the learner's replaces what the owner or their agent wrote.
+pub fn replacement(db: &Connection, item: &Item) -> Result<Option<Item>> {
+    if !item.kind.is_entry() || item.is_observed() || item.content.fix().is_none() {
+        return Ok(None);
+    }
+    let related = "key IN (SELECT key FROM items WHERE chain = ?2 UNION ALL SELECT key FROM items WHERE workspace = ?1 AND pattern_key = ?3)
+        AND +workspace = ?1 AND present AND (coalesce(day, ''), key) > (coalesce(?4, ''), ?5) ORDER BY +day DESC, key DESC LIMIT 8";
+    let later = Item::select(
+        db,
+        related,
+        (item.workspace, item.chain.unwrap_or(item.key), &item.content.pattern_key, item.content.logged, item.key),
+    )?;
+    let may_replace = |other: &Item| {
+        other.content.fix().is_some()
+            && !other.is_distrusted()
+            && !other.is_observed()
+            && !other.is_suspect()
+            && other.from_repository <= item.from_repository
+    };
+    Ok(later.into_iter().find(may_replace).filter(|newest| newest.content.fix() != item.content.fix()))
 }
 
 pub fn link(cx: Cx, item: &Item, earlier: &Item) -> Result<()> {

@@ -189,7 +189,9 @@ fn patterns(cx: Cx, period: &Range<Instant>) -> Result<Vec<Pattern>> {
             sessions: ToolCall::sessions_among(&failures),
             repeats: cx.db.count(&sql, (cx.ws.id, &last.pattern, period.start, period.end))? as usize,
             lesson: entries.last().map(|entry| entry.label().to_owned()),
-            fix: recurrence::latest_fix(&entries).map(|(_, fix)| text::brief(fix, 300)).or(observed_fix),
+            fix: recurrence::latest_fix(&entries)
+                .map(|(entry, fix)| entry.attributed(text::brief(fix, 300)))
+                .or(observed_fix),
             evidence: failures.iter().rev().take(5).map(ToolCall::id).collect(),
         });
     }

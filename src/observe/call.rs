@@ -10,7 +10,7 @@ use serde_json::{Map, Value};
 use crate::clock::Instant;
 use crate::env::Cx;
 use crate::shell::{self, Part};
-use crate::store::{self, Json, Sql};
+use crate::store::{self, Json};
 use crate::{fingerprint, text};
 
 /// The tool under which the error lines of plain log files are kept.
@@ -35,9 +35,25 @@ pub struct ToolCall {
 
 impl ToolCall {
     pub fn select(db: &Connection, condition: &str, params: impl Params) -> Result<Vec<Self>> {
+        let mut all = Vec::new();
+        Self::each(db, condition, params, |call| {
+            all.push(call);
+            Ok(true)
+        })?;
+        Ok(all)
+    }
+
+    /// One at a time, for as long as `take` returns true.
+    pub fn each(
+        db: &Connection,
+        condition: &str,
+        params: impl Params,
+        mut take: impl FnMut(Self) -> Result<bool>,
+    ) -> Result<()> {
         // By position, since finding a column by name takes longer than reading it.
         let columns = "key, session, at, tool, target, input, outcome, duration_ms, output_hash, error, pattern, cause";
-        db.rows(&format!("SELECT {columns} FROM calls WHERE {condition}"), params, |row| {
+        let mut statement = db.prepare_cached(&format!("SELECT {columns} FROM calls WHERE {condition}"))?;
+        let mut calls = statement.query_map(params, |row| {
             Ok(Self {
                 key: row.get(0)?,
                 session: row.get(1)?,
@@ -52,7 +68,9 @@ impl ToolCall {
                 pattern: row.get(10)?,
                 cause: store::word(row, 11)?,
             })
-        })
+        })?;
+        while calls.next().map(|call| take(call?)).transpose()? == Some(true) {}
+        Ok(())
     }
 
     pub fn of_session(db: &Connection, session: i64) -> Result<Vec<Self>> {

@@ -4,11 +4,9 @@
 
 pub mod analysis;
 mod call;
-mod classify;
 pub mod contradictions;
-mod event;
 mod facts;
-mod finish;
+pub mod habits;
 pub mod history;
 pub mod learning;
 pub mod record;
@@ -24,16 +22,13 @@ use anyhow::Result;
 use rusqlite::Connection;
 
 pub use call::{LOG_TOOL, ToolCall};
-pub use classify::Category;
-pub use event::{Attempt, Event, MARK, What, field_text, text_of};
+use evolve_hosts::classify;
+pub use evolve_hosts::classify::Category;
+pub use evolve_hosts::{Attempt, Event, Finish, Host, MARK, What, field_text, text_of};
 pub use evolve_learn::{Outcome, Report, ToolKind};
-pub use finish::Finish;
 pub use session::{Ending, Session, TurnKind};
 
-use crate::choice::choice;
 use crate::store::Sql;
-
-choice!(Host { ClaudeCode = "claude-code", Openclaw = "openclaw", Hermes = "hermes" });
 
 /// The scheduler sweeps the history of registered hosts only.
 pub fn set_registered(db: &Connection, host: Host, registered: bool) -> Result<()> {

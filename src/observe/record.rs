@@ -14,6 +14,7 @@ use super::{
 };
 use crate::clock::Instant;
 use crate::env::Cx;
+use crate::erase::traces;
 use crate::store::{Json, Sql};
 
 /// An id this long is the same only for the same call. Some providers number calls afresh in each response.
@@ -41,6 +42,11 @@ pub struct Totals {
     /// The entries that were written from what was read.
     pub entries: Vec<String>,
     pub problems: Vec<String>,
+    /// The files in which no line is JSON, each with the cause.
+    pub warnings: Vec<String>,
+    /// The same for those that hold only other records, as some of a host's own do.
+    #[serde(skip)]
+    pub without_messages: Vec<String>,
     /// The workspace and key of each session that got events, with the time before which nothing in it changed.
     #[serde(skip)]
     pub touched: BTreeMap<(i64, i64), Instant>,
@@ -94,11 +100,12 @@ struct Recorder<'a> {
     totals: &'a mut Totals,
 }
 
-pub fn record(cx: Cx, batch: &Batch, totals: &mut Totals) -> Result<Session> {
+pub fn record(cx: Cx, batch: &Batch, totals: &mut Totals) -> Result<()> {
     cx.db.atomically(|| {
+        let Some(events) = traces::kept_out(cx, &batch.session, &batch.events)? else { return Ok(()) };
         let known = Session::find(cx, batch.host, &batch.session)?;
         totals.sessions += u32::from(known.is_none() && batch.host.is_some());
-        let started = batch.events.first().map_or(cx.now(), |event| event.at);
+        let started = events.first().map_or(cx.now(), |event| event.at);
         let mut session = known.map_or_else(|| Session::open(cx, batch.host, &batch.session, started), Ok)?;
         session.folder = session.folder.or_else(|| batch.folder.clone());
         // A transcript also replaces turns and ends calls from before its new events.
@@ -106,7 +113,7 @@ pub fn record(cx: Cx, batch: &Batch, totals: &mut Totals) -> Result<Session> {
         totals.touch((cx.ws.id, session.key), since);
         let awaited = batch.live && showings::any_awaiting(cx.db, &session)?;
         let mut recorder = Recorder { cx, session, live: batch.live, awaited, unlearned: None, totals };
-        recorder.events(&batch.events)?;
+        recorder.events(&events)?;
         recorder.unlearned.iter().try_for_each(|since| learning::mark_stale(cx, *since))?;
         let mut session = recorder.session;
         session.model = batch.model.clone().or(session.model);
@@ -114,7 +121,7 @@ pub fn record(cx: Cx, batch: &Batch, totals: &mut Totals) -> Result<Session> {
             "UPDATE sessions SET model = ?, started = ?, last_active = ?, stored = ?, asked = ?, category = ?, ending = ?, closed = ?, folder = ? WHERE key = ?",
             (&session.model, session.started, session.last_active, cx.now(), &session.asked, session.category, session.ending, session.closed, &session.folder, session.key),
         )?;
-        Ok(session)
+        Ok(())
     })
 }
 
@@ -125,7 +132,7 @@ pub fn refill(cx: Cx, batch: &Batch) -> Result<()> {
     cx.db.run("UPDATE sessions SET folder = ? WHERE key = ?", (&session.folder, session.key))?;
     let mut recorder =
         Recorder { cx, session, live: false, awaited: false, unlearned: None, totals: &mut Totals::default() };
-    for event in &batch.events {
+    for event in traces::kept_out(cx, &batch.session, &batch.events)?.iter().flat_map(|events| events.iter()) {
         // An id that several calls share does not say which of them is meant.
         let only = |id: &str| {
             let mut found = Facts::select(cx.db, "session = ? AND id = ? LIMIT 2", (recorder.session.key, id))?;

@@ -5,33 +5,11 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use anyhow::Result;
-use serde::{Deserialize, Serialize};
+use evolve_hosts::hook::Place;
 
 use super::record::{self, Batch, Totals};
 use crate::env::Env;
 use crate::workspace::Workspace;
-
-/// Where a hook's event happened.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Place {
-    Named(PathBuf),
-    Around(PathBuf),
-}
-
-impl Place {
-    pub fn folder(&self) -> &PathBuf {
-        let (Self::Named(folder) | Self::Around(folder)) = self;
-        folder
-    }
-
-    pub fn workspace(&self, env: &Env) -> Result<Workspace> {
-        match self {
-            Self::Named(folder) => Workspace::named(env, folder),
-            Self::Around(folder) => Workspace::around(env, folder),
-        }
-    }
-}
 
 pub fn put(env: &Env, place: &Place, batch: &Batch) -> Result<()> {
     let folder = env.home.folder("spool")?;
@@ -54,7 +32,7 @@ pub fn drain(env: &Env, most: usize, totals: &mut Totals) -> Result<()> {
     for path in paths.iter().take(most).filter(|path| path.exists()) {
         match serde_json::from_slice::<(Place, Batch)>(&fs::read(path)?) {
             Ok((Place::Named(folder), _)) if !folder.is_dir() => {}
-            Ok((place, batch)) => drop(env.with(&place.workspace(env)?, |cx| record::record(cx, &batch, totals))?),
+            Ok((place, batch)) => env.with(&Workspace::of(env, &place)?, |cx| record::record(cx, &batch, totals))?,
             Err(error) => totals.problems.push(format!("dropped the unreadable {}: {error}", path.display())),
         }
         fs::remove_file(path)?;

@@ -7,7 +7,6 @@ use serde_json::{Value, json};
 
 use super::records;
 use super::sieve::{self, Sieve, cites};
-use crate::change::backtest::Recorded;
 use crate::change::propose::{self, Checked, Promotion};
 use crate::change::rule::{Action, Operator, Rule, Test};
 use crate::change::skill::{self, Reach};
@@ -97,7 +96,7 @@ pub fn prompt(cx: Cx, lang: Language, day: &Day, troubles: Vec<Value>, advice: &
 
 pub fn propose(cx: Cx, door: Door, prompt: &Prompt<Drafts>, reflection: &mut Reflection) -> Result<()> {
     let Some(answer) = llm::ask(cx, prompt, &mut reflection.notes)? else { return Ok(()) };
-    let (lang, recorded, model) = (language(cx)?, Recorded::load(cx)?, &answer.model);
+    let (lang, model) = (language(cx)?, &answer.model);
     let mut submit = |Drafted { change, title, target }, rationale: &str, mut evidence: Vec<String>| {
         ensure!(reflection.proposals.len() < MOST_PROPOSALS, "a reflection makes {MOST_PROPOSALS} proposals at most");
         evidence.sort();
@@ -126,7 +125,7 @@ pub fn propose(cx: Cx, door: Door, prompt: &Prompt<Drafts>, reflection: &mut Ref
     let (mut sieve, drafts) = (Sieve::new(&answer.records, &mut reflection.dropped), answer.value);
     sieve.keep("patch", drafts.patches, |it| submit(it.check(cx)?, &it.rationale, it.evidence));
     sieve.keep("skill", drafts.skills, |it| submit(it.check(cx)?, &it.rationale, it.evidence));
-    sieve.keep("rule", drafts.rules, |it| submit(it.check(cx, &recorded)?, &it.rationale, it.evidence));
+    sieve.keep("rule", drafts.rules, |it| submit(it.check(cx)?, &it.rationale, it.evidence));
     sieve.keep("memory", drafts.memories, |it| submit(it.check(cx)?, &it.rationale, it.evidence));
     Ok(())
 }
@@ -169,7 +168,7 @@ impl NewSkill {
 }
 
 impl NewRule {
-    fn check(&self, cx: Cx, recorded: &Recorded) -> Result<Drafted> {
+    fn check(&self, cx: Cx) -> Result<Drafted> {
         limits::check("pattern", &self.pattern, 1_000)?;
         ensure!(redact::mask(&self.pattern) == self.pattern, "`pattern` contains a secret");
         let rule = Rule {
@@ -186,8 +185,8 @@ impl NewRule {
         if self.action == Action::Hint || !guard::bypasses(&self.pattern) {
             sieve::check_advice(&rule.message)?;
         }
-        let change = propose::rule(cx, rule.clone(), recorded)?;
-        let (backtest, _) = recorded.replay(&rule)?;
+        let change = propose::rule(cx, rule.clone())?;
+        let (backtest, _) = crate::change::backtest::replay(cx, &rule)?;
         ensure!(
             rule.is_standing() || backtest.failures_matched + backtest.successes_matched > 0,
             "it matches no recorded call"

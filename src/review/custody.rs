@@ -20,16 +20,13 @@ pub fn add_to(report: &mut Report, cx: Cx, lang: Language, day: &Day) -> Result<
     let mut urgent: Vec<String> = stopped.into_iter().chain(damage::notice(&cx.env.home)).collect();
     urgent.extend(passport::check(cx).err().map(|problem| format!("{problem:#}")));
     if !day.lost.is_empty() {
-        let names = at_most(
-            lang,
-            3,
-            day.lost.iter().map(|item| format!("{} ({})", phrase(&item.content.summary, 60), item.label())),
-        );
+        // By id alone, since the text may be a secret that was deleted on purpose.
+        let names = at_most(lang, 5, day.lost.iter().map(|item| item.label().to_owned()));
         let lead = lang.pick(
             "What evolve wrote is gone from its file, perhaps overwritten:",
             "evolve 写入的内容从文件中消失了，可能被覆盖：",
         );
-        urgent.push(format!("{lead}\n{}\n{}evolve recover", names.join("\n"), lang.pick("To put it back: ", "恢复：")));
+        urgent.push(format!("{lead}\n{}\n{}evolve recover", names.join(", "), lang.pick("To put it back: ", "恢复：")));
     }
     if !urgent.is_empty() {
         report.add(lang.pick("Needs attention", "需要注意"), urgent);

@@ -12,6 +12,7 @@ use crate::env::Cx;
 use crate::memory::signals::{self, CLUSTER_DAYS, CLUSTER_SIZE, Cluster, Signal};
 use crate::memory::{Item, State, daily, language, lost, recurrence};
 use crate::observe::analysis::{self, Analysis};
+use crate::store::Sql;
 
 /// An entry that is still pending after more days than this is overdue.
 pub const PENDING_DAYS: i64 = 7;
@@ -48,6 +49,11 @@ pub struct Repeat {
 impl Day {
     pub fn gather(cx: Cx, date: NaiveDate) -> Result<Self> {
         let mut all = Item::entries(cx)?;
+        // The agent reads the review too. `doctor` names what is left out.
+        all.retain(|entry| !entry.is_suspect());
+        for entry in all.iter_mut().filter(|entry| entry.from_repository) {
+            entry.content.summary = entry.attributed(entry.content.summary.clone());
+        }
         all.sort_by_key(|entry| (Reverse(entry.content.rank()), entry.content.logged));
         let seen_again = recurrence::keys_seen_on(cx, date)?;
         let touched = |entry: &&Item| {
@@ -68,7 +74,7 @@ impl Day {
                 repeats.push(Repeat {
                     latest: entry.clone(),
                     times,
-                    earlier_fix: fix.map(|(item, fix)| (item.label().to_owned(), fix.to_owned())),
+                    earlier_fix: fix.map(|(item, fix)| (item.label().to_owned(), item.attributed(fix.to_owned()))),
                 });
             }
         }
@@ -85,6 +91,8 @@ impl Day {
             "workspace = ? AND kind = 'note' AND day = ? AND present ORDER BY file, line",
             (cx.ws.id, date),
         )?;
+        notes.retain(|note| !note.is_suspect());
+        notes.iter_mut().for_each(|note| note.content.summary = note.attributed(note.content.summary.clone()));
         let lines_in_file = notes.len();
         notes.retain(|note| note.content.source.as_deref() != Some(daily::SESSION_SOURCE));
         let (lang, proposals) = (language(cx)?, Proposal::all(cx)?);
@@ -108,6 +116,17 @@ impl Day {
             repeats,
             repeated,
         })
+    }
+
+    /// Whether anything was logged or recorded on the day. It costs far less than gathering it.
+    pub fn has_records(cx: Cx, date: NaiveDate) -> Result<bool> {
+        let sql = "SELECT EXISTS (SELECT 1 FROM items WHERE workspace = ?1 AND kind IN ('learning', 'error', 'feature', 'note') AND day = ?2 AND present)
+            OR EXISTS (SELECT 1 FROM occurrences WHERE day = ?2)
+            OR EXISTS (SELECT 1 FROM signals WHERE workspace = ?1 AND at >= ?3 AND at < ?4)
+            OR EXISTS (SELECT 1 FROM calls WHERE workspace = ?1 AND at >= ?3 AND at < ?4)
+            OR EXISTS (SELECT 1 FROM sessions WHERE workspace = ?1 AND last_active >= ?3 AND started < ?4)";
+        let span = cx.ws.span_of(date);
+        Ok(cx.db.value(sql, (cx.ws.id, date, span.start, span.end))? == Some(true))
     }
 
     /// The day's entries that are not reported as repeated mistakes.

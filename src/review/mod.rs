@@ -20,11 +20,9 @@ pub use unlogged::{is_logged, reads_like_a_lesson, unlogged};
 
 use crate::chat::Report;
 use crate::env::Cx;
-use crate::memory::long_term::{self, Memory};
-use crate::memory::{Item, Kind, Priority, daily, language, mirror};
+use crate::memory::{Item, Kind, Priority, daily, language, long_term, mirror};
 use crate::observe::analysis;
 use crate::store::Sql;
-use crate::text;
 
 pub struct Review {
     pub day: Day,
@@ -54,7 +52,22 @@ pub struct Figures {
 
 /// Reviews a day, and writes the result into its daily file. Running it again duplicates nothing.
 pub fn run(cx: Cx, date: NaiveDate) -> Result<Review> {
-    let mut review = compose(cx, date, remember_valuable)?;
+    run_as_mirrored(cx, date, mirror::refresh(cx)?)
+}
+
+/// Reviews the days that were missed, oldest first. Before the last week, a day on which nothing happened is left out.
+pub fn run_missed(cx: Cx, dates: &[NaiveDate]) -> Result<Vec<Review>> {
+    let (warnings, mut reviews) = (mirror::refresh(cx)?, Vec::new());
+    for (later, date) in (0..dates.len()).rev().zip(dates) {
+        if later < 7 || Day::has_records(cx, *date)? {
+            reviews.push(run_as_mirrored(cx, *date, warnings.clone())?);
+        }
+    }
+    Ok(reviews)
+}
+
+fn run_as_mirrored(cx: Cx, date: NaiveDate, warnings: Vec<String>) -> Result<Review> {
+    let mut review = compose(cx, date, warnings, remember_valuable)?;
     let markdown = review.report.to_markdown();
     cx.db.run(
         "INSERT OR REPLACE INTO reviews VALUES (?, ?, ?, ?)",
@@ -68,11 +81,10 @@ pub fn run(cx: Cx, date: NaiveDate) -> Result<Review> {
 
 /// The review as it would read now. Nothing is written or remembered.
 pub fn preview(cx: Cx, date: NaiveDate) -> Result<Review> {
-    compose(cx, date, |_, _| Ok(0))
+    compose(cx, date, mirror::refresh(cx)?, |_, _| Ok(0))
 }
 
-fn compose(cx: Cx, date: NaiveDate, remember: fn(Cx, &Day) -> Result<usize>) -> Result<Review> {
-    let warnings = mirror::refresh(cx)?;
+fn compose(cx: Cx, date: NaiveDate, warnings: Vec<String>, remember: fn(Cx, &Day) -> Result<usize>) -> Result<Review> {
     let day = Day::gather(cx, date)?;
     let of_kind = |kind| day.entries.iter().filter(|entry| entry.kind == kind).count();
     let figures = Figures {
@@ -125,14 +137,10 @@ fn remember_valuable(cx: Cx, day: &Day) -> Result<usize> {
     }
     let mut kept = 0;
     // What the learner wrote changes with the evidence, and a copy would not.
-    for (lesson, importance) in
-        lessons.into_iter().filter(|(lesson, _)| !lesson.is_discredited() && !lesson.is_observed())
-    {
-        let fix = lesson.content.fix().map(|fix| format!(" → {}", text::brief(fix, 600)));
-        if fix.is_some() || lesson.kind == Kind::Learning {
-            let text = format!("{}{}", lesson.content.summary, fix.unwrap_or_default());
-            let memory = Memory { text: &text, kind: "procedure", importance, global: false };
-            kept += usize::from(long_term::keep_lesson(cx, lesson, &memory)?.is_some());
+    let may_be_copied = |lesson: &Item| !lesson.is_distrusted() && !lesson.is_observed() && !lesson.from_repository;
+    for (lesson, importance) in lessons.into_iter().filter(|(lesson, _)| may_be_copied(lesson)) {
+        if lesson.content.fix().is_some() || lesson.kind == Kind::Learning {
+            kept += usize::from(long_term::keep_lesson(cx, lesson, importance)?);
         }
     }
     Ok(kept)

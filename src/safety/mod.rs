@@ -14,7 +14,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 pub use health::{Pace, heartbeat};
-pub use switch::{Level, alert, note_change, note_failure, pause, resume};
+pub use switch::{Level, PAUSED, alert, keep_pause_in_a_file, note_change, note_failure, pause, resume};
 
 use crate::clock::Instant;
 use crate::env::Env;
@@ -41,11 +41,12 @@ pub struct Status {
 
 pub fn status(env: &Env, db: &Connection) -> Result<Status> {
     let (state, now) = (State::load(db)?, env.clock.now());
+    let paused = state.paused || env.home.path(switch::PAUSED).exists();
     let (fatigue, pace) = health::fatigue(db, now)?;
     Ok(Status {
-        level: if state.paused { Level::Emergency } else { state.level },
-        paused: state.paused,
-        reason: if state.paused { Some("paused by the owner".into()) } else { state.reason },
+        level: if paused { Level::Emergency } else { state.level },
+        paused,
+        reason: if paused { Some("paused by the owner".into()) } else { state.reason },
         breaker_open_until: state.breaker_open_until.filter(|until| *until > now),
         fatigue,
         pace,

@@ -20,6 +20,8 @@ choice! {
     Level { #[default] Normal = "normal", Restricted = "restricted", Emergency = "emergency" }
 }
 
+/// A file in the home, which outlives the database.
+pub const PAUSED: &str = "paused";
 const SETTING: &str = "safety";
 const BREAKER_OPEN: TimeDelta = TimeDelta::hours(6);
 const FAILURE_WINDOW: TimeDelta = TimeDelta::minutes(10);
@@ -30,6 +32,7 @@ const FAILURES_TO_TRIP: usize = 5;
 pub(super) struct State {
     pub level: Level,
     pub reason: Option<String>,
+    /// Only as format 1 left it, until [`keep_pause_in_a_file`].
     pub paused: bool,
     pub breaker_open_until: Option<Instant>,
     clean_heartbeats: u32,
@@ -128,7 +131,7 @@ pub fn note_change(cx: Cx, door: Door, id: &str, failed: bool, took: std::time::
 
 pub fn pause(cx: Cx, door: Door) -> Result<()> {
     cx.db.atomically(|| {
-        update(cx.env, cx.db, door, |state| state.paused = true)?;
+        write_pause(cx.env)?;
         ledger::record_for_home(cx.env, cx.db, door, Act::Paused, "", json!({}))
     })
 }
@@ -138,8 +141,23 @@ pub fn resume(cx: Cx, door: Door) -> Result<()> {
     cx.db.atomically(|| {
         update(cx.env, cx.db, door, |state| *state = State::default())?;
         ledger::record_for_home(cx.env, cx.db, door, Act::Resumed, "", json!({}))?;
-        crate::audit::passport::start_afresh(cx.db)
+        crate::audit::passport::start_afresh(cx.db)?;
+        let file = cx.env.home.path(PAUSED);
+        Ok(file.exists().then(|| std::fs::remove_file(file)).transpose().map(drop)?)
     })
+}
+
+fn write_pause(env: &Env) -> Result<()> {
+    env.home.append_to(PAUSED)?.sync_all()?;
+    Ok(std::fs::File::open(env.home.path(""))?.sync_all()?)
+}
+
+pub fn keep_pause_in_a_file(env: &Env, db: &Connection) -> Result<()> {
+    if State::load(db)?.paused {
+        write_pause(env)?;
+        update(env, db, Door::Scheduler, |state| state.paused = false)?;
+    }
+    Ok(())
 }
 
 #[cfg(test)]

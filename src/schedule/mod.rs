@@ -19,12 +19,13 @@ use crate::config::Chat;
 use crate::env::{Cx, Env};
 use crate::ledger::Door;
 use crate::memory::daily;
+use crate::memory::entry::Writer;
 use crate::observe::record::Totals;
 use crate::observe::spool;
-use crate::review;
 use crate::safety::{self, Work};
 use crate::store::{Sql, backup, damage};
 use crate::workspace::Workspace;
+use crate::{leaps, review};
 use due::Job;
 pub use due::timetable;
 pub use reflections::run_reflections;
@@ -58,6 +59,10 @@ pub fn tick(app: &App) -> Result<Tick> {
     let mut tick = Tick::default();
     tick.go_on(decide::recover(env))?;
     let db = env.store.connect()?;
+    tick.go_on(
+        crate::upgrade::finish(env).map(|problems| problems.iter().for_each(|problem| tracing::warn!("{problem}"))),
+    )?;
+    let has_moved_on = leaps::watch(env).or_else(|error| tick.go_on(Err(error)).map(|()| false))?;
     tick.go_on(safety::heartbeat(env, &db))?;
     let workspaces = Workspace::active(env)?;
     for ws in &workspaces {
@@ -68,6 +73,9 @@ pub fn tick(app: &App) -> Result<Tick> {
         run_slow_loops(env, &workspaces, &mut tick).or_else(|error| tick.go_on(Err(error)))?;
         run_witnesses(env, &workspaces, &mut tick).or_else(|error| tick.go_on(Err(error)))?;
         cards::run(env, &workspaces, &mut tick).or_else(|error| tick.go_on(Err(error)))?;
+    }
+    if has_moved_on || tick.jobs.iter().any(|run| run.job == Job::SlowLoop) {
+        tick.go_on(ingest::expire(env))?;
     }
     crate::app::cards::follow(env).or_else(|error| tick.go_on(Err(error)))?;
     run_reviews(env, may_work, &mut tick)?;
@@ -121,6 +129,7 @@ fn run_slow_loops(env: &Env, workspaces: &[Workspace], tick: &mut Tick) -> Resul
         tick.attempt(ws, ingest::infer_signals(cx, &read).and_then(|()| ingest::learn(cx, &mut read)));
         let Some(time) = due::times(cx, Job::SlowLoop)?.pop() else { continue };
         tick.attempt(ws, ingest::catch_up(cx, &mut Totals::default()));
+        tick.attempt(ws, Writer::open(cx).and_then(|writer| writer.mend()));
         tick.attempt(ws, distill::distill(cx, Door::Scheduler, SLOW_LOOP_CLUSTER));
         tick.attempt(ws, solidify::solidify(cx, Door::Scheduler));
         tick.finish_frequent(cx, Job::SlowLoop, time)?;
@@ -162,11 +171,10 @@ fn run_reviews(env: &Env, may_sweep: bool, tick: &mut Tick) -> Result<()> {
         let cx = Cx { env, db: &db, ws };
         let times = due::times(cx, Job::Review)?;
         let Some(&latest) = times.last() else { continue };
-        let day_before = review::run_again_if_outdated(cx, ws.day_of(times[0]) - TimeDelta::days(1)).transpose();
-        let reviews = day_before
-            .into_iter()
-            .chain(times.iter().map(|time| review::run(cx, ws.day_of(*time))))
-            .collect::<Result<Vec<_>>>();
+        let day_before = review::run_again_if_outdated(cx, ws.day_of(times[0]) - TimeDelta::days(1));
+        let days: Vec<NaiveDate> = times.iter().map(|time| ws.day_of(*time)).collect();
+        let reviews =
+            day_before.and_then(|before| Ok(before.into_iter().chain(review::run_missed(cx, &days)?).collect()));
         let Some(digest) = tick.attempt(ws, reviews.and_then(|reviews| review::catch_up(cx, reviews))) else {
             continue;
         };

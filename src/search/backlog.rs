@@ -34,11 +34,12 @@ pub fn pending(db: &Connection) -> Result<u32> {
 /// Embeds everything that has no vector, and returns how many items that was.
 pub fn embed_backlog(env: &Env, models: &Models) -> Result<u32> {
     let db = env.store.connect()?;
-    let waiting = pending_for_current_model(env, &db)?;
-    if waiting == 0 {
+    if pending_for_current_model(env, &db)? == 0 {
         return Ok(0);
     }
     let embedder = models.embedder(env, Patience::Wait)?;
+    // Loading may have found the model damaged, and with it the vectors.
+    let waiting = pending_for_current_model(env, &db)?;
     let bar = if waiting > FEW { progress::counter("Embedding", waiting.into()) } else { ProgressBar::hidden() };
     let mut done = 0;
     while let count @ 1.. = embed_batch(env, &db, &embedder)? {

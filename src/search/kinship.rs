@@ -7,9 +7,9 @@ use std::collections::HashMap;
 use anyhow::Result;
 use rusqlite::Connection;
 
-use super::keyword;
 use super::rank::Hit;
-use crate::memory::Item;
+use super::{Filter, keyword};
+use crate::memory::{Item, recurrence};
 use crate::store::Sql;
 
 const RECONSIDERED: usize = 25;
@@ -33,6 +33,23 @@ pub fn lift(db: &Connection, hits: &mut [Hit]) -> Result<()> {
     let second = others.first().map_or(0.0, |hit| hit.score);
     if second > best.score {
         others.iter_mut().for_each(|hit| hit.score *= best.score / second);
+    }
+    Ok(())
+}
+
+/// Puts each entry whose fix has replaced a hit's right above that hit, with its score.
+pub fn put_replacements_first(db: &Connection, hits: &mut Vec<Hit>, filter: &Filter) -> Result<()> {
+    let mut at = 0;
+    while let Some(Hit { item, score, cosine }) = hits.get(at) {
+        let origin = item.origin.map(|key| Item::by_key(db, key)).transpose()?;
+        let newer = recurrence::replacement(db, origin.as_ref().unwrap_or(item))?.map(|newer| newer.key);
+        let newer = newer.filter(|key| hits[..at].iter().all(|hit| hit.item.key != *key));
+        if let Some(item) = filter.items_among(db, newer.as_slice())?.pop() {
+            let hit = Hit { item, score: *score, cosine: *cosine };
+            hits.retain(|other| other.item.key != hit.item.key);
+            hits.insert(at, hit);
+        }
+        at += 1;
     }
     Ok(())
 }

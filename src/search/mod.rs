@@ -83,6 +83,8 @@ pub fn search(cx: Cx, models: &Models, query: &Query) -> Result<Results> {
         in_one_snapshot(cx.db, || kinship::lift(cx.db, &mut hits))?;
     }
     hits.truncate(query.limit);
+    in_one_snapshot(cx.db, || kinship::put_replacements_first(cx.db, &mut hits, query.filter))?;
+    hits.truncate(query.limit);
     Ok(Results { hits, mode, notice })
 }
 

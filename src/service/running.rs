@@ -78,7 +78,7 @@ pub fn find_or_start(home: &Home) -> Result<(Server, bool)> {
     if let Some(server) = servers(home)?.into_iter().next() {
         return Ok((server, false));
     }
-    let log = home.path("dashboard.log");
+    let log = home.append_to("dashboard.log").map(|_| home.path("dashboard.log"))?;
     // Any free port, so that it never stands in the way of the service or of `evolve serve`.
     let mut child = Command::new(std::env::current_exe()?)
         .args(["serve", "--http", "127.0.0.1:0", "--started-by", Starter::Dashboard.as_str()])

@@ -15,6 +15,7 @@ use crate::chat::{Refusal, feishu, outbox};
 use crate::choice::choice;
 use crate::config::{Channel, Provider};
 use crate::env::Env;
+use crate::memory::{Item, mirror};
 use crate::observe::Host;
 use crate::schedule::keeper;
 use crate::store::{Sql, damage};
@@ -68,6 +69,7 @@ pub fn examine(app: &App) -> Result<Vec<Check>> {
     }
     checks.push(hook_log(env)?);
     if database_works {
+        checks.extend(workspace_files(env)?);
         checks.push(model(app));
         checks.extend(chat(env)?);
         checks.extend(approvals(env)?);
@@ -86,6 +88,47 @@ fn database(env: &Env) -> Result<String> {
     }
     db.atomically(|| Ok(()))?;
     Ok(format!("{} is sound and takes writes", env.home.path("evolve.db").display()))
+}
+
+/// Conflicts that git has left in the files, and a repository's text that is kept from the agent.
+fn workspace_files(env: &Env) -> Result<Vec<Check>> {
+    let mut checks = Vec::new();
+    for ws in Workspace::active(env)? {
+        let (conflicted, suspect) = env.with(&ws, |cx| {
+            mirror::refresh_entries(cx)?;
+            let entries = if ws.is_trusted { Vec::new() } else { Item::entries(cx)? };
+            Ok((
+                mirror::conflicted_files(cx),
+                entries.into_iter().filter(Item::is_suspect).map(|entry| entry.reference).collect::<Vec<_>>(),
+            ))
+        })?;
+        let fix = "Both sides are read meanwhile. Resolve the conflict, keeping both, and commit.";
+        checks.extend(conflicted.iter().map(|path| {
+            Check::new(
+                "files",
+                Health::Warning,
+                &format!("{} has conflict markers from a git merge", path.display()),
+                fix,
+            )
+        }));
+        let links = [".learnings", "memory", "PERFORMANCE.md"]
+            .into_iter()
+            .filter_map(|name| ws.check_link(&ws.root.join(name)).err());
+        let withheld = (!suspect.is_empty()).then(|| {
+            format!(
+                "in {}, these entries fail the safety checks and are not recalled: {}",
+                ws.root.display(),
+                text::brief(&suspect.join(", "), 200)
+            )
+        });
+        let fix =
+            "Read them with `evolve show ID`. `evolve accept ID` takes one as yours, and `evolve workspace trust` all.";
+        checks.extend(withheld.map(|detail| Check::new("repository", Health::Warning, &detail, fix)));
+        checks.extend(links.map(|link| {
+            Check::new("repository", Health::Warning, &link.to_string(), "Trust the workspace if the link is yours.")
+        }));
+    }
+    Ok(checks)
 }
 
 fn guards(env: &Env) -> Result<[Check; 3]> {

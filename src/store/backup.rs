@@ -1,4 +1,4 @@
-//! Copies of the database through SQLite's backup API, which is safe while other processes work.
+//! Copies of the database, with the home's files packed into each, through SQLite's backup API, which is safe while other processes work.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -9,11 +9,11 @@ use chrono::TimeDelta;
 use rusqlite::backup::{Backup, StepResult};
 use rusqlite::{Connection, OpenFlags};
 
-use super::{Sql, damage};
+use super::{FULL_SYNC, Sql, damage, packed};
 use crate::clock::Instant;
 use crate::home::{Home, Lock};
 
-const ROLLING: &str = "daily";
+pub const ROLLING: &str = "daily";
 const ROLLING_KEPT: usize = 5;
 const BEFORE_RESTORE: &str = "before-restore";
 const DRAFT: &str = ".evolve-";
@@ -39,20 +39,28 @@ fn time_of(path: &Path) -> Option<Instant> {
     Some(chrono::NaiveDateTime::parse_and_remainder(path.file_name()?.to_str()?, TIME_FORMAT).ok()?.0.and_utc())
 }
 
+/// The backups of one kind, oldest first, each with its time.
+pub fn labelled(home: &Home, label: &str) -> impl DoubleEndedIterator<Item = (Instant, PathBuf)> {
+    all(home).into_iter().filter(move |path| has_label(path, label)).filter_map(|path| Some((time_of(&path)?, path)))
+}
+
 pub fn latest(home: &Home) -> Option<PathBuf> {
     all(home).into_iter().rfind(|path| time_of(path).is_some() && !has_label(path, BEFORE_RESTORE))
 }
 
-/// Every whole copy of the database that is known: the backups, wherever they were put, and what was set aside.
-pub fn copies(home: &Home, db: &Connection) -> Result<BTreeSet<PathBuf>> {
-    let _turn = take_turn(home)?;
+/// The backups that the owner had put outside the home.
+pub fn elsewhere(home: &Home, db: &Connection) -> Result<BTreeSet<PathBuf>> {
     let made: Vec<String> = db.column("SELECT value FROM state WHERE key LIKE ? || '%'", [MADE])?;
-    let known = made.into_iter().map(PathBuf::from).chain(all(home)).chain(damage::ever_set_aside(home));
-    Ok(known.filter(|path| path.exists()).map(|path| crate::home::resolve(&path)).collect())
+    let own: Vec<PathBuf> = all(home).iter().map(|path| crate::home::resolve(path)).collect();
+    Ok(made
+        .iter()
+        .map(|path| crate::home::resolve(path.as_ref()))
+        .filter(|path| path.exists() && !own.contains(path))
+        .collect())
 }
 
 /// Waits for a backup that is under way. Any draft is then a killed process's, and is removed.
-fn take_turn(home: &Home) -> Result<Lock> {
+pub fn take_turn(home: &Home) -> Result<Lock> {
     let turn = home.lock(LOCK)?;
     let found = std::fs::read_dir(home.path("backups")).into_iter().flatten().flatten();
     for draft in found.filter(|file| file.file_name().to_string_lossy().starts_with(DRAFT)).map(|file| file.path()) {
@@ -64,12 +72,17 @@ fn take_turn(home: &Home) -> Result<Lock> {
 /// The backup that the owner asks for.
 pub fn make(home: &Home, db: &Connection, path: &Path) -> Result<()> {
     let _turn = take_turn(home)?;
-    write(db, path)?;
+    write(db, path, Some(home))?;
     // A database that can no longer be written, as on a full disk, must still be backed up.
     if let Err(error) = note_place(db, path) {
         tracing::warn!("`forget` will not know of this backup: {error:#}");
     }
     Ok(())
+}
+
+pub fn make_labelled(home: &Home, db: &Connection, now: Instant, label: &str) -> Result<()> {
+    let _turn = take_turn(home)?;
+    write(db, &usual_path(home, now, label)?, Some(home))
 }
 
 /// So that `forget` can name it.
@@ -83,7 +96,7 @@ pub fn usual_path(home: &Home, now: Instant, label: &str) -> Result<PathBuf> {
 }
 
 /// The file gets its name only when it is whole, and never replaces another.
-fn write(db: &Connection, path: &Path) -> Result<()> {
+fn write(db: &Connection, path: &Path, with_files_of: Option<&Home>) -> Result<()> {
     ensure!(!path.exists(), "{} exists already", path.display());
     let write = || {
         let draft = tempfile::Builder::new().prefix(DRAFT).tempfile_in(path.parent().unwrap_or(path))?;
@@ -91,6 +104,7 @@ fn write(db: &Connection, path: &Path) -> Result<()> {
         finish(&Backup::new(db, &mut copy)?, -1)?;
         // One file, which can be read from a read-only place too.
         copy.pragma_update(None, "journal_mode", "DELETE")?;
+        with_files_of.iter().try_for_each(|home| packed::pack(home, &copy))?;
         drop(copy);
         anyhow::Ok(draft.persist_noclobber(path)?.sync_all()?)
     };
@@ -126,7 +140,7 @@ pub fn roll(home: &Home, db: &Connection, now: Instant) -> Result<()> {
     if !damage::is_sound(db)? {
         damage::set_aside_if_corrupt(home)?;
     }
-    write(db, &usual_path(home, now, ROLLING)?)?;
+    write(db, &usual_path(home, now, ROLLING)?, Some(home))?;
     // If the database was deleted or emptied, its backups are all that is left of it.
     let id = db.setting("home.id")?;
     let is_own =
@@ -153,10 +167,11 @@ pub fn restore<T>(
         .with_context(|| format!("{} is not a usable backup", from.display()))?;
     let (live_path, saved) = (home.path("evolve.db"), usual_path(home, now, BEFORE_RESTORE)?);
     let mut live = Connection::open(&live_path)?;
+    live.execute_batch(FULL_SYNC)?;
     let copy = Backup::new(&staged, &mut live)?;
     // Copying no pages takes the write lock, so that nothing is handed out between the two steps.
     finish(&copy, 0)?;
-    write(&Connection::open(&live_path)?, &saved)?;
+    write(&Connection::open(&live_path)?, &saved, Some(home))?;
     staged.run("ATTACH ? AS live", [saved.to_string_lossy()])?;
     let reconciled = staged.atomically(|| reconcile(&staged))?;
     staged.run("DETACH live", [])?;
@@ -173,7 +188,7 @@ fn stage(from: &Path, to: &Path) -> Result<Connection> {
         super::format_of(&backup)? > 0 && backup.table_exists(None::<&str>, "ledger")?,
         "it is not evolve's database"
     );
-    write(&backup, to)?;
+    write(&backup, to, None)?;
     let staged = Connection::open(to)?;
     staged.pragma_update(None, "secure_delete", "ON")?;
     super::migrate(&staged)?;

@@ -47,7 +47,7 @@ pub fn set_aside_if_corrupt(home: &Home) -> Result<()> {
     Err(anyhow!(notice(home).unwrap_or_default()))
 }
 
-pub(super) fn ever_set_aside(home: &Home) -> Vec<PathBuf> {
+pub fn ever_set_aside(home: &Home) -> Vec<PathBuf> {
     let is_it = |name: &str| name.strip_prefix(SET_ASIDE).is_some_and(|rest| !rest.contains('-'));
     let found = std::fs::read_dir(home.path("")).into_iter().flatten().flatten();
     found.filter(|file| is_it(&file.file_name().to_string_lossy())).map(|file| file.path()).collect()
@@ -68,7 +68,7 @@ pub(super) fn carry_workspaces(home: &Home, stand_in: &Connection) -> Result<()>
     let known = std::iter::once(corrupt).chain(backup::latest(home)).find_map(|path| read(path).ok());
     for (id, root, shelf, named, forgotten) in known.unwrap_or_default() {
         // Registered anew, or every past day would be reviewed again from an empty database.
-        let sql = "INSERT OR IGNORE INTO workspaces (id, root, shelf, named, forgotten, registered) VALUES (?, ?, ?, ?, ?, ?)";
+        let sql = "INSERT OR IGNORE INTO workspaces (id, root, shelf, named, forgotten, registered, trusted) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?4)";
         stand_in.run(sql, (id, root, shelf, named, forgotten, chrono::Utc::now()))?;
     }
     // The gap is for those that the backup does not know.

@@ -97,3 +97,34 @@ ALTER TABLE items ADD COLUMN weight REAL AS (
     + CASE content ->> 'priority' WHEN 'critical' THEN 3 WHEN 'high' THEN 1.5 ELSE 0 END);
 CREATE INDEX items_weight ON items (workspace, weight, day) WHERE weight > 0;
 CREATE INDEX items_in_progress ON items (workspace, day) WHERE state = 'in_progress';
+
+-- Until a workspace is trusted, the text in its folder that is not `vouched` for is the repository's.
+ALTER TABLE workspaces ADD COLUMN trusted INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE workspaces ADD COLUMN takes_notes INTEGER NOT NULL DEFAULT 0; -- its folder may hold daily files, which quote prompts
+UPDATE workspaces SET trusted = named;
+ALTER TABLE items ADD COLUMN vouched TEXT; -- its source_hash when evolve wrote it or the owner accepted it
+UPDATE items SET vouched = source_hash WHERE key IN (SELECT item FROM written) OR NOT EXISTS (
+    SELECT 1 FROM workspaces WHERE id = workspace AND 1 IN (instr(file, root || '/.learnings/'), instr(file, root || '/memory/')));
+ALTER TABLE items ADD COLUMN origin_stamp TEXT; -- of what its origin said when the owner approved this memory
+ALTER TABLE tokens ADD COLUMN global INTEGER NOT NULL DEFAULT 0;
+
+-- What must not be recorded again when a transcript is read: a text, by a salted hash, or a session up to a time.
+CREATE TABLE erased (workspace INTEGER, trace TEXT NOT NULL);
+
+-- What each session did again and again, so that `distill` reads only the sessions that have changed.
+ALTER TABLE sessions ADD COLUMN tallied TEXT; -- its `stored` at that time
+CREATE TABLE habits (
+    session INTEGER NOT NULL REFERENCES sessions ON DELETE CASCADE,
+    workspace INTEGER NOT NULL,
+    kind TEXT NOT NULL,
+    what TEXT NOT NULL,
+    at TEXT NOT NULL,
+    times INTEGER NOT NULL,
+    good INTEGER NOT NULL,
+    calls TEXT NOT NULL -- of the last good time
+);
+CREATE INDEX habits_session ON habits (session);
+CREATE INDEX habits_what ON habits (workspace, kind, what, at);
+
+-- The version of the masking that what is stored has been through.
+INSERT INTO state SELECT 'masked', '1' WHERE NOT EXISTS (SELECT 1 FROM workspaces);

@@ -2,6 +2,7 @@
 
 pub mod backup;
 pub mod damage;
+pub mod packed;
 
 use std::ops::Deref;
 use std::os::unix::fs::MetadataExt;
@@ -29,6 +30,9 @@ pub const DROP_KEYWORDS: &str = "DROP TABLE IF EXISTS main.keywords;
     DROP TABLE IF EXISTS main.keyword_recent;
     DROP TABLE IF EXISTS main.keyword_profiles;
     DROP TABLE IF EXISTS main.keyword_totals;";
+
+/// On macOS a plain `fsync` leaves a commit in the drive's cache.
+const FULL_SYNC: &str = "PRAGMA fullfsync = ON;";
 
 /// A later evolve has migrated the database, which this one must leave alone.
 #[derive(Debug, thiserror::Error)]
@@ -90,13 +94,18 @@ impl Store {
     }
 
     fn open(&self) -> Result<Connection> {
-        self.home.folder("")?;
+        // SQLite would create it readable by all. Closing it once it is in use would drop that connection's locks.
+        if !self.path().exists() {
+            let _turn = self.home.lock("migrate")?;
+            (!self.path().exists()).then(|| self.home.append_to("evolve.db")).transpose()?;
+        }
         let db = Connection::open(self.path())?;
         db.busy_timeout(self.patience)?;
         db.set_prepared_statement_cache_capacity(128);
         // Else a plan may depend on the bound values, and its statement is compiled again for each call.
         db.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
         db.execute_batch("PRAGMA foreign_keys = ON; PRAGMA synchronous = FULL; PRAGMA secure_delete = ON;")?;
+        db.execute_batch(FULL_SYNC)?;
         if format_of(&db)? < MIGRATIONS.len() {
             // Switching to WAL does not wait for a busy database, so processes take turns here.
             let _turn = self.home.lock("migrate")?;
@@ -259,6 +268,16 @@ pub fn json<T: DeserializeOwned>(row: &Row, column: &str) -> rusqlite::Result<T>
 
 #[cfg(test)]
 mod tests {
+    use super::*;
+
+    #[test]
+    fn commits_ask_for_a_full_sync() -> Result<()> {
+        let folder = tempfile::tempdir()?;
+        let store = Store::new(Home::at(folder.path().to_owned()), Duration::ZERO);
+        assert_eq!(store.connect()?.count("PRAGMA fullfsync", [])?, 1);
+        Ok(())
+    }
+
     #[test]
     fn sqlite_has_the_fix_for_commits_lost_to_a_checkpoint() {
         assert!(rusqlite::version_number() >= 3_051_003, "{}", rusqlite::version());

@@ -31,7 +31,7 @@ fn a_restore_under_a_running_server_reuses_no_id_and_revives_nothing() {
         text(&world.json(&["log", "--summary", "Later"])["id"]).to_owned(),
     ];
     let forgotten = world.json(&["update", &secret, "--forget"]);
-    assert_has(&forgotten["warnings"].to_string(), &[text(&backup["path"]), "still holds"]);
+    assert_eq!(forgotten["warnings"], json!([]));
     world.json(&["token", "revoke", text(&token["id"])]);
     world.write(".learnings/LEARNINGS.md", "");
     let restored = world.json(&["restore", text(&backup["path"])]);
@@ -171,8 +171,8 @@ fn what_a_host_overwrote_is_told_once_and_comes_back_only_when_asked() {
 
     let review = world.json(&["review"]);
     let told = text(&review["text"]).split("\n\n").nth(1).unwrap();
-    assert_has(told, &["gone from its file", "The export failed", "Call the printer", "evolve recover"]);
-    assert_lacks(told, &["weekly report"]);
+    assert_has(told, &["gone from its file", "ERR-20260325-001", "NOTE-20260325-", "evolve recover"]);
+    assert_eq!(told.matches("NOTE-").count(), 1);
     world.set_time("2026-03-26T23:00:30Z").json(&["tick"]);
     assert_lacks(&world.read("memory/2026-03-26.md"), &["gone from its file"]);
     assert_eq!(world.read(".learnings/ERRORS.md"), "# Errors by the host\n");
@@ -289,16 +289,10 @@ fn oversized_input_is_refused_under_a_memory_cap() {
     File::create(world.path(".learnings/LEARNINGS.md")).unwrap().set_len(1 << 30).unwrap();
     assert_has(&capped(&["log", "--summary", "x"], "true").failure(), &["larger than 256 MiB"]);
     File::create(world.path("huge.jsonl")).unwrap().set_len(400 << 20).unwrap();
-    assert_eq!(
-        capped(&["ingest", world.path("huge.jsonl").to_str().unwrap(), "--json"], "true").json()["skipped_lines"],
-        1
+    assert_has(
+        &capped(&["ingest", world.path("huge.jsonl").to_str().unwrap()], "true").failure(),
+        &["longer than 64 MiB"],
     );
-}
-
-fn ruin_database_from(world: &World, first_byte: usize) {
-    let mut bytes = world.bytes(world.evolve_home.join("evolve.db"));
-    bytes[first_byte..].fill(0x5a);
-    world.write(world.evolve_home.join("evolve.db"), &bytes);
 }
 
 #[test]
@@ -309,7 +303,7 @@ fn a_loss_is_told_by_the_nightly_review_that_follows_another() {
     world.set_time("2026-03-26T12:00:00Z").write(".learnings/LEARNINGS.md", "# By the host\n");
     world.json(&["review", "--date", "2026-01-01"]);
     world.set_time("2026-03-26T23:00:30Z").json(&["tick"]);
-    assert_has(&world.read("memory/2026-03-26.md"), &["gone from its file", "The export needs a token"]);
+    assert_has(&world.read("memory/2026-03-26.md"), &["gone from its file", "LRN-20260325-001"]);
     assert_eq!(items(&world.json(&["recover"])["recovered"]).len(), 1);
 }
 
@@ -383,7 +377,7 @@ fn rolling_backups_spare_those_of_a_deleted_database_and_clear_a_killed_ones_dra
 }
 
 #[test]
-fn forgetting_names_every_copy_that_still_holds_the_text() {
+fn forgetting_reaches_every_copy_in_the_home_and_names_the_others() {
     let world = World::new();
     let id = text(&world.json(&["remember", "Quokkas guard the vault", "--kind", "preference"])["id"]).to_owned();
     world.json(&["backup", "elsewhere.db"]);
@@ -399,7 +393,7 @@ fn forgetting_names_every_copy_that_still_holds_the_text() {
     world.json(&["rollback", &promotion]);
 
     let warnings = world.json(&["update", &id, "--forget"])["warnings"].to_string();
-    assert_has(&warnings, &["elsewhere.db", "second.db", "evolve.db.corrupt-", "snapshots/"]);
+    assert_has(&warnings, &["elsewhere.db", "second.db"]);
     assert_has(&warnings, &world.files_with("Quokkas").iter().map(String::as_str).collect::<Vec<_>>());
 }
 

@@ -156,8 +156,6 @@ fn a_fault_exits_0_in_silence_and_is_logged() {
     quiet(world.run(&["hook"]), "wrong usage");
     quiet(world.run_with_stdin(&["hook", "claude-code"], b"\xff{"), "not JSON");
     quiet(world.run(&["hook", "emacs", "--nonsense"]), "wrong usage");
-    world.configure("nonsense = 1\n");
-    quiet(world.run_with_stdin(&["hook", "claude-code"], failure().to_string()), "nonsense");
 }
 
 #[test]

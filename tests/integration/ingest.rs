@@ -225,5 +225,9 @@ fn a_missing_or_foreign_file_is_named() {
     world.write("other.db", "");
     assert_has(&world.run(&["ingest", "other.db"]).failure(), &["other.db", "neither"]);
     world.write("notes.jsonl", "Dear diary,\ntoday was fine.\n");
-    assert_has(&world.run(&["ingest", "notes.jsonl"]).success(), &["Skipped 2 lines"]);
+    assert_has(&world.run(&["ingest", "notes.jsonl"]).failure(), &["notes.jsonl", "none of its lines"]);
+    Transcript::new("one", "2026-03-25T09:00:00Z").user("Hello").write(&world);
+    let among_others = world.json(&["ingest", "notes.jsonl", "../transcripts"]);
+    assert_eq!([&among_others["sessions"], &among_others["skipped_lines"]], [1, 2]);
+    assert_has(&among_others["warnings"].to_string(), &["notes.jsonl"]);
 }

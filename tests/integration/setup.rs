@@ -464,13 +464,13 @@ fn here_moves_the_files_beside_those_that_exist_and_keeps_each_ref() {
     assert_eq!(before.len(), 3);
     let mut running = world.mcp();
 
-    assert_eq!(items(&world.json(&["init", "--here", "--dry-run"])["moved"]).len(), 3);
+    assert_eq!(items(&world.json(&["init", "--here", "--dry-run"])["moved"]).len(), 2);
     assert!(!world.path(".learnings/ERRORS.md").exists());
     world.json(&["init", "--here"]);
     assert_eq!(refs(), before);
     assert!(world.read(".learnings/LEARNINGS.md").starts_with(theirs));
-    assert_eq!(world.read("memory/2026-03-25.md"), "# 2026-03-25\n\n- Their note\n\n- Met the landlord\n");
-    assert_eq!(fs::read_dir(world.evolve_home.join("workspaces")).unwrap().count(), 0);
+    assert_eq!(world.read("memory/2026-03-25.md"), "# 2026-03-25\n\n- Their note\n");
+    assert!(world.files_with("The port is taken").iter().all(|file| !file.starts_with(".evolve/workspaces")));
     running.call("self_improvement_log", json!({"type": "error", "summary": "Logged afterwards"}));
     assert_has(&world.read(".learnings/ERRORS.md"), &["The port is taken", "Logged afterwards"]);
     assert_eq!(world.json(&["init", "--here"])["changed"], false);

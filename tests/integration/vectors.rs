@@ -205,6 +205,30 @@ fn with_the_real_model_an_english_query_finds_a_chinese_lesson() {
 }
 
 #[test]
+fn damaged_weights_are_never_used_and_the_hubs_variables_count() {
+    let world = with_real_model();
+    world.json(&["log", "--summary", LESSON]);
+    assert_eq!(world.json(&["search", "shade"])["mode"], "hybrid");
+    let command = world.command(&[]);
+    let cache = PathBuf::from(command.get_envs().find(|(name, _)| *name == "HF_HOME").unwrap().1.unwrap());
+    let model = "ibm-granite--granite-embedding-107m-multilingual";
+    let snapshot = world.home.join(format!("hub/models--{model}/snapshots/d6cffd338414d6a1c1f5decfad5fec62eebc90d5"));
+    for name in ["1_Pooling/config.json", "config.json", "tokenizer.json", "model.safetensors"] {
+        let source = [cache.join("evolve").join(model), cache.join(snapshot.strip_prefix(&world.home).unwrap())];
+        world.write(snapshot.join(name), source.iter().find_map(|folder| fs::read(folder.join(name)).ok()).unwrap());
+    }
+    let (empty, hub) = (world.home.join("empty"), world.home.join("hub"));
+    let world =
+        world.with_variable("HF_HOME", empty).with_variable("HF_HUB_CACHE", hub).with_variable("HF_HUB_OFFLINE", "1");
+    assert_eq!(world.json(&["search", "shade"])["mode"], "hybrid");
+
+    let weights = fs::File::options().write(true).open(snapshot.join("model.safetensors")).unwrap();
+    std::os::unix::fs::FileExt::write_all_at(&weights, &[0x55; 4_096], 200 << 20).unwrap();
+    assert_found_by_keyword(&world.json(&["search", "shade"]), "model.safetensors is damaged");
+    assert_has(&world.run(&["doctor"]).stdout, &["failed   model", "checksum", "HF_HUB_OFFLINE"]);
+}
+
+#[test]
 fn the_score_floor_hides_neither_a_unique_name_nor_what_passes_a_filter() {
     let world = with_real_model();
     let lesson = "The billing schema is shared";

@@ -6,10 +6,9 @@ use anyhow::Result;
 use evolve_learn::{Holds, OTHER_OPTIONS, Reading, Remedy, Trigger};
 
 use super::Candidate;
-use crate::change::backtest::Recorded;
 use crate::change::follow::{Basis, Source};
 use crate::change::rule::{Action, Operator, Rule, Test};
-use crate::change::{Case, propose};
+use crate::change::{Case, backtest, propose};
 use crate::clock::Instant;
 use crate::config::Language;
 use crate::env::Cx;
@@ -21,12 +20,7 @@ use crate::text;
 /// On how many occasions the mistake must have been made.
 const KEEPS_FIRING: usize = 3;
 
-pub(super) fn candidates(
-    cx: Cx,
-    lang: Language,
-    period: &Range<Instant>,
-    recorded: &Recorded,
-) -> Result<Vec<Candidate>> {
+pub(super) fn candidates(cx: Cx, lang: Language, period: &Range<Instant>) -> Result<Vec<Candidate>> {
     let mut candidates = Vec::new();
     for card in Card::select(cx.db, "workspace = ? AND standing = 'confirmed' ORDER BY rank DESC", [cx.ws.id])? {
         let is_due = card.occasions >= KEEPS_FIRING && period.contains(&card.last_made.at);
@@ -37,10 +31,6 @@ pub(super) fn candidates(
         else {
             continue;
         };
-        // Whatever it matches must have failed every time, for as long as we know.
-        if recorded.replay(&rule)?.0.successes_matched > 0 {
-            continue;
-        }
         let tool = &reading.example().tool;
         let what = match &rule.test {
             Some(test) if test.operator == Operator::Runs => test.pattern.clone(),
@@ -71,7 +61,10 @@ pub(super) fn candidates(
             basis: Some(Basis { source: Source::Lesson(card.key.clone()), stamp: advice.stamp }),
             ..Case::default()
         };
-        candidates.push(Candidate { change: propose::rule(cx, rule, recorded), case });
+        // Whatever it matches must have failed every time, for as long as we know.
+        if super::is_due(cx, &case)? && !backtest::meets_a_good_call(cx, &rule)? {
+            candidates.push(Candidate { change: propose::rule(cx, rule), case });
+        }
     }
     Ok(candidates)
 }

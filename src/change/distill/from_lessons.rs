@@ -20,10 +20,11 @@ pub(super) fn candidates(cx: Cx, lang: Language) -> Result<Vec<Candidate>> {
         AND (day >= ?2 OR content ->> 'last_seen' >= ?2 OR key IN (SELECT item FROM occurrences WHERE day >= ?2)) ORDER BY day DESC, key DESC";
     let (mut candidates, mut covered) = (Vec::new(), HashSet::new());
     for entry in Item::select(cx.db, recent, (cx.ws.id, since))? {
-        if covered.contains(&entry.key) {
+        if covered.contains(&entry.key) || entry.from_repository {
             continue;
         }
-        let family = recurrence::family(cx, &entry)?;
+        let mut family = recurrence::family(cx, &entry)?;
+        family.retain(|member| !member.from_repository);
         covered.extend(family.iter().map(|member| member.key));
         let settled =
             family.iter().any(|member| matches!(member.content.state(), Some(State::Promoted | State::WontFix)));
@@ -119,8 +120,9 @@ fn elsewhere(cx: Cx, lesson: &Item) -> Result<Option<String>> {
     let same = "workspace IN (SELECT id FROM workspaces WHERE id != ?1 AND NOT forgotten) AND present AND kind IN ('learning', 'error') AND wrong <= helped
         AND (pattern_key = ?2 OR content ->> 'summary' = ?3
             OR key IN (SELECT item FROM item_patterns WHERE main AND pattern IN (SELECT pattern FROM item_patterns WHERE main AND item = ?4)))";
-    let twins =
+    let mut twins =
         Item::select(cx.db, same, (cx.ws.id, &lesson.content.pattern_key, &lesson.content.summary, lesson.key))?;
+    twins.retain(|twin| !twin.from_repository);
     for twin in &twins {
         let sql =
             "SELECT count(*) FROM proposals WHERE draft ->> '$.change.lesson' = ? AND draft ->> '$.change.global'";

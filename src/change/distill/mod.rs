@@ -11,7 +11,6 @@ use chrono::TimeDelta;
 pub use from_lessons::case as promotion_case;
 pub use from_signals::open_clusters;
 
-use super::backtest::Recorded;
 use super::propose::{self, Checked};
 use super::strategy::Mix;
 use super::{Case, Proposal, Status, evidence, follow, genes};
@@ -43,13 +42,13 @@ pub fn distill(cx: Cx, door: Door, cluster_size: usize) -> Result<Distilled> {
     mirror::refresh_entries(cx)?;
     let mut distilled = Distilled { proposals: Vec::new(), skipped: read_fresh_log_lines(cx)? };
     follow::lessons(cx, door)?;
-    let (mix, recorded) = (Mix::now(cx)?, Recorded::load(cx)?);
+    let mix = Mix::now(cx)?;
     let (lang, period) = (language(cx)?, cx.now() - WINDOW..cx.now() + TimeDelta::seconds(1));
     let sources = [
         from_signals::candidates(cx, lang, cluster_size)?,
         from_lessons::candidates(cx, lang)?,
-        from_learned::candidates(cx, lang, &period, &recorded)?,
-        from_calls::candidates(cx, lang, &period, &recorded)?,
+        from_learned::candidates(cx, lang, &period)?,
+        from_calls::candidates(cx, lang, &period)?,
     ];
     for Candidate { change, case } in sources.into_iter().flatten() {
         if is_due(cx, &case)? {

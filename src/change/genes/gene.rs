@@ -7,7 +7,6 @@ use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::trouble::Sign;
-use crate::change::backtest::Recorded;
 use crate::change::propose::{self, Checked};
 use crate::change::rule::{Action, Rule, Test};
 use crate::change::skill::{self, Reach};
@@ -134,7 +133,7 @@ impl Gene {
         let text = |skill: Option<&str>| fill(self.mutation.template(), signal, skill);
         if let Some(rule) = self.mutation.rule(&text(troubled)) {
             self.check_path(cx, &rule_sets::list_path(cx))?;
-            return propose::rule(cx, rule, &Recorded::load(cx)?);
+            return propose::rule(cx, rule);
         }
         match &self.mutation {
             Mutation::Create { skill, .. } => {

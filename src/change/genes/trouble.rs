@@ -110,7 +110,12 @@ pub(super) fn sightings(cx: Cx) -> Result<Vec<Sighting>> {
     };
     let mut all: Vec<Sighting> = failures
         .map(Sighting::of_call)
-        .chain(Item::select(cx.db, requests, (cx.ws.id, cx.ws.day_of(week.start)))?.into_iter().filter_map(request))
+        .chain(
+            Item::select(cx.db, requests, (cx.ws.id, cx.ws.day_of(week.start)))?
+                .into_iter()
+                .filter(|entry| !entry.from_repository)
+                .filter_map(request),
+        )
         .chain(signals::in_last_days(cx, DAYS)?.into_iter().filter_map(Sighting::of_signal))
         .collect();
     all.sort_by_key(|sighting| sighting.at);

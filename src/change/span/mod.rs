@@ -106,6 +106,16 @@ impl Span {
     }
 }
 
+impl Placement {
+    /// Whether most of the patched file's lines are in this one, and one that the patch wrote.
+    pub fn is_in_a_version_of(&self, file: &[u8]) -> bool {
+        let (now, then) = (line_hashes(file), &self.after.line_hashes);
+        let has = |hash: &&String| now.contains(hash);
+        then.iter().filter(has).count() * 2 > then.len()
+            && then[self.after.lines.start..].iter().take(self.after.lines.len()).any(|hash| has(&hash))
+    }
+}
+
 impl Anchor {
     fn new(file: &[u8], at: usize, span: &str) -> Self {
         let first = line_of(file, at);

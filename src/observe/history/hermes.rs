@@ -47,7 +47,7 @@ fn message(row: &Row) -> rusqlite::Result<Message> {
     let content = text("content")?.unwrap_or_default();
     let content = content
         .strip_prefix("\0json:")
-        .and_then(|json| serde_json::from_str(json).ok())
+        .and_then(|json| crate::json::parse(json).ok())
         .map_or(content.clone(), |blocks: Value| text_of(&blocks));
     let id: i64 = row.get("id")?;
     let whats = match text("role")?.as_deref() {
@@ -57,7 +57,7 @@ fn message(row: &Row) -> rusqlite::Result<Message> {
         ),
         Some("assistant") => {
             let calls: Vec<Value> =
-                text("tool_calls")?.and_then(|json| serde_json::from_str(&json).ok()).unwrap_or_default();
+                text("tool_calls")?.and_then(|json| crate::json::parse(&json).ok()).unwrap_or_default();
             if calls.is_empty() {
                 vec![What::Answered]
             } else {
@@ -88,7 +88,7 @@ fn attempt(call: &Value, message: i64) -> Option<What> {
     let function = call.get("function").unwrap_or(call);
     let arguments = function["arguments"]
         .as_str()
-        .and_then(|json| serde_json::from_str(json).ok())
+        .and_then(|json| crate::json::parse(json).ok())
         .unwrap_or_else(|| function["arguments"].clone());
     Some(What::Call(
         Attempt::new(call["id"].as_str()?, function["name"].as_str()?, &arguments, Some(&message.to_string())),

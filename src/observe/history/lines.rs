@@ -12,6 +12,8 @@ use crate::text;
 
 /// A longer line is skipped.
 const LINE_BYTES: u64 = 64 << 20;
+/// Stands for such a line.
+pub const OVERSIZED: &str = "oversized";
 const HEAD_BYTES: u64 = 256;
 
 pub struct Lines {
@@ -84,7 +86,7 @@ impl Lines {
         let mut length = self.file.by_ref().take(LINE_BYTES).read_until(b'\n', &mut self.copied)? as u64;
         if length == LINE_BYTES && !self.copied.ends_with(b"\n") {
             length += self.file.skip_until(b'\n')? as u64;
-            self.copied = b"oversized\n".to_vec();
+            self.copied = format!("{OVERSIZED}\n").into_bytes();
         }
         Ok(length)
     }

@@ -17,7 +17,7 @@ use crate::store::Sql;
 use crate::text::{self, pattern};
 
 pub fn read_log_files(cx: Cx, totals: &mut Totals) {
-    let folders = std::collections::BTreeSet::from([&cx.ws.files, &cx.ws.root]);
+    let folders = std::collections::BTreeSet::from([&cx.ws.shelf, &cx.ws.root]);
     let listed = folders
         .into_iter()
         .flat_map(|base| std::fs::read_dir(base.join("memory")))
@@ -25,7 +25,9 @@ pub fn read_log_files(cx: Cx, totals: &mut Totals) {
         .flatten()
         .map(|file| file.path());
     for path in listed.filter(|path| {
-        path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("log")) && path.is_file()
+        path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("log"))
+            && path.is_file()
+            && cx.ws.check_link(path).is_ok()
     }) {
         if let Err(error) = read(cx, &path, totals) {
             totals.problems.push(format!("cannot read {}: {error:#}", path.display()));

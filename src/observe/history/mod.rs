@@ -1,17 +1,16 @@
 //! Reads the hosts' own history, each source from where it was left. Hosts' files are never written.
 
-mod claude_code;
 mod hermes;
 mod lines;
 mod log_files;
-mod message;
-pub mod openclaw;
+mod openclaw;
 mod transcripts;
 
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use evolve_hosts::history::{Thread, parse_record};
 use indicatif::ProgressBar;
 use rusqlite::{Connection, OpenFlags};
 use serde::de::DeserializeOwned;
@@ -119,18 +118,6 @@ pub fn read(
         }
     }
     Ok(())
-}
-
-/// What earlier records said about the session that later ones belong to.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-struct Thread {
-    host: Option<Host>,
-    session: String,
-    folder: Option<PathBuf>,
-    model: Option<String>,
-    /// The ids of the shell calls that wait for their result. Only their output can hide a failure.
-    #[serde(default)]
-    commands: Vec<String>,
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -260,44 +247,4 @@ fn position<T: DeserializeOwned + Default>(db: &Connection, source: &str) -> Res
 
 fn save_position(db: &Connection, source: &str, position: &Position) -> Result<()> {
     db.run("INSERT OR REPLACE INTO cursors VALUES (?, ?)", (source, Json(position))).map(drop)
-}
-
-/// One line of either host's transcript. Unnamed fields, which hold most of the bytes, are skipped unread.
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Record {
-    #[serde(rename = "type")]
-    kind: serde_json::Value,
-    subtype: serde_json::Value,
-    id: serde_json::Value,
-    session_id: serde_json::Value,
-    cwd: serde_json::Value,
-    agent_id: serde_json::Value,
-    timestamp: serde_json::Value,
-    is_meta: serde_json::Value,
-    is_sidechain: serde_json::Value,
-    is_compact_summary: serde_json::Value,
-    is_api_error_message: serde_json::Value,
-    #[serde(deserialize_with = "message::pruned")]
-    message: serde_json::Value,
-}
-
-/// `None` if the line is not a JSON object. A record of an unknown type has no events.
-fn parse_record(line: &str, thread: &mut Thread, fallback_time: crate::clock::Instant) -> Option<Vec<Event>> {
-    let record: Record = serde_json::from_str(line.trim_start_matches('\u{feff}')).ok()?;
-    let written = record.timestamp.as_str().and_then(|time| time.parse().ok());
-    let at = written.or_else(|| chrono::DateTime::from_timestamp_millis(record.timestamp.as_i64()?));
-    // A year that SQLite cannot order is as good as none.
-    let at = at.filter(|at| (2000..3000).contains(&chrono::Datelike::year(at))).unwrap_or(fallback_time);
-    let whats = match record.kind.as_str() {
-        Some("user" | "assistant" | "system") => claude_code::events(&record, thread),
-        Some("session" | "message" | "compaction") => openclaw::events(&record, thread),
-        _ => Vec::new(),
-    };
-    Some(whats.into_iter().map(|what| Event { at, what }).collect())
-}
-
-#[cfg(test)]
-pub fn has_events(line: &str) -> bool {
-    parse_record(line, &mut Thread::default(), Default::default()).is_some_and(|events| !events.is_empty())
 }

@@ -17,6 +17,8 @@ struct Load {
     /// Events and stretches.
     size: usize,
     problems: Vec<String>,
+    /// Why a source gave nothing, and whether it holds JSON records all the same.
+    empty: Vec<(String, bool)>,
 }
 
 pub fn read(reader: &mut Reader, paths: &[PathBuf], bar: &ProgressBar) {
@@ -34,7 +36,10 @@ pub fn read(reader: &mut Reader, paths: &[PathBuf], bar: &ProgressBar) {
             parser.hand_over();
         });
         let mut failed = std::collections::HashSet::new();
-        for Load { mut stretches, problems, .. } in loads {
+        for Load { mut stretches, problems, empty, .. } in loads {
+            for (why, has_records) in empty {
+                if has_records { &mut reader.totals.without_messages } else { &mut reader.totals.warnings }.push(why);
+            }
             reader.totals.problems.extend(problems);
             // A source's position must not move past a stretch that was not stored.
             stretches.retain(|stretch| !failed.contains(&stretch.source));
@@ -54,6 +59,20 @@ pub fn read(reader: &mut Reader, paths: &[PathBuf], bar: &ProgressBar) {
     });
 }
 
+fn why_nothing(first_line: &str, has_records: bool) -> String {
+    match crate::json::parse::<serde::de::IgnoredAny>(first_line) {
+        _ if first_line.contains(|c: char| c.is_control() && !c.is_whitespace()) => {
+            "it is not UTF-8 text; if it is compressed, unpack it first".into()
+        }
+        _ if first_line == lines::OVERSIZED => "its first line is longer than 64 MiB".into(),
+        _ if first_line == "{" || first_line.starts_with('[') => {
+            "it is one JSON document, and a transcript has one JSON object on each line".into()
+        }
+        Err(error) if !has_records => format!("none of its lines is a JSON object; the first has this fault: {error}"),
+        _ => "none of its records is a message of Claude Code's or OpenClaw's".into(),
+    }
+}
+
 struct Parser<'a> {
     env: &'a Env,
     destination: Destination,
@@ -71,8 +90,13 @@ impl Parser<'_> {
         }
         let (mut events, mut skipped_lines) = (Vec::new(), 0);
         let mut thread = position.thread.clone();
+        let (is_new, mut has_records, mut first_line) = (position.next == 0, false, String::new());
         while let Some(line) = lines.next()? {
             let parsed = parse_record(&line.text, &mut thread, self.env.clock.now());
+            has_records |= parsed.is_some();
+            if is_new && first_line.is_empty() {
+                first_line = crate::text::clip(line.text.trim(), 4_000);
+            }
             if parsed.is_none() && !line.complete {
                 break;
             }
@@ -86,6 +110,17 @@ impl Parser<'_> {
             if position.thread != thread {
                 position.thread.clone_from(&thread);
             }
+        }
+        if thread.host.is_none() && !first_line.is_empty() {
+            // In a host's own folder, half a line is usual and a file is named once. Asked again by hand, it is named again.
+            let was_named = matches!(self.destination, Destination::Only(_) | Destination::OwnOr(_));
+            if was_named || skipped_lines > 0 {
+                self.load.empty.push((
+                    format!("nothing could be read from {source}: {}", why_nothing(&first_line, has_records)),
+                    has_records,
+                ));
+            }
+            position.next *= u64::from(!was_named);
         }
         self.add(&source, position, events, skipped_lines);
         Ok(())

@@ -8,7 +8,7 @@ use evolve_learn::{Mark, Standing, need, terms};
 use super::Card;
 use crate::config::Language;
 use crate::env::Cx;
-use crate::memory::{Item, Kind, State, recurrence};
+use crate::memory::{Item, Kind, State, long_term, recurrence};
 use crate::observe::Host;
 use crate::store::{Json, Sql};
 use crate::text;
@@ -57,20 +57,26 @@ pub fn inline(text: &str, max: usize) -> String {
 pub fn entry_line(item: &Item, lang: Language) -> String {
     let lead = if item.is_observed() { " " } else { lang.pick(" Recorded fix: ", " 已记录的做法：") };
     let fix = item.content.fix().map(|fix| format!("{lead}{}", inline(fix, 320))).unwrap_or_default();
-    format!("[{}] {}{fix}", item.reference, inline(&item.content.summary, 200))
+    item.attributed(format!("[{}] {}{fix}", item.reference, inline(&item.content.summary, 200)))
 }
 
-/// It is not marked wrong, retired or withheld.
+/// It is not marked wrong, retired, superseded, withheld or suspect.
 pub fn may_be_told(item: &Item) -> bool {
-    !item.is_discredited() && !item.is_retired() && item.withheld_fix.is_none()
+    !item.is_discredited()
+        && !item.is_retired()
+        && !item.is_superseded()
+        && item.withheld_fix.is_none()
+        && !item.is_suspect()
 }
 
 impl Advice {
     /// An entry or a memory that a search found. One that stands for a lesson says what that lesson says now.
     pub fn of_item(cx: Cx, item: &Item, lang: Language) -> Result<Option<Self>> {
         let origin = item.origin.map(|origin| Item::by_key(cx.db, origin)).transpose()?;
-        let source =
-            origin.as_ref().filter(|origin| origin.is_observed() && item.workspace == origin.workspace).unwrap_or(item);
+        let stands_for = |origin: &&Item| {
+            item.workspace == origin.workspace && (origin.is_observed() || !long_term::is_approved(item))
+        };
+        let source = origin.as_ref().filter(stands_for).unwrap_or(item);
         if source.is_observed()
             && let Some(card) = Card::behind(cx.db, source.key)?
         {
@@ -81,15 +87,28 @@ impl Advice {
         Ok(is_sound.then(|| Self::as_written(cx, source, lang)))
     }
 
+    /// Like [`Self::of_item`], but a fix that was replaced gives way to the newer one.
+    pub fn up_to_date(cx: Cx, item: &Item, lang: Language) -> Result<Option<Self>> {
+        let origin =
+            item.origin.filter(|_| item.workspace == cx.ws.id).map(|origin| Item::by_key(cx.db, origin)).transpose()?;
+        Self::of_item(
+            cx,
+            recurrence::replacement(cx.db, origin.as_ref().unwrap_or(item))?.as_ref().unwrap_or(item),
+            lang,
+        )
+    }
+
     pub fn as_written(cx: Cx, item: &Item, lang: Language) -> Self {
         let key = item.origin.unwrap_or(item.key);
         let day = item.content.last_seen.max(item.content.logged);
         let days = day.map_or(OLDEST_ENTRY_DAYS, |day| (cx.today() - day).num_days().min(OLDEST_ENTRY_DAYS));
+        // A repository grades its own entries.
+        let weight = 1.0 + if item.from_repository { item.weight.min(1.0) } else { item.weight };
         Self {
             subject: format!("item {key}"),
             item: Some(key),
             line: entry_line(item, lang),
-            need: if item.kind == Kind::Memory { APPROVED } else { need(1.0 + item.weight, days) },
+            need: if item.kind == Kind::Memory { APPROVED } else { need(weight, days) },
             stamp: text::key_of(&[&item.content.summary, item.content.fix().unwrap_or_default()]),
             is_learned: false,
             last_made: None,
@@ -106,7 +125,11 @@ impl Advice {
         };
         let mut logged = recurrence::with_error(cx, card.pattern.as_slice())?;
         logged.retain(|entry| {
-            entry.workspace == cx.ws.id && may_be_told(entry) && !entry.is_unhelpful() && entry.content.fix().is_some()
+            entry.workspace == cx.ws.id
+                && (!entry.from_repository || card.standing < Standing::Tentative)
+                && may_be_told(entry)
+                && !entry.is_unhelpful()
+                && entry.content.fix().is_some()
         });
         // Who wrote down a fix knew more than the calls show.
         if let Some(entry) =
@@ -133,6 +156,7 @@ impl Advice {
         }
         if !link.is_intact(&entry) || card.is_a_bypass {
             let is_accepted = entry.withheld_fix.is_none()
+                && !entry.is_suspect()
                 && (!link.is_intact(&entry) || (holds && entry.content.suggested_action.is_some()));
             return Ok(is_accepted.then(|| written(&entry)));
         }
@@ -213,12 +237,16 @@ pub fn for_briefing(cx: Cx, audience: Audience) -> Result<Vec<Advice>> {
     for entry in Item::select(cx.db, &weighty, [cx.ws.id])? {
         let says_what_to_do = entry.kind == Kind::Learning || entry.content.fix().is_some();
         if may_be_told(&entry) && says_what_to_do && troubles.insert(entry.chain.unwrap_or(entry.key)) {
-            all.push(Advice::as_written(cx, &entry, audience.lang));
+            let advice = Advice::as_written(cx, &entry, audience.lang);
+            all.push(match recurrence::replacement(cx.db, &entry)? {
+                Some(newer) => Advice { need: advice.need, ..Advice::as_written(cx, &newer, audience.lang) },
+                None => advice,
+            });
         }
     }
     let approved = "workspace IN (?, 0) AND kind = 'memory' AND present AND content ->> 'importance' >= 1 ORDER BY key DESC LIMIT 4";
     for memory in if audience.private { Item::select(cx.db, approved, [cx.ws.id])? } else { Vec::new() } {
-        all.extend(Advice::of_item(cx, &memory, audience.lang)?);
+        all.extend(Advice::up_to_date(cx, &memory, audience.lang)?);
     }
     Ok(most_needed_first(all))
 }

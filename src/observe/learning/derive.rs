@@ -8,8 +8,8 @@ use evolve_learn::{Book, Call, Lesson, Mark, Trail, VERSION, Verdict};
 use super::{save_trail, shelf};
 use crate::clock::Instant;
 use crate::env::Cx;
-use crate::observe::Session;
 use crate::observe::facts::Facts;
+use crate::observe::{Session, habits};
 use crate::store::Sql;
 
 const CALLS_A_READ: usize = 2_000;
@@ -190,7 +190,11 @@ impl Replay<'_> {
             other_work
         });
         if !revised.is_empty() {
-            cx.db.atomically(|| revised.iter().try_for_each(|(facts, verdict)| facts.save_verdict(cx.db, verdict)))?;
+            cx.db.atomically(|| {
+                revised.iter().try_for_each(|(facts, verdict)| {
+                    facts.save_verdict(cx.db, verdict).and_then(|()| habits::tally_again(cx.db, facts.mark.session))
+                })
+            })?;
         }
         other_work
     }

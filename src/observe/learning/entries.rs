@@ -9,7 +9,7 @@ use crate::config::Language;
 use crate::env::Cx;
 use crate::memory::entry::{Amendment, Writer};
 use crate::memory::observed::{self, BYPASS, OBSERVED};
-use crate::memory::{Content, Item, Kind, Priority, State, language, recurrence};
+use crate::memory::{Content, Item, Kind, Priority, State, language, mirror, recurrence};
 use crate::store::Sql;
 use crate::text;
 
@@ -96,7 +96,13 @@ fn predecessor(cx: Cx, card: &Card) -> Result<Predecessor> {
         Item::select(cx.db, &format!("workspace = ? AND pattern_key = ? AND {is_free}"), (cx.ws.id, pattern_key(card)))?
             .pop()
     {
-        return Ok(Predecessor::Ours(Box::new(ours)));
+        // A teammate's evolve may have written it, and so may anyone else.
+        let says_the_same = [Language::En, Language::Zh].into_iter().any(|lang| *card.words(lang) == words_of(&ours));
+        return Ok(if ours.from_repository && !says_the_same {
+            Predecessor::Theirs
+        } else {
+            Predecessor::Ours(Box::new(ours))
+        });
     }
     let mut alike = recurrence::with_error(cx, card.pattern.as_slice())?;
     alike.retain(|entry| entry.workspace == cx.ws.id && !(entry.is_observed() && entry.content.pattern_key.is_some()));
@@ -200,7 +206,8 @@ fn update(cx: Cx, writer: &Writer, written: &Written, card: Option<&Card>, lang:
         }
         _ => {}
     }
-    if amendment == Amendment::default() {
+    if amendment == Amendment::default() || entry.file.as_ref().is_some_and(|file| mirror::is_conflicted(file.as_ref()))
+    {
         return Ok(());
     }
     let amended = writer.amend(&entry, &amendment)?;

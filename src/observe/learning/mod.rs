@@ -10,7 +10,7 @@ use anyhow::Result;
 use evolve_learn::{Book, Call, Fault, Lesson, News, Outcome, Trail, Verdict, terms};
 
 pub use derive::{catch_up_if_quick, is_outdated, mark_outdated, mark_stale};
-pub use shelf::{Card, expire};
+pub use shelf::{Card, expire, forget_sessions};
 
 use super::facts::Facts;
 use super::{Attempt, Finish, Session, ToolCall};
@@ -114,6 +114,12 @@ pub fn catch_up(cx: Cx) -> Result<Vec<String>> {
     let written =
         if cx.ws.files == cx.ws.root && !cx.ws.root.is_dir() { Vec::new() } else { entries::keep_in_step(cx)? };
     sightings::note(cx).map(|()| written)
+}
+
+/// Derives every outcome and lesson from the stored calls again, and writes no file.
+pub fn derive_again(cx: Cx) -> Result<()> {
+    mark_stale(cx, crate::clock::Instant::UNIX_EPOCH + chrono::TimeDelta::days(1))?;
+    if is_outdated(cx)? { Ok(()) } else { derive::catch_up(cx) }
 }
 
 /// The confirmed lesson for a failed call's error.

@@ -175,6 +175,27 @@ pub fn save(cx: Cx, lesson: &Lesson) -> Result<()> {
         .try_for_each(|term| cx.db.run("INSERT INTO lesson_terms VALUES (?, ?)", (term, id)).map(drop))
 }
 
+/// Takes what these sessions showed out of the lessons. Their cards and terms are gone until they are derived again.
+pub fn forget_sessions(db: &Connection, sessions: &[i64]) -> Result<()> {
+    let sql = "SELECT id, body FROM lessons WHERE workspace IN (SELECT workspace FROM sessions WHERE key IN (SELECT value FROM json_each(?)))";
+    for (id, body) in db.rows(sql, [Json(sessions)], |row| <(i64, String)>::try_from(row))? {
+        let Some(mut lesson) = readable(&body) else { continue };
+        let before = lesson.episodes.len();
+        lesson.rewind(|mark| sessions.contains(&mark.session));
+        if lesson.episodes.is_empty() {
+            db.run("DELETE FROM lessons WHERE id = ?", [id])?;
+        } else if lesson.episodes.len() < before {
+            db.run("DELETE FROM lesson_terms WHERE lesson = ?", [id])?;
+            db.run("UPDATE lessons SET body = ?, card = '{}' WHERE id = ?", (Json(&lesson), id))?;
+            db.run(
+                "UPDATE learning SET version = 0 WHERE workspace = (SELECT workspace FROM lessons WHERE id = ?)",
+                [id],
+            )?;
+        }
+    }
+    Ok(())
+}
+
 /// Forgets what is left of calls that have expired. A confirmed lesson stays, like an entry.
 pub fn expire(cx: Cx, oldest: Instant) -> Result<()> {
     let idle = "DELETE FROM trails WHERE session IN (SELECT key FROM sessions WHERE workspace = ? AND last_active < ?)";

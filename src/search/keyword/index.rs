@@ -20,6 +20,9 @@ const TABLES: &str = "
 /// Each write to FTS5 makes a segment that must be merged later, so fewer items than this wait in a plain table.
 const WORTH_A_SEGMENT: usize = 32;
 
+/// Items that are indexed in one transaction.
+const BATCH: usize = 2_000;
+
 /// An item's row in FTS5. It carries the item's rough length, so that the first ranking needs no other table.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Posting(pub i64);
@@ -57,32 +60,35 @@ fn is_due(db: &Connection) -> Result<bool> {
 
 /// Indexes what changed since the last search, and creates the index if it is missing.
 pub fn catch_up(db: &Connection) -> Result<()> {
-    let some = || {
-        if !exists(db)? {
-            reset(db)?;
-        }
-        let items = Item::select(db, "NOT indexed LIMIT 2000", [])?;
-        let fresh = describe(db, &items)?;
-        let waiting = db.count("SELECT count(*) FROM keyword_recent", [])? as usize;
-        if waiting + fresh.len() < WORTH_A_SEGMENT { keep_aside(db, fresh) } else { list(db, fresh) }?;
-        Ok(items.len())
-    };
-    while is_due(db)? && db.atomically(some)? == 2_000 {}
+    while is_due(db)? && db.atomically(|| index(db, &format!("NOT indexed LIMIT {BATCH}")))? == BATCH {}
     Ok(())
+}
+
+/// As much of that as a hook has time for: one batch of what it may recall in this workspace.
+pub fn catch_up_lessons(db: &Connection, workspace: i64) -> Result<()> {
+    let due = format!("NOT indexed AND +workspace IN ({workspace}, 0) AND +kind != 'note'");
+    if exists(db)? && db.value::<bool>(&format!("SELECT 1 FROM items WHERE {due}"), [])?.is_none() {
+        return Ok(());
+    }
+    db.atomically(|| index(db, &format!("{due} ORDER BY key DESC LIMIT {BATCH}"))).map(drop)
+}
+
+/// Returns how many items matched the condition.
+fn index(db: &Connection, condition: &str) -> Result<usize> {
+    if !exists(db)? {
+        reset(db)?;
+    }
+    let items = Item::select(db, condition, [])?;
+    let fresh = describe(db, &items)?;
+    let waiting = db.count("SELECT count(*) FROM keyword_recent", [])? as usize;
+    if waiting + fresh.len() < WORTH_A_SEGMENT { keep_aside(db, fresh) } else { list(db, fresh) }?;
+    Ok(items.len())
 }
 
 /// Indexes a new item within the caller's transaction, unless the whole index is still to be built.
 /// It leaves FTS5 alone, so that damage there cannot fail that transaction.
 pub fn add(db: &Connection, item: &Item) -> Result<()> {
     if exists(db)? { keep_aside(db, describe(db, std::slice::from_ref(item))?) } else { Ok(()) }
-}
-
-/// Takes the words of erased text off the disk: old index segments and the write-ahead log hold them.
-/// False if a reader kept the log from being emptied.
-pub fn purge(db: &Connection) -> Result<bool> {
-    catch_up(db)?;
-    db.execute_batch("INSERT INTO keywords (keywords) VALUES ('optimize');")?;
-    Ok(db.count("PRAGMA wal_checkpoint(TRUNCATE)", [])? == 0)
 }
 
 /// Empties the index and queues every item for it.

@@ -13,7 +13,7 @@ use std::rc::Rc;
 use anyhow::Result;
 use rusqlite::Connection;
 
-pub use index::{add, catch_up, purge, reset};
+pub use index::{add, catch_up, catch_up_lessons, reset};
 pub use likeness::likeness;
 
 use super::{Filter, in_one_snapshot};

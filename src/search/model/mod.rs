@@ -103,8 +103,14 @@ impl Models {
         Ok(embedder)
     }
 
-    /// Really embeds a text, and returns the vector's length.
+    /// Reads the model's files against their checksums, really embeds a text, and returns the vector's length.
     pub fn check(&self, env: &Env) -> Result<usize> {
+        let settings = &env.config().embedding;
+        if settings.provider == Provider::Local
+            && let Some(folder) = hub::on_disk(&settings.model)?
+        {
+            hub::damaged(&settings.model, &folder, true);
+        }
         Ok(self.embedder(env, self.patience)?.embed(&["ready".to_owned()])?.remove(0).len())
     }
 
@@ -135,10 +141,19 @@ pub(super) fn give_back_free_memory() {
 }
 
 fn local_folder(env: &Env, model: &str, patience: Patience) -> Result<std::path::PathBuf> {
-    if let Some(folder) = hub::on_disk(model)? {
+    let folder = hub::on_disk(model)?;
+    let damaged = folder.iter().flat_map(|folder| hub::damaged(model, folder, false)).next();
+    if let Some(folder) = folder.filter(|_| damaged.is_none()) {
         return Ok(folder);
     }
     let db = env.store.connect()?;
+    let damage = damaged.map(|file| format!("{} is damaged: its checksum is wrong", file.display()));
+    if let Some(damage) = &damage {
+        // Vectors may have been made with it.
+        super::backlog::suspect_vectors(&db);
+        anyhow::ensure!(patience == Patience::Wait && hub::is_a_name(model), "{damage}");
+        tracing::warn!("{damage}; downloading it again");
+    }
     if patience == Patience::Hurry {
         let problem = db.setting(PROBLEM_SETTING)?.filter(|problem| !problem.is_empty());
         bail!(problem.unwrap_or_else(|| format!(
@@ -147,7 +162,8 @@ fn local_folder(env: &Env, model: &str, patience: Patience) -> Result<std::path:
         )));
     }
     db.set_setting(PROBLEM_SETTING, "")?;
-    hub::download(env, model).with_context(|| format!("cannot download the model {model}")).or_else(|error| {
+    let lead = damage.map(|damage| format!("{damage}; ")).unwrap_or_default();
+    hub::download(env, model).with_context(|| format!("{lead}cannot download the model {model}")).or_else(|error| {
         db.set_setting(PROBLEM_SETTING, &format!("{error:#}"))?;
         Err(error)
     })

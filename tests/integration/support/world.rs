@@ -44,6 +44,27 @@ impl World {
         world
     }
 
+    /// The workspace is a git repository that has a `.learnings/`, and that nobody has named.
+    pub fn in_a_clone() -> Self {
+        let world = Self::new().with_variable("EVOLVE_WORKSPACE", "");
+        world.write(".learnings/ERRORS.md", "# Errors\n");
+        world.git(&["init", "--initial-branch=main"]);
+        world.commit();
+        world
+    }
+
+    /// Runs git in the workspace. It may fail, as a merge does.
+    pub fn git(&self, arguments: &[&str]) -> String {
+        let mut git = Command::new("git");
+        git.args(["-c", "user.name=test", "-c", "user.email=test@example.com"]).args(arguments);
+        Run::of(git.current_dir(&self.workspace).env("HOME", &self.home).env("GIT_CONFIG_NOSYSTEM", "1"), "").stdout
+    }
+
+    pub fn commit(&self) {
+        self.git(&["add", "-A"]);
+        assert!(self.git(&["commit", "-m", "work"]).contains("work"));
+    }
+
     /// Sets a variable for every command.
     pub fn with_variable(mut self, name: &str, value: impl Into<OsString>) -> Self {
         self.variables.insert(name.to_owned(), value.into());
@@ -100,6 +121,14 @@ impl World {
         let files = walkdir::WalkDir::new(&self.home).sort_by_file_name().into_iter().flatten();
         let found = files.filter(|file| holds(file.path()));
         found.map(|file| file.path().strip_prefix(&self.home).unwrap().display().to_string()).collect()
+    }
+
+    /// Searches every byte under the scratch HOME, in any case, apart from the hosts' transcripts.
+    #[track_caller]
+    pub fn assert_nowhere(&self, text: &str) {
+        let mut files = [self.files_with(text), self.files_with(&text.to_lowercase())].concat();
+        files.retain(|file| !file.ends_with(".jsonl"));
+        assert_eq!(files, [""; 0], "{text}");
     }
 
     /// The binary in this world, for a test that changes more before [`Run::of`].

@@ -5,6 +5,7 @@ mod hosts;
 mod lessons;
 mod life;
 mod outcomes;
+mod secrets;
 mod shell;
 mod story;
 mod tools;
