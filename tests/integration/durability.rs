@@ -295,6 +295,12 @@ fn oversized_input_is_refused_under_a_memory_cap() {
     );
 }
 
+fn ruin_database_from(world: &World, first_byte: usize) {
+    let mut bytes = world.bytes(world.evolve_home.join("evolve.db"));
+    bytes[first_byte..].fill(0x5a);
+    world.write(world.evolve_home.join("evolve.db"), &bytes);
+}
+
 #[test]
 fn a_loss_is_told_by_the_nightly_review_that_follows_another() {
     let world = World::new();
