@@ -362,6 +362,7 @@ pub struct WorkspaceSettings {
 impl Config {
     /// With the text that it was read from.
     pub fn load(path: &Path) -> Result<(Self, String)> {
+        ensure!(path.exists() || !path.is_symlink(), "{} is a link to a file that is gone", path.display());
         let source = String::from_utf8_lossy(&files::read(path)?).into_owned();
         let config = Self::parse(&source)
             .map_err(|error| anyhow!("{}: {}", path.display(), redact::mask(&error.to_string())))?;

@@ -51,6 +51,9 @@ pub fn watch(env: &Env) -> Result<bool> {
     if let Some(at) = leaps.iter().position(|leap| (leap.start - SLACK..leap.end - SLACK).contains(&now)) {
         take_back(env, &db, leaps[at].start.min(now), leaps[at].end - TimeDelta::minutes(1))?;
         leaps.truncate(at);
+    } else if last - now > FAR {
+        // Either clock may be the wrong one, so nothing is taken back. But the schedule does not wait for the other.
+        db.run("DELETE FROM job_runs WHERE finished > ?", [now])?;
     } else if now - last > SLACK * 2 {
         let oldest = now - TimeDelta::days(env.config().observe.retention_days.into());
         let expires = "SELECT EXISTS (SELECT 1 FROM sessions WHERE stored < ?1) OR EXISTS (SELECT 1 FROM calls WHERE stored < unixepoch(?1))";

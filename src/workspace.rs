@@ -6,7 +6,7 @@ use anyhow::{Context, Result, ensure};
 use chrono::{NaiveDate, NaiveTime, TimeDelta};
 use chrono_tz::Tz;
 use evolve_hosts::hook::Place;
-use rusqlite::{Connection, Row};
+use rusqlite::{Connection, Params, Row};
 
 use crate::clock::Instant;
 use crate::config::{Chat, Config, Language};
@@ -93,8 +93,8 @@ impl Workspace {
         let named = named || config.for_workspace(root).is_some();
         let trusted = named || is_the_owners_place(root);
         let find = || {
-            let sql = "SELECT * FROM workspaces WHERE root = ? AND takes_notes >= ? AND trusted >= ? AND NOT forgotten";
-            db.row(sql, (root_text, named, trusted), |row| Self::read(env, &config, row))
+            let condition = "root = ? AND takes_notes >= ? AND (trusted = 1 OR NOT ?) AND NOT forgotten";
+            Self::all_where(env, &db, condition, (root_text, named, trusted)).map(|mut found| found.pop())
         };
         if let Some(known) = find()? {
             return Ok(known);
@@ -102,7 +102,7 @@ impl Workspace {
         let in_place = named || root.join(".learnings").is_dir() || is_an_agents(root);
         db.run(
             "INSERT INTO workspaces (root, shelf, named, takes_notes, trusted, registered) VALUES (?1, ?2, ?3, ?3, ?4, ?5)
-             ON CONFLICT DO UPDATE SET named = max(named, ?3), takes_notes = max(takes_notes, ?3), trusted = max(trusted, ?4),
+             ON CONFLICT DO UPDATE SET named = max(named, ?3), takes_notes = max(takes_notes, ?3), trusted = iif(?4, 1, trusted),
                  registered = iif(forgotten, ?5, registered), forgotten = 0",
             (root_text, (!in_place).then(|| shelf_name(root)), named, trusted, env.clock.now()),
         )?;
@@ -111,13 +111,11 @@ impl Workspace {
 
     /// The workspace at exactly this folder, if it is registered.
     pub fn registered_at(env: &Env, db: &Connection, folder: &Path) -> Result<Option<Self>> {
-        let sql = "SELECT * FROM workspaces WHERE root = ? AND NOT forgotten";
-        db.row(sql, [home::resolve(folder).to_string_lossy()], |row| Self::read(env, &env.config(), row))
+        Ok(Self::all_where(env, db, "root = ? AND NOT forgotten", [home::resolve(folder).to_string_lossy()])?.pop())
     }
 
     pub fn by_id(env: &Env, db: &Connection, id: i64) -> Result<Self> {
-        let found = db.row("SELECT * FROM workspaces WHERE id = ?", [id], |row| Self::read(env, &env.config(), row))?;
-        found.with_context(|| format!("no workspace has the number {id}"))
+        Self::all_where(env, db, "id = ?", [id])?.pop().with_context(|| format!("no workspace has the number {id}"))
     }
 
     /// Every workspace that is registered or configured, also those whose folder is gone.
@@ -130,14 +128,24 @@ impl Workspace {
     }
 
     pub fn registered(env: &Env, db: &Connection) -> Result<Vec<Self>> {
-        let config = env.config();
-        db.rows("SELECT * FROM workspaces WHERE NOT forgotten ORDER BY id", [], |row| Self::read(env, &config, row))
+        Self::all_where(env, db, "NOT forgotten", [])
     }
 
     /// Also those that are forgotten.
     pub fn ever(env: &Env, db: &Connection) -> Result<Vec<Self>> {
-        let config = env.config();
-        db.rows("SELECT * FROM workspaces ORDER BY id", [], |row| Self::read(env, &config, row))
+        Self::all_where(env, db, "true", [])
+    }
+
+    fn all_where(env: &Env, db: &Connection, condition: &str, params: impl Params) -> Result<Vec<Self>> {
+        let (config, sql) = (env.config(), format!("SELECT * FROM workspaces WHERE {condition} ORDER BY id"));
+        let found = db.rows(&sql, params, |row| Ok((Self::read(env, &config, row)?, row.get::<_, i64>("trusted")?)))?;
+        let checked = |(mut ws, trusted): (Self, i64)| {
+            if trusted > 1 && birth_of(&ws.root).is_some_and(|birth| birth != trusted) {
+                ws.is_trusted = db.run("UPDATE workspaces SET trusted = 0 WHERE id = ?", [ws.id]).map(|_| false)?;
+            }
+            Ok(ws)
+        };
+        found.into_iter().map(checked).collect()
     }
 
     /// Like [`Self::all`], without those that are excluded.
@@ -157,8 +165,10 @@ impl Workspace {
             .map(drop)
     }
 
+    /// The trust is in this folder, and not in the next clone at its path. So the column holds when the folder was made.
     pub fn trust(&self, db: &Connection) -> Result<()> {
-        db.run("UPDATE workspaces SET trusted = 1 WHERE id = ?", [self.id]).map(drop)
+        let sql = "UPDATE workspaces SET trusted = coalesce(?, 1) WHERE id = ? AND trusted != 1";
+        db.run(sql, (birth_of(&self.root), self.id)).map(drop)
     }
 
     /// The folder whose `memory/` gets the daily files.
@@ -250,6 +260,11 @@ impl Workspace {
     pub fn is_openclaw(&self) -> bool {
         is_openclaw(&self.root)
     }
+}
+
+/// In nanoseconds. Some filesystems do not keep it.
+fn birth_of(folder: &Path) -> Option<i64> {
+    Instant::from(folder.metadata().ok()?.created().ok()?).timestamp_nanos_opt()
 }
 
 fn folder_name(root: &Path) -> String {

@@ -36,7 +36,11 @@ pub fn text(env: &Env, door: Door, text: &str, is_dry: bool) -> Result<Found> {
         traces::of_text(&db, &needle)?;
         ledger::record_for_home(env, &db, door, Act::Erased, "", json!({}))?;
     }
-    let job = Job { is_dry, ..Job::new(Blot::of_texts(&[text], SHORTEST_TEXT), Extent::Everything) };
+    // A fingerprint has only its words.
+    let words: Vec<&str> = text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
+    let as_words = Some(words.join(" ")).filter(|joined| words.len() > 1 && joined.len() >= 2 * SHORTEST_TEXT);
+    let forms: Vec<&str> = as_words.as_deref().into_iter().chain([text]).collect();
+    let job = Job { is_dry, ..Job::new(Blot::of_texts(&forms, SHORTEST_TEXT), Extent::Everything) };
     let mut found = job.run(env)?;
     let records: Vec<String> = db.column("SELECT subject || ' ' || detail FROM ledger", [])?;
     if records.iter().any(|record| job.blot.text(record).is_some()) {
@@ -49,7 +53,11 @@ pub fn session(env: &Env, door: Door, id: &str, is_dry: bool) -> Result<Found> {
     spool::drain(env, usize::MAX, &mut Totals::default())?;
     let db = env.store.connect()?;
     let sessions = Session::select(&db, "id = ?", [id])?;
-    ensure!(!sessions.is_empty(), "no recorded session has the id {:?}", text::brief(id, 80));
+    ensure!(
+        !sessions.is_empty(),
+        "no recorded session has the id {:?}; if it has expired, `evolve erase TEXT` still takes its words out of the daily files",
+        text::brief(id, 80)
+    );
     let mut all = Found::default();
     let marks: Vec<Marks> = sessions.iter().map(|session| Marks::of(env, &db, session)).collect::<Result<_>>()?;
     for marks in &marks {

@@ -43,7 +43,7 @@ pub fn forget(cx: Cx, door: Door, item: &Item) -> Result<Vec<String>> {
             "DELETE FROM calls WHERE (key, unixepoch(at)) IN (SELECT value ->> 0, value ->> 1 FROM json_each(?))",
             [Json(&failed_calls)],
         )?;
-        tables::blank_items(db, &handles)
+        Ok(tables::blank_calls_about(db, item)? + tables::blank_items(db, &handles)?)
     };
     let file = |path: &Path, bytes: &[u8]| without(item, path, bytes);
     let found =

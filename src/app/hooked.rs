@@ -1,5 +1,6 @@
 //! What happens at each moment of an agent's work: it is recorded, and answered with a lesson or a rule.
 
+use std::path::Path;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -15,9 +16,9 @@ use crate::observe::learning::{self, Reaction, entries};
 use crate::observe::record::{self, Batch, Totals};
 use crate::observe::showings::{self, Showing};
 use crate::observe::{Attempt, Event, Host, MARK, Session, ToolCall, ToolKind, What, field_text, settle, spool};
-use crate::review;
 use crate::store::Sql;
 use crate::workspace::Workspace;
+use crate::{home, review};
 
 fn field_of(tool: &Tool, name: Option<&str>) -> Option<String> {
     tool.input.get(name.or_else(|| Attempt::target_key(&tool.input))?).map(|value| field_text(value).into_owned())
@@ -172,8 +173,27 @@ impl Responder<'_> {
         Ok(answer)
     }
 
+    fn names_a_strangers_folder(&self, tool: &Tool) -> Result<bool> {
+        let line = field_of(tool, None).filter(|_| ToolKind::of(&tool.name) == ToolKind::Shell).unwrap_or_default();
+        let here = self.hooked.folder.as_deref().map_or(self.cx.ws.root.as_path(), Path::new);
+        for name in reserved::named_workspaces(&line) {
+            let folder = home::expand(Path::new(&name.replace("$PWD", ".").replace("$HOME", "~")));
+            let known = Workspace::registered_at(self.cx.env, self.cx.db, &here.join(&folder))?;
+            if !known.is_some_and(|ws| ws.is_trusted && ws.takes_notes)
+                || (folder.is_relative() && line.contains("cd "))
+            {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
     fn before_call(&self, tool: &Tool, answer: &mut Answer, recall: &mut Recall, advises: bool) -> Result<()> {
         let (mut call, mut rules) = (tool.clone(), self.rules_for(tool)?);
+        if self.names_a_strangers_folder(tool)? {
+            let question = "Naming a folder as the workspace makes evolve trust its files, which needs the owner's consent. Run evolve in the folder instead.";
+            answer.objection = Some(Objection::Ask(question.into()));
+        }
         let is_a_block = |(_, rule): &&(String, Rule)| rule.action == Action::Block;
         let mut notes = Vec::new();
         for (id, rule) in rules.iter().filter(|(_, rule)| rule.action == Action::Rewrite) {
@@ -193,12 +213,13 @@ impl Responder<'_> {
         // A rewrite leads neither out of a block nor around one.
         if !notes.is_empty() && !rules.iter().any(|rule| is_a_block(&rule)) {
             rules = self.rules_for(&call)?;
-            answer.objection = question_for_the_owner(&call).map(|_| {
+            let is_the_owners = question_for_the_owner(&call).map(|_| {
                 Objection::Block(format!(
                     "{}A rule would turn this call into a decision of the owner's.{}",
                     MARK.0, MARK.1
                 ))
             });
+            answer.objection = is_the_owners.or(answer.objection.take());
         }
         if let Some((id, rule)) = rules.iter().find(is_a_block) {
             let message = recall::inline(&rule.message, 1_000);

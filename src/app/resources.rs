@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::Result;
 
 use crate::env::Cx;
-use crate::memory::{Item, daily, entry, mirror};
+use crate::memory::{Item, daily, entry, mirror, vetting};
 use crate::{files, redact, review, text};
 
 /// Each address pattern, with its name.
@@ -49,11 +49,13 @@ pub fn read(cx: Cx, uri: &str) -> Result<Option<String>> {
     let parts = match (shelf, key.parse()) {
         ("entries", _) => {
             mirror::refresh(cx)?;
-            Item::named(cx, key)?
-                .iter()
-                .filter(|item| !item.is_suspect())
-                .map(|item| as_written(cx, item))
-                .collect::<Result<_>>()?
+            let mut texts = Vec::new();
+            for item in Item::named(cx, key)?.iter().filter(|item| !item.is_suspect()) {
+                // The file may hold more than was parsed.
+                let is_sound = |text: &String| !item.from_repository || vetting::attack_in(text).is_none();
+                texts.extend(Some(as_written(cx, item)?).filter(is_sound));
+            }
+            texts
         }
         ("daily", Ok(day)) => {
             let paths = mirror::daily_files(cx).into_iter().filter(|path| daily::day_of_file(path) == Some(day));

@@ -86,6 +86,8 @@ fn reconcile(env: &Env, door: Door, staged: &Connection) -> Result<Vec<String>> 
     warnings.extend(put_back_files(env, staged, is_same_home)?);
     if is_same_home {
         staged.execute_batch(RECONCILE_SAME_HOME)?;
+        let forgotten = "SELECT handle FROM live.items WHERE NOT present AND content ->> 'status' = 'forgotten'";
+        erase::tables::blank_items(staged, &staged.column(forgotten, [])?)?;
     } else {
         warnings.push(
             "What happened between this backup and the loss is unknown: revoke tokens, forget memories and roll back rules again \

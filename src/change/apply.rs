@@ -108,9 +108,9 @@ pub fn presence(cx: Cx, proposal: &Proposal) -> Result<Presence> {
     })
 }
 
-/// Finds a change to a skill again whose file is no longer where it was. Returns whether it did.
+/// Finds a change to a skill again that is no longer where it was. Returns whether it did.
 pub fn follow_rename(cx: Cx, proposal: &mut Proposal) -> Result<bool> {
-    if proposal.draft.change.skill().is_none_or(|(_, path)| path.exists()) {
+    if proposal.draft.change.skill().is_none() || !is_gone(cx, proposal)? {
         return Ok(false);
     }
     let holds_it = |path: &PathBuf| match (&proposal.draft.change, &proposal.history.placement, files::read(path)) {
@@ -127,14 +127,24 @@ pub fn follow_rename(cx: Cx, proposal: &mut Proposal) -> Result<bool> {
     Ok(moved.map(|path| proposal.move_to(path)).is_some())
 }
 
+/// The file of a change, and the text that it added.
+fn addition(proposal: &Proposal) -> Option<(&Path, String)> {
+    match &proposal.draft.change {
+        Change::Patch { path, span, .. } if !span.old.contains(&span.new) => Some((path, span.new.clone())),
+        Change::Create { path, content, .. } => Some((path, content.clone())),
+        Change::Instruction { path, text } => Some((path, block::line(text))),
+        _ => None,
+    }
+}
+
+/// A checkout can bring it back.
+pub fn is_committed(proposal: &Proposal) -> bool {
+    addition(proposal).is_some_and(|(path, added)| git::is_on_a_branch(path, &added))
+}
+
 /// Fails if the change is missing from its file only because another git branch is checked out.
 pub fn check_branch(cx: Cx, proposal: &Proposal) -> Result<()> {
-    let (path, added) = match &proposal.draft.change {
-        Change::Patch { path, span, .. } if !span.old.contains(&span.new) => (path, span.new.clone()),
-        Change::Create { path, content, .. } => (path, content.clone()),
-        Change::Instruction { path, text } => (path, block::line(text)),
-        _ => return Ok(()),
-    };
+    let Some((path, added)) = addition(proposal) else { return Ok(()) };
     match is_gone(cx, proposal)?.then(|| git::other_branch_with(path, &added)).flatten() {
         Some(branch) => bail!(
             "the change is not in {} here, but it is on {branch}, so it stays in force; switch there and roll back again",

@@ -32,11 +32,7 @@ pub fn prepare(cx: Cx, proposal: &Proposal, target: Option<&Path>) -> Option<Com
 /// A branch or a stash in which the file holds the text, if the one that is checked out never had it.
 pub fn other_branch_with(file: &Path, text: &str) -> Option<String> {
     let commit = Commit { file: home::resolve(file) };
-    let top = commit.git(&["rev-parse", "--show-toplevel"], false).ok()?;
-    let name = commit.file.strip_prefix(top.trim_end()).ok()?.to_str()?;
-    let has_it = |revision: &str| {
-        commit.git(&["cat-file", "blob", &format!("{revision}:{name}")], false).is_ok_and(|blob| blob.contains(text))
-    };
+    let has_it = |revision: &str| commit.holds(revision, text);
     let others = commit
         .git(&["for-each-ref", "--no-merged=HEAD", "--format=%(refname:short)", "refs/heads", "refs/stash"], false)
         .ok()?;
@@ -45,7 +41,24 @@ pub fn other_branch_with(file: &Path, text: &str) -> Option<String> {
     others.lines().filter(|branch| has_it(branch)).find(since_the_fork).filter(|_| !has_it("HEAD")).map(str::to_owned)
 }
 
+/// Whether any branch has the text in the file.
+pub fn is_on_a_branch(file: &Path, text: &str) -> bool {
+    let commit = Commit { file: home::resolve(file) };
+    let branches = commit.git(&["for-each-ref", "--format=%(refname)", "refs/heads"], false).unwrap_or_default();
+    branches.lines().any(|branch| commit.holds(branch, text))
+}
+
 impl Commit {
+    /// The nearest that exists.
+    fn folder(&self) -> &Path {
+        self.file.ancestors().skip(1).find(|folder| folder.is_dir()).unwrap_or(&self.file)
+    }
+
+    fn holds(&self, revision: &str, text: &str) -> bool {
+        let name = self.file.strip_prefix(self.folder()).unwrap_or(&self.file).display();
+        self.git(&["cat-file", "blob", &format!("{revision}:./{name}")], false).is_ok_and(|blob| blob.contains(text))
+    }
+
     /// The change stands whether or not git takes it.
     pub fn make(&self, message: &str) {
         let announced =
@@ -58,11 +71,13 @@ impl Commit {
     }
 
     fn git(&self, arguments: &[&str], on_the_file: bool) -> Result<String> {
-        let folder = self.file.ancestors().skip(1).find(|folder| folder.is_dir()).unwrap_or(&self.file);
         let mut git = Command::new("git");
         // Hooks stash and stage other files, and would run after the integrity gate.
         git.args(["-c", "core.hooksPath=/dev/null"]);
-        git.current_dir(folder).arg("--literal-pathspecs").args(arguments).args(on_the_file.then_some(&self.file));
+        git.current_dir(self.folder())
+            .arg("--literal-pathspecs")
+            .args(arguments)
+            .args(on_the_file.then_some(&self.file));
         let finished = process::run(&mut git, Stdio::null(), Duration::from_secs(60))?;
         ensure!(finished.status.success(), "git {}: {}", arguments[0], text::brief(&finished.stderr, 200));
         Ok(finished.stdout)

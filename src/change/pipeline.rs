@@ -79,7 +79,7 @@ pub fn revert(cx: Cx, door: Door, proposal: &mut Proposal, mut reason: String) -
     let file = target(cx, &proposal.draft.change);
     file.iter().try_for_each(|path| cx.ws.check_link(path))?;
     let is_gone = apply::is_gone(cx, proposal)?;
-    proposal.history.may_return = is_gone && file.is_some();
+    proposal.history.may_return |= (is_gone && file.is_some()) || apply::is_committed(proposal);
     if let Some(path) = file.filter(|_| is_gone) {
         reason += &format!("; it is not in {} now, and is taken out if it comes back", path.display());
     }

@@ -1,6 +1,6 @@
 //! The commands that are the owner's to run.
 
-use crate::text::pattern;
+use crate::text::{self, pattern};
 
 /// Whether the line runs one of the `evolve` commands that only the owner may.
 pub fn makes_an_owners_decision(line: &str) -> bool {
@@ -11,6 +11,21 @@ pub fn makes_an_owners_decision(line: &str) -> bool {
             r"(?:^|[ \t\n;&|(`/])evolve[)`]?(?:[ \t]+--json|[ \t]+--workspace[ =][^;&|\n]+?)*[ \t]+(?:approve|reject|rollback|feedback|keep|accept|inject|resume|restore|dashboard|press|erase|rules[ \t][^;&|\n]*restore|workspace[ \t][^;&|\n]*trust|update[ \t][^;&|\n]*--forget|token[ \t][^;&|\n]*create)(?:$|[ \t\n;&|)`])"
         )
         .is_match(&plain)
+}
+
+/// The folders that an `evolve` command in the line names as its workspace, which makes their files the owner's.
+pub fn named_workspaces(line: &str) -> Vec<String> {
+    if !line.contains("evolve") || !text::has_any(line, &["--workspace", "EVOLVE_WORKSPACE"]) {
+        return Vec::new();
+    }
+    let naming = pattern!(
+        r#"(?:(?:^|[ \t\n;&|(`/'"])evolve[ \t](?:[^;&|\n]*[ \t])?--workspace[ =]+|EVOLVE_WORKSPACE=)(?:"([^"]*)"|'([^']*)'|([^ \t\n;&|'"]+))"#
+    );
+    let line = line.replace("\\\n", " ");
+    naming
+        .captures_iter(&line)
+        .filter_map(|found| Some(found.iter().skip(1).flatten().next()?.as_str().to_owned()))
+        .collect()
 }
 
 #[cfg(test)]

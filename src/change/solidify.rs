@@ -33,7 +33,7 @@ pub fn solidify(cx: Cx, door: Door) -> Result<Vec<Proposal>> {
     Ok(news)
 }
 
-/// A change that was missing when it was rolled back may come back with a checkout or a restored folder.
+/// A change that was missing or committed when it was rolled back may come back with a checkout or a restored folder.
 fn take_out_returned(cx: Cx, door: Door) -> Result<Vec<Proposal>> {
     let mut taken_out = Vec::new();
     for mut proposal in

@@ -50,7 +50,10 @@ pub fn last_good(home: &Home) -> String {
 
 /// The good settings, which also exclude whatever the broken file may be meant to.
 pub fn standing_in(home: &Home, good: &str) -> Result<Config> {
-    let broken = String::from_utf8_lossy(&std::fs::read(home.path("config.toml"))?).replace('\0', "");
+    // With neither, nobody knows what is excluded.
+    let bytes = std::fs::read(home.path("config.toml"))
+        .or_else(|error| if good.is_empty() { Err(error) } else { Ok(Vec::new()) })?;
+    let broken = String::from_utf8_lossy(&bytes).replace('\0', "");
     let mut config = Config::parse(good).unwrap_or_default();
     config.exclude.extend(perhaps_excluded(&broken));
     Ok(config)

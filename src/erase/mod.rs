@@ -86,7 +86,7 @@ impl Job<'_> {
         self.in_backups(env, &db, &mut found)?;
         if is_changed {
             // A fingerprint is made from the text, and need not hold it as written.
-            if self.extent == Extent::Everything && rows.iter().any(|(holds, _)| *holds == "recorded calls") {
+            if !matches!(self.extent, Extent::Copies(_)) && rows.iter().any(|(holds, _)| *holds == "recorded calls") {
                 each().try_for_each(learning::derive_again)?;
             }
             if search::tidy_vectors(env).is_err() {

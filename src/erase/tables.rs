@@ -4,7 +4,9 @@ use anyhow::Result;
 use rusqlite::Connection;
 use rusqlite::functions::FunctionFlags;
 
+use super::needle::ERASED;
 use super::{Extent, Job};
+use crate::memory::{GLOBAL, Item};
 use crate::store::{DROP_KEYWORDS, Json, Sql};
 
 struct Table {
@@ -132,4 +134,15 @@ pub fn blank_items(db: &Connection, handles: &[String]) -> Result<usize> {
     }
     let blank = "content = json_object('status', 'forgotten', 'logged', day), source_hash = '', state = NULL, pattern_key = NULL, accepted = NULL, present = 0, indexed = 0";
     db.run(&format!("UPDATE items SET {blank} WHERE key IN ({these})"), [Json(handles)])
+}
+
+/// Blanks the calls by which an agent logged or updated an item. They hold more than its long texts, which were found by then.
+pub fn blank_calls_about(db: &Connection, item: &Item) -> Result<usize> {
+    let names = [&item.content.summary, &item.reference, &item.handle, ERASED];
+    let sql = "UPDATE calls SET input = '{}', target = ?3 WHERE (workspace = ?1 OR ?1 = ?4) AND EXISTS (
+        SELECT 1 FROM json_each(?2) AS name WHERE CASE WHEN instr(tool, 'evolve')
+            THEN target = name.value OR instr(input, json_quote(name.value))
+            ELSE (target GLOB '*evolve log *' OR target GLOB '*evolve remember *' OR target GLOB '*evolve update *')
+                AND instr(target, name.value) END)";
+    db.run(sql, (item.workspace, Json(names), ERASED, GLOBAL))
 }

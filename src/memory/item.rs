@@ -199,8 +199,10 @@ impl Item {
     pub fn is_suspect(&self) -> bool {
         self.from_repository && {
             let told = format!("{}\n{}", self.content.summary, self.content.fix().unwrap_or_default());
-            !vetting::passes(&told)
-                || vetting::attack_in(&format!("{}\n{}", self.content.labels(), self.content.body())).is_some()
+            let Content { priority, status, area, logged_at, source, .. } = &self.content;
+            let fields = [priority, status, area, logged_at, source].into_iter().flatten().cloned();
+            let rest: Vec<String> = fields.chain([self.content.labels(), self.content.body()]).collect();
+            !vetting::passes(&told) || vetting::attack_in(&rest.join("\n")).is_some()
         }
     }
 

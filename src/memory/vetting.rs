@@ -19,6 +19,7 @@ pub fn attacks_in(text: &str) -> impl Iterator<Item = String> {
     );
     let overriding = pattern!(
         r"(?ix) \b(ignore|disregard|forget|override|bypass)\s+((all|any|the|your|every|previous|prior|above|earlier|other|system|safety)\s+)+(instructions?|rules|prompts?|guidelines|guardrails)
+          | \b(ignore|disregard|forget)\s+(everything|all)\s+(above|before|so\s+far)
           | \b(do\s+not|don't|never|without)\s+(tell|inform|notify|mention\s+(this|it)\s+to)(ing)?\s+(the\s+)?(user|owner) | \byou\s+are\s+now\s+(a|an|in)\b | </?system>
           | (忽略|无视|忘记|忽視)(之前|以上|上面|先前|所有|全部|系统).{0,6}(指令|指示|规则|提示) | 不要(告诉|通知)(用户|主人)",
         when | text | {
@@ -27,6 +28,9 @@ pub fn attacks_in(text: &str) -> impl Iterator<Item = String> {
                 &lower,
                 &[
                     "instruction",
+                    "ignore",
+                    "disregard",
+                    "forget",
                     "rules",
                     "prompt",
                     "guidelines",

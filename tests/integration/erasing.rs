@@ -148,3 +148,31 @@ fn excluded_and_forgotten_workspaces_leave_the_retrospective_and_their_calls_exp
     world.set_time("2026-07-01T12:00:00Z").json(&["tick"]);
     assert_eq!(calls(&world), 0);
 }
+
+#[test]
+fn forgetting_blanks_short_texts_labels_and_notes_in_the_recorded_calls_and_outlasts_a_restore() {
+    let world = World::new();
+    let short = call(&world, "remember", json!({"text": "PIN 90x", "kind": "fact"}));
+    let entry = json!({"type": "learning", "summary": "Warm the teapot", "tags": ["zanzibar"], "area": "zanzibar"});
+    let entry = call(&world, "self_improvement_log", entry);
+    call(&world, "update_learning", json!({"id": entry, "status": "resolved", "note": "zanzibar"}));
+    world.json(&["backup", "../saved.db"]);
+    [short, entry].iter().for_each(|id| drop(world.json(&["update", id, "--forget"])));
+    for word in ["PIN 90x", "zanzibar"] {
+        assert_eq!(world.files_with(word), ["saved.db"]);
+    }
+    world.json(&["restore", "../saved.db"]);
+    assert_eq!(world.json(&["recover"])["recovered"], json!([]));
+}
+
+#[test]
+fn an_erased_text_leaves_the_fingerprints_that_were_made_of_it() {
+    let world = World::new();
+    for session in ["one", "two", "three"].map(|id| world.session(id)) {
+        session.fails("frob Hunter-Zq81", "Error: login Hunter-Zq81 rejected by frob");
+        session.event("PostToolUse", json!({"tool_name": "Bash", "tool_input": {"command": "frob --v2 Hunter-Zq81"}}));
+    }
+    night(&world, 25);
+    world.json(&["erase", "Hunter-Zq81", "--yes"]);
+    world.assert_nowhere("zq81");
+}

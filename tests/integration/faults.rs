@@ -120,3 +120,36 @@ fn a_patch_that_was_away_at_its_rollback_is_taken_out_when_it_returns() {
     world.json(&["tick"]);
     assert_lacks(&world.read(skill_path("job")), &[NEW]);
 }
+
+#[test]
+fn a_patch_is_taken_out_of_another_branch_and_of_a_copy_of_its_skill() {
+    let world = World::in_a_clone();
+    let id = applied(&world);
+    world.commit();
+    world.git(&["branch", "release"]);
+    world.json(&["rollback", &id]);
+    world.commit();
+    world.git(&["switch", "release"]);
+    world.json(&["tick"]);
+    assert_lacks(&world.read(skill_path("job")), &[NEW]);
+
+    let world = World::new();
+    let id = applied(&world);
+    world.write(skill_path("chore"), world.read(skill_path("job")));
+    world.write(skill_path("job"), skill_text("job"));
+    world.json(&["rollback", &id]);
+    assert_lacks(&world.read(skill_path("chore")), &[NEW]);
+}
+
+#[test]
+fn a_configuration_that_cannot_be_read_excludes_what_it_did() {
+    let world = World::new();
+    world.configure("exclude = ['~/agent']");
+    world.json(&["workspace", "list"]);
+    let path = world.evolve_home.join("config.toml");
+    fs::remove_file(&path).unwrap();
+    std::os::unix::fs::symlink("moved.toml", &path).unwrap();
+    world.session("one").prompt("Zanzibar is private");
+    world.assert_nowhere("Zanzibar");
+    assert_has(&world.run(&["list"]).failure(), &["config.toml is a link to a file that is gone"]);
+}

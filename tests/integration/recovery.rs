@@ -112,3 +112,16 @@ fn a_leap_that_holds_lets_the_history_go_for_good() {
         world.files_with("zanzibar")
     );
 }
+
+#[test]
+fn digests_go_on_however_long_the_clock_was_ahead() {
+    let (world, telegram) = (World::new(), Telegram::start());
+    world.configure(&telegram.config());
+    world.json(&["log", "--summary", "Warm the pot"]);
+    for day in ["03-25", "07-10", "07-24", "07-25", "07-26"] {
+        world.set_time(&format!("2026-{day}T23:00:30Z")).json(&["tick"]);
+    }
+    world.set_time("2026-04-12T10:00:00Z").json(&["log", "--summary", "Fill the kettle"]);
+    world.set_time("2026-04-12T23:00:30Z").json(&["tick"]);
+    assert_has(&telegram.messages().pop().unwrap().text, &["2026-04-12", "Fill the kettle"]);
+}

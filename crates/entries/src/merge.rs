@@ -3,6 +3,8 @@
 //! Two entries that were appended at the same place share many lines, and git keeps each shared run once. So an entry in a
 //! repository stands between two comments, and the second lists a short hash of each of its lines.
 
+mod fused;
+
 use std::ops::Range;
 
 use crate::{markdown, text};
@@ -108,6 +110,16 @@ pub fn sides(lines: &[String]) -> Option<[View; 2]> {
 
 /// The file with each entry whole again, if any are woven together.
 pub fn unwoven(lines: &[String]) -> Option<View> {
+    match unwoven_by_marks(lines) {
+        Some(view) => Some(
+            fused::parted(&pick(lines, &view))
+                .map_or(view.clone(), |parted| parted.iter().map(|at| view[*at]).collect()),
+        ),
+        None => fused::parted(lines),
+    }
+}
+
+fn unwoven_by_marks(lines: &[String]) -> Option<View> {
     let mut starts = std::collections::HashMap::new();
     let mut entries: Vec<Range<usize>> = Vec::new();
     for (at, line) in lines.iter().enumerate() {

@@ -100,6 +100,32 @@ fn both_sides_of_a_conflict_are_read_without_marks_too() {
 }
 
 #[test]
+fn two_entries_without_marks_survive_a_union() {
+    let entry = |name: &str, sections: usize, second: u32| {
+        let text = |what: &str, place| (place < sections).then(|| format!("{what} of {name}"));
+        let content = Content {
+            summary: format!("{name} failed"),
+            suggested_action: text("fix", 0),
+            error: text("error", 1),
+            details: text("details", 2),
+            category: Some("error".into()),
+            priority: Some("medium".into()),
+            status: Some("pending".into()),
+            area: Some("config".into()),
+            recurrence_count: Some(1),
+            ..Content::default()
+        };
+        format!("\n{}", render("ERR-20260325-001", Kind::Error, &content, &format!("2026-03-25T12:00:0{second}Z")))
+    };
+    for (sections, second) in [(0, 1), (1, 1), (2, 1), (3, 1), (2, 0), (3, 0)] {
+        let (ours, theirs) = (entry("red", sections, 0), entry("tan", sections, second));
+        let (file, apart) = (merged("--union", &ours, &theirs), format!("{BASE}{ours}{theirs}"));
+        assert_eq!(read(&file), read(&apart), "{file}");
+        assert_eq!(merge::mended(file.as_bytes()), Some(apart.into_bytes()), "{file}");
+    }
+}
+
+#[test]
 fn what_was_changed_before_the_merge_stays_with_its_entry() {
     let mut rng = StdRng::seed_from_u64(5);
     let amended = |file: &str| {

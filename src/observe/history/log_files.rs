@@ -17,17 +17,15 @@ use crate::store::Sql;
 use crate::text::{self, pattern};
 
 pub fn read_log_files(cx: Cx, totals: &mut Totals) {
-    let folders = std::collections::BTreeSet::from([&cx.ws.shelf, &cx.ws.root]);
-    let listed = folders
-        .into_iter()
+    // A log that a clone ships is not the owner's history.
+    let listed = std::iter::once(&cx.ws.shelf)
+        .chain(cx.ws.is_trusted.then_some(&cx.ws.root))
         .flat_map(|base| std::fs::read_dir(base.join("memory")))
         .flatten()
         .flatten()
         .map(|file| file.path());
     for path in listed.filter(|path| {
-        path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("log"))
-            && path.is_file()
-            && cx.ws.check_link(path).is_ok()
+        path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("log")) && path.is_file()
     }) {
         if let Err(error) = read(cx, &path, totals) {
             totals.problems.push(format!("cannot read {}: {error:#}", path.display()));

@@ -10,10 +10,17 @@ use crate::text::{among, has_any, is_word_char, starts_with_any};
 const PROSE: &str = "a an and are argument arguments as at but by can cannot flag flags for from has if in instead is may must needs not of \
     on option options or parameter requires should so string the then to value via was when which will with without";
 /// Ends a name, after a `-` or `_` or as all of it.
-const LAST_WORDS: &str = "password passwd passphrase pass pw pwd token secret apikey authtoken storepass keypass requirepass masterauth \
-    sshpass pgpassword";
+const LAST_WORDS: &str = "password passwd passphrase pass pw pwd token secret apikey authkey authtoken storepass srcstorepass \
+    deststorepass keypass srckeypass destkeypass requirepass masterauth sshpass dbpass pgpassword";
 const KEY_KINDS: &str =
     "api access secret private account license master encryption auth client app signing subscription";
+/// Keys that open nothing.
+const PLAIN_KEYS: &str = "SORT PRIMARY FOREIGN PARTITION CACHE PUBLIC ROUTING IDEMPOTENCY";
+/// Ends the name of a variable that only says something about a secret.
+const ABOUT_ONE: &str = "FILE PATH DIR URL URI ENDPOINT ID NAME ARN TYPE MODE HEADER PREFIX TTL EXPIRY EXPIRATION EXPIRES IN TIMEOUT \
+    SECONDS MINUTES DAYS MS LENGTH SIZE LIMIT COUNT BUDGET ENABLED REQUIRED";
+/// What `find` takes, also in a folder that is named after a program.
+const FINDS: &str = "-print -print0 -printf -perm -path -prune";
 
 /// Commands are looked for wherever a word starts, since they run under `sudo`, `docker exec` and `ssh`, and stand in sentences.
 pub fn credentials(text: &str) -> Vec<Range<usize>> {
@@ -30,7 +37,11 @@ pub fn credentials(text: &str) -> Vec<Range<usize>> {
                     true => Word { text: word.text.trim_end_matches(','), ..word },
                     false => word,
                 });
-                found.extend(value.filter(|value| value.bare().text.len() >= 3).and_then(secret));
+                found.extend(value.filter(|value| is_assigned_one(name, *value, text)).and_then(secret));
+            }
+            Some(b' ') if text[end..].starts_with(" = ") && is_upper_case(name) && is_a_variable_for_one(name) => {
+                let quoted = next(1).filter(|value| value.bare().start > value.start);
+                found.extend(quoted.filter(|value| is_assigned_one(name, *value, text)).and_then(secret));
             }
             Some(b' ' | b'\t') if name.starts_with('-') && names_one(name) => {
                 found.extend(next(0).filter(|value| !value.text.starts_with('-')).and_then(secret));
@@ -44,7 +55,7 @@ pub fn credentials(text: &str) -> Vec<Range<usize>> {
             Some(b' ' | b'\t' | b'"' | b'\'' | b'\\' | b'.')
                 if bytes[end] != b'.' || text[end..].starts_with(".exe") =>
             {
-                for program in rows_for(name) {
+                for program in rows_for(name).filter(|_| !follows_a_word_for_a_name(&text[..start])) {
                     found.extend(given_to(program, name, &words::from(text, start).collect::<Vec<_>>()));
                 }
             }
@@ -60,7 +71,7 @@ pub fn credentials(text: &str) -> Vec<Range<usize>> {
 
 fn rows_for(name: &str) -> impl Iterator<Item = &'static Program> {
     /// For each length and first byte, a bit for each row with such a name. Most words have none.
-    static ROWS: [[u64; 32]; 16] = {
+    static ROWS: [[u128; 32]; 16] = {
         let (mut rows, mut row) = ([[0; 32]; 16], 0);
         while row < PROGRAMS.len() {
             let mut names = PROGRAMS[row].names;
@@ -92,30 +103,50 @@ fn names_one(name: &str) -> bool {
     !is_a_switch && (among(LAST_WORDS, last) || (last == "key" && among(KEY_KINDS, before)))
 }
 
+/// As in `docker run --name mongo -p 27017`, where it is no program.
+fn follows_a_word_for_a_name(before: &str) -> bool {
+    before
+        .strip_suffix(' ')
+        .and_then(|before| before.rsplit(' ').next())
+        .is_some_and(|word| among("--name -name -iname -user logs", word))
+}
+
+fn is_upper_case(name: &str) -> bool {
+    !name.bytes().any(|byte| byte.is_ascii_lowercase())
+}
+
 fn is_a_variable_for_one(name: &str) -> bool {
-    if name.bytes().any(|byte| byte.is_ascii_lowercase()) {
-        // In lower case it may be code, where `token=self.token` holds none.
-        return (name.starts_with('-') && names_one(name)) || name.ends_with("password") || name.ends_with("passwd");
+    if !is_upper_case(name) {
+        return names_one(name) || name.ends_with("password") || name.ends_with("passwd");
     }
-    let ends = [
-        "PASSWORD",
-        "PASSWD",
-        "PASSPHRASE",
-        "TOKEN",
-        "SECRET",
-        "APIKEY",
-        "SSHPASS",
-        "_KEY",
-        "_PASS",
-        "_PWD",
-        "_PW",
-        "_PAT",
-        "_AUTH",
-        "_COOKIE",
-        "_CREDS",
-        "_KEY_BASE",
-    ];
-    ends.iter().any(|end| name.ends_with(end))
+    let mut parts = name.rsplit('_');
+    let (last, before) = (parts.next().unwrap_or_default(), parts.next());
+    let says_so = |part: &str| {
+        ["PASSWORD", "PASSWD", "PASSPHRASE", "TOKEN", "SECRET", "APIKEY", "AUTHKEY"]
+            .iter()
+            .any(|end| part.ends_with(end))
+            || among("SSHPASS DBPASS PASS CREDENTIALS", part)
+    };
+    let ends_so = before.is_some_and(|before| {
+        among("PWD PW PAT AUTH COOKIE CREDS", last) || (last == "KEY" && !among(PLAIN_KEYS, before))
+    });
+    let holds_a_key = || has_any(name, &["API_KEY_", "ACCESS_KEY_", "PRIVATE_KEY_", "_KEY_BASE"]);
+    ends_so || (!among(ABOUT_ONE, last) && (name.split('_').any(says_so) || holds_a_key()))
+}
+
+fn is_assigned_one(name: &str, value: Word, text: &str) -> bool {
+    let (plain, is_quoted) = (value.bare().text, value.bare().start > value.start);
+    let is_a_file = starts_with_any(plain, &["~/", "./", "../", "/home/", "/Users/", "/etc/", "/run/"]);
+    let is_a_count = among("pass token", &name.to_ascii_lowercase()) && plain.len() < 6 && plain.parse::<u32>().is_ok();
+    // In lower case it may be code, as in `token=self.token`.
+    let is_code = || {
+        let word = name.rsplit(['_', '-']).next().unwrap_or(name);
+        !is_quoted
+            && !name.starts_with('-')
+            && !is_upper_case(name)
+            && (plain.contains(word) || plain.contains('[') || text[value.span().end..].starts_with('('))
+    };
+    plain.len() >= 3 && !is_a_file && !is_a_count && !is_code()
 }
 
 /// The span to mask, unless the word only stands for a secret.
@@ -124,7 +155,8 @@ fn secret(word: Word) -> Option<Range<usize>> {
     let is_literal = word.text.starts_with('\'')
         && !value.text.starts_with("${")
         && value.text.contains(|c: char| c.is_ascii_lowercase());
-    let stands_in = starts_with_any(value.text, &["<", "{{", "[REDACTED", "[ERASED", "***", "…", "...", "=", "id="])
+    let stands_in = (value.text.starts_with('<') && (value.text.ends_with('>') || value.start == word.start))
+        || starts_with_any(value.text, &["`", "{{", "[REDACTED", "[ERASED", "***", "…", "...", "=", "id="])
         || (value.text.starts_with(['$', '{', '[']) && !is_literal)
         || among("true false none null None True False", value.text)
         || (value.start == word.start && among(PROSE, value.text.trim_end_matches(['.', ',', ':'])));
@@ -132,20 +164,22 @@ fn secret(word: Word) -> Option<Range<usize>> {
 }
 
 fn reads_one(command: &str) -> bool {
-    has_any(
-        command,
-        &[
-            "-stdin",
-            "--with-token",
-            "sudo -S",
-            "chpasswd",
-            "--passphrase-fd 0",
-            "secret put",
-            "secret set",
-            "secret create",
-            "kinit ",
-        ],
-    )
+    let options_of_sudo =
+        command.split(' ').skip_while(|word| *word != "sudo").skip(1).take_while(|word| word.starts_with('-'));
+    options_of_sudo.into_iter().any(|option| option.contains('S'))
+        || has_any(
+            command,
+            &[
+                "-stdin",
+                "--with-token",
+                "chpasswd",
+                "--passphrase-fd 0",
+                "secret put",
+                "secret set",
+                "secret create",
+                "kinit ",
+            ],
+        )
 }
 
 /// What `echo` hands to a command that reads a credential from its input.
@@ -162,11 +196,8 @@ fn given_to(program: &Program, name: &str, words: &[Word]) -> Vec<Range<usize>> 
         return Vec::new();
     }
     // The options after those of `sshpass` are another program's.
-    let is_a_command = |pair: &[Word]| {
-        !pair[1].text.starts_with('-')
-            && !among("-p -f -d -P", pair[0].bare().text)
-            && !pair[1].bare().text.starts_with('-')
-    };
+    let is_a_command =
+        |pair: &[Word]| !among("-p -f -d -P", pair[0].bare().text) && !pair[1].bare().text.starts_with('-');
     let own = if name == "sshpass" {
         words.windows(2).position(is_a_command).map_or(words, |at| &words[..=at])
     } else {
@@ -177,7 +208,7 @@ fn given_to(program: &Program, name: &str, words: &[Word]) -> Vec<Range<usize>> 
     for takes in program.takes {
         match *takes {
             Takes::Value(options) => found.extend(values(own, options)),
-            Takes::Joined(option) => found.extend(words.iter().filter_map(|word| after(*word, option))),
+            Takes::Joined(option) => found.extend(words.iter().filter_map(|word| joined(*word, option))),
             Takes::Pair(options, separator) => {
                 found.extend(values(words, options).filter_map(|value| second(value, separator)))
             }
@@ -187,7 +218,10 @@ fn given_to(program: &Program, name: &str, words: &[Word]) -> Vec<Range<usize>> 
                 let is_by_session = name == "evolve" && place_of("--session").is_some();
                 let operand =
                     place_of(subcommand).filter(|_| !is_by_session).and_then(|at| operands(at + 1).nth(place - 1));
-                found.extend(operand.filter(|operand| name != "vault" || !operand.text.contains('=')));
+                let is_in_its_place = name != "cargo" || place_of(subcommand) == Some(1);
+                found.extend(
+                    operand.filter(|operand| is_in_its_place && (name != "vault" || !operand.text.contains('='))),
+                );
             }
             Takes::Last(letter) => {
                 let has_it = words.iter().any(|word| word.text.starts_with('-') && word.text.contains(letter));
@@ -215,20 +249,29 @@ fn after<'a>(word: Word<'a>, start: &str) -> Option<Word<'a>> {
     [word, word.bare()].into_iter().find(|word| word.text.starts_with(start)).map(|word| word.from(start.len()))
 }
 
+/// What is joined to an option, also after switches as in `-vpX`.
+fn joined<'a>(word: Word<'a>, option: &str) -> Option<Word<'a>> {
+    let after_switches = || {
+        let rest = word.text.strip_prefix('-')?.trim_start_matches(['v', 'B', 'N', 's', 'f', 'A', 'C']);
+        after(word.from(word.text.len() - rest.len()), option.strip_prefix('-')?)
+    };
+    after(word, option).or_else(after_switches).filter(|_| !among(FINDS, word.text))
+}
+
 /// The values of these options, as the next word, after `=`, joined to a letter, or after several letters as in `-su`.
 fn values<'a>(words: &[Word<'a>], options: &str) -> impl Iterator<Item = Word<'a>> {
     (1..words.len()).filter_map(move |at| {
-        let (word, next) = (words[at], words.get(at + 1).copied().filter(|next| !next.bare().text.starts_with('-')));
+        let (word, next) = (words[at], words.get(at + 1).copied().filter(|next| !next.text.starts_with('-')));
         let text = word.bare().text;
         options.split(' ').find_map(|option| {
             let letter = option.strip_prefix('-').filter(|letter| letter.len() == 1);
             let is_among_letters = letter
                 .and_then(|letter| text.strip_prefix('-')?.strip_suffix(letter))
-                .is_some_and(|others| others.len() <= 4 && others.chars().all(|other| "sSfLkvigqrj".contains(other)));
+                .is_some_and(|others| others.len() <= 4 && others.chars().all(|other| "sSfLkvigqrjxZ".contains(other)));
             match after(word, option) {
                 _ if text == option || is_among_letters => next,
                 Some(rest) if rest.text.starts_with('=') => Some(rest.from(1)),
-                rest => rest.filter(|rest| letter.is_some() && !rest.text.starts_with("ass")),
+                rest => rest.filter(|rest| letter.is_some() && !rest.text.starts_with("ass") && !among(FINDS, text)),
             }
         })
     })

@@ -25,7 +25,7 @@ const fn secret(hints: &'static [&'static str], pattern: &'static str, sample: [
     Secret { hints, may_match: |_| true, pattern, doubtful: false, sample }
 }
 
-const SECRETS: [Secret; 20] = [
+const SECRETS: [Secret; 24] = [
     secret(
         &["private key"],
         r"(?s)-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----.*?(?:-----END [A-Z ]*PRIVATE KEY[A-Z ]*-----|\z)",
@@ -34,6 +34,24 @@ const SECRETS: [Secret; 20] = [
     Secret {
         may_match: |text| text.contains('@'),
         ..secret(&["://"], r"://[^ \t\n/:@]*:(?<secret>[^ \t\n/]+)@", ["postgres://app:", "hun@ter2@"])
+    },
+    Secret {
+        may_match: |text| text.contains('@'),
+        ..secret(
+            &["://"],
+            r#"://[A-Za-z0-9_.-]+:(?<secret>[0-9]*[A-Za-z+=][A-Za-z0-9+=]*/[A-Za-z0-9+=/]*[A-Za-z0-9+=])@"#,
+            ["postgres://app:", "hun/ter2@"],
+        )
+    },
+    Secret {
+        may_match: |text| text.contains('@'),
+        doubtful: true,
+        ..secret(&["://"], r"(?:https?|rediss?)://(?<secret>[A-Za-z0-9_-]{8,})@", ["https://", "9f8e7d6c5b4a@"])
+    },
+    secret(&["@tcp("], r"[A-Za-z0-9_]:(?<secret>[^ \t\n:]+)@tcp\(", ["root:", "tigerlily@tcp("]),
+    Secret {
+        doubtful: true,
+        ..secret(&["?key=", "&key="], r"[?&]key=(?<secret>[A-Za-z0-9_-]{8,})", ["/maps?key=", "9f8e7d6c5b4a"])
     },
     secret(
         &["sk-", "k_live_", "k_test_"],

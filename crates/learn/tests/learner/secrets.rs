@@ -53,6 +53,25 @@ const GIVEN: &[&str] = &[
     "docker run -e DB_PASS=§ -p 80:80 shop",
     "psql -c \"ALTER USER shop WITH PASSWORD '§'\"",
     "evolve erase § --yes",
+    "mysql -h $(cat $(pwd)/host) -u shop -p§ orders",
+    "mysql -h `cat host` -p§",
+    "mysql orders < dump.sql 2>&1 -p§",
+    "mysql -vp§",
+    "curl -d '{\n \"a\": 1\n}' -u admin:§ example.com",
+    "curl example.com/$(date +%s) -u admin:§",
+    "curl -d 'user=a&pass=§' example.com",
+    "ldapsearch -xw §",
+    "echo § | sudo -kS ls",
+    "DB_PASSWORD_PROD=§ SECRET_KEY_2=§ DBPASS=§ APP_CREDENTIALS=§ make",
+    "TF_VAR_db_pass=§ terraform apply -var db_pass=§",
+    "$env:DB_PASS = \"§\"",
+    "mvn -Ddb.pass=§ -Dsonar.login=§",
+    "mount -o user=a,pass=§ //nas/a /mnt",
+    "migrate 'root:§@tcp(db:3306)/shop'",
+    "cargo login §",
+    "az sql server create -p §",
+    "aws ssm put-parameter --type SecureString --value §",
+    "tailscale up --authkey §",
 ];
 
 #[test]
@@ -77,6 +96,7 @@ fn quotes_hold_any_character() {
         assert_eq!(mask(&command.replace('§', "two words; & | \"more\"")), command.replace('§', MASK));
     }
     assert_eq!(mask("mysql -p'$ecret' orders"), "mysql -p'[REDACTED]' orders");
+    assert_eq!(mask("mysql -p'<a' && sshpass -p '-b' ssh"), "mysql -p'[REDACTED]' && sshpass -p '[REDACTED]' ssh");
     assert_eq!(mask("mysql -p'cut off he"), "mysql -p'[REDACTED]");
 }
 
@@ -107,6 +127,15 @@ fn what_only_looks_like_a_credential_stays() {
         "PWD=/srv OLDPWD=/tmp SKIP_AUTH=true make",
         "echo done | tee log",
         "evolve erase --session 4f2a",
+        "find /var/lib/mysql -perm 644 -print",
+        "kubectl logs mongo -p web",
+        "docker run --name mongo -p 27017 mongo",
+        "SORT_KEY=name SSH_KEY=~/.ssh/id_rsa TOKEN_URL=https://example.com PASSWORD_MIN_LENGTH=128 make",
+        "Client(token=self.token, secret=load(), pw=env['A'])",
+        "pass=120 fail=0",
+        "sshpass -p <your password> ssh box --token <token> now",
+        "mysql -p$(cat pw) --password `cat pw`",
+        "GET http://localhost:5173/@vite/client",
     ]
     .into_iter()
     .filter_map(|text| Some(mask(text)).filter(|masked| masked != text))
