@@ -36,6 +36,7 @@ use output::Output;
 
 /// Runs the `evolve` command with the process's arguments.
 pub fn run() -> ExitCode {
+    crate::store::configure_sqlite();
     if let Some(hook) = crate::hook::Invocation::recognise(std::env::args_os().skip(1)) {
         hook.run();
         return ExitCode::SUCCESS;

@@ -34,6 +34,12 @@ pub const DROP_KEYWORDS: &str = "DROP TABLE IF EXISTS main.keywords;
 /// On macOS a plain `fsync` leaves a commit in the drive's cache.
 const FULL_SYNC: &str = "PRAGMA fullfsync = ON;";
 
+/// Spares SQLite a lock and a count at each allocation. It has to come before the first connection and thread.
+pub fn configure_sqlite() {
+    // SAFETY: no other thread runs yet, and this option takes one int. Too late, it only returns an error code.
+    unsafe { rusqlite::ffi::sqlite3_config(rusqlite::ffi::SQLITE_CONFIG_MEMSTATUS, 0) };
+}
+
 /// A later evolve has migrated the database, which this one must leave alone.
 #[derive(Debug, thiserror::Error)]
 #[error("it has format {0}, and evolve {version} knows formats up to {known}; upgrade evolve", version = env!("CARGO_PKG_VERSION"), known = MIGRATIONS.len())]

@@ -225,7 +225,7 @@ fn given_to(program: &Program, name: &str, words: &[Word]) -> Vec<Range<usize>> 
             }
             Takes::Last(letter) => {
                 let has_it = words.iter().any(|word| word.text.starts_with('-') && word.text.contains(letter));
-                found.extend(operands(2).last().filter(|_| has_it));
+                found.extend(operands(2).next_back().filter(|_| has_it));
             }
             Takes::Login(separator) => {
                 let login = operands(1).next().filter(|word| word.bare().text.starts_with(is_word_char));
