@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::Result;
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
-use hmac::{Hmac, Mac};
+use hmac::{Hmac, KeyInit, Mac};
 use reqwest::{Method, RequestBuilder};
 use serde_json::{Value, json};
 
@@ -126,7 +126,7 @@ impl<'a> Bots<'a> {
         if let Some(secret) = &self.settings.webhook_secret {
             let timestamp = self.clock.now().timestamp().to_string();
             // The secret is part of the key, and the message is empty.
-            let mac = Hmac::<sha2_for_hmac::Sha256>::new_from_slice(format!("{timestamp}\n{secret}").as_bytes());
+            let mac = Hmac::<sha2::Sha256>::new_from_slice(format!("{timestamp}\n{secret}").as_bytes());
             body["sign"] =
                 json!(BASE64_STANDARD.encode(mac.expect("HMAC takes a key of any length").finalize().into_bytes()));
             body["timestamp"] = json!(timestamp);

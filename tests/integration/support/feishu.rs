@@ -10,7 +10,7 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use cbc::cipher::block_padding::Pkcs7;
 use cbc::cipher::{BlockModeEncrypt, KeyIvInit};
-use hmac::{Hmac, Mac};
+use hmac::{Hmac, KeyInit, Mac};
 use regex::Regex;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
@@ -212,7 +212,7 @@ impl Service {
     fn webhook(&mut self, request: &Value, bytes: usize) -> Result<Value, u32> {
         let timestamp = request["timestamp"].as_str().ok_or(19_021_u32)?;
         let key = format!("{timestamp}\n{}", Feishu::SECRET);
-        let sign = Hmac::<sha2_for_hmac::Sha256>::new_from_slice(key.as_bytes()).unwrap().finalize().into_bytes();
+        let sign = Hmac::<sha2::Sha256>::new_from_slice(key.as_bytes()).unwrap().finalize().into_bytes();
         let is_fresh = timestamp.parse::<i64>().is_ok_and(|then| (self.now - then).abs() <= 3_600);
         if request["sign"] != BASE64_STANDARD.encode(sign) || !is_fresh {
             return Err(19_021);
