@@ -4,29 +4,12 @@
 
 mod app;
 mod audit;
-mod buttons;
 mod change;
 mod chat;
-mod cli;
-mod clock;
-mod config;
-mod env;
-mod erase;
+mod doors;
 mod exchange;
-mod files;
-mod home;
-mod hook;
-mod leaps;
-mod ledger;
-mod limits;
 mod llm;
-mod mcp;
-mod memory;
-mod net;
 mod observe;
-mod owner;
-mod process;
-mod progress;
 mod reflect;
 mod review;
 mod safety;
@@ -34,14 +17,7 @@ mod schedule;
 mod search;
 mod service;
 mod setup;
-mod store;
-mod tokens;
-mod upgrade;
-mod web;
-mod workspace;
+mod system;
+mod upkeep;
 
-use evolve_base::{choice, json, terms, text};
-use evolve_entries::markdown;
-use evolve_learn::{fingerprint, guard, redact, shell};
-
-pub use cli::run;
+pub use doors::cli::run;

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use evolve_entries::entry::{self, Amendment};
-use evolve_entries::lines::lines;
+use evolve_base::lines::lines;
 use evolve_entries::{merge, notes};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {

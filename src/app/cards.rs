@@ -1,15 +1,15 @@
 //! Which cards the owner gets, what they say, and how they are kept true.
 
 use anyhow::Result;
+use evolve_store::config::Language;
+use evolve_store::database::Sql;
+use evolve_store::ledger::Door;
+use evolve_store::memory::language;
+use evolve_store::{Cx, Store};
 
 use crate::change::{Proposal, Status, Summary, decide, modify, notice, pick, trial};
 use crate::chat::card::{Action, Card, Face, Purpose};
-use crate::chat::outbox;
-use crate::config::Language;
-use crate::env::{Cx, Env};
-use crate::ledger::Door;
-use crate::memory::language;
-use crate::store::Sql;
+use crate::chat::{channel, outbox};
 
 /// The label of a proposal's validation commands.
 const RUNS: &str = "Runs after applying";
@@ -17,7 +17,7 @@ const RUNS: &str = "Runs after applying";
 /// The evening's cards, within the day's cap: the workspaces' best proposals, then questions about their trials.
 pub fn offer(workspaces: &[Cx]) -> Result<()> {
     let has_room = |cx: Cx| {
-        anyhow::Ok(Card::asked_since(cx.db, cx.ws.start_of(cx.today()))? < cx.env.config().evolution.cards_per_day)
+        anyhow::Ok(Card::asked_since(cx.db, cx.ws.start_of(cx.today()))? < cx.store.config().evolution.cards_per_day)
     };
     let mut ranked = Vec::new();
     for &cx in workspaces {
@@ -132,12 +132,12 @@ fn translated(lang: Language, label: &str) -> &str {
 }
 
 /// Edits each card whose proposal has moved on, through whichever door.
-pub fn follow(env: &Env) -> Result<()> {
-    let db = env.store.connect()?;
+pub fn follow(store: &Store) -> Result<()> {
+    let db = store.connect()?;
     let outdated = || {
         let mut outdated = Vec::new();
         for card in Card::followed(&db)? {
-            let proposal = Proposal::select(&db, "number = ?", [card.subject.proposal])?.pop();
+            let proposal = Proposal::by_number(&db, card.subject.proposal)?;
             outdated.extend(
                 proposal.filter(|proposal| notice::subject(proposal) != card.subject).map(|proposal| (card, proposal)),
             );
@@ -148,18 +148,18 @@ pub fn follow(env: &Env) -> Result<()> {
     if outdated()?.is_empty() {
         return Ok(());
     }
-    db.atomically(|| outdated()?.into_iter().try_for_each(|(card, proposal)| show_outcome(env, &db, card, &proposal)))
+    db.atomically(|| outdated()?.into_iter().try_for_each(|(card, proposal)| show_outcome(store, &db, card, &proposal)))
 }
 
-pub fn show_outcome(env: &Env, db: &rusqlite::Connection, mut card: Card, proposal: &Proposal) -> Result<()> {
+pub fn show_outcome(store: &Store, db: &rusqlite::Connection, mut card: Card, proposal: &Proposal) -> Result<()> {
     let mut footer = outcome(card.face.language, proposal);
-    let takes_replies = card.chat.channel == crate::config::Channel::Telegram && !card.face.actions.is_empty();
+    let takes_replies = channel::of(card.chat.channel).takes_replies() && !card.face.actions.is_empty();
     if takes_replies && proposal.status == Status::Rejected && proposal.history.reason.is_none() {
         footer += card.face.language.pick(". Reply to this card to give a reason.", "。回复此卡片可补充理由。");
     }
     card.face.close(&footer);
     (card.subject, card.followed) = (notice::subject(proposal), proposal.status.is_open());
-    outbox::edit_card(db, env.clock.now(), &card)
+    outbox::edit_card(db, store.clock.now(), &card)
 }
 
 /// One question takes one vote, in whichever chat.

@@ -4,19 +4,20 @@ use std::collections::HashSet;
 
 use anyhow::Result;
 use chrono::TimeDelta;
+use evolve_hosts::UserMessage;
+use evolve_store::Filter;
+use evolve_store::limits::{self, TEXT};
+use evolve_store::memory::{Item, Kind, language, long_term, mirror, vetting};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::Call;
+use super::Operation;
 use super::open_work::open_work;
 use super::recall::{self, Recall, inline};
 use crate::change::{modify, rule_sets};
-use crate::env::Cx;
-use crate::limits::{self, TEXT};
-use crate::memory::{Item, Kind, language, long_term, mirror, vetting};
 use crate::observe::learning::advice::{self, Advice, Audience};
-use crate::observe::{Host, Session, What};
-use crate::search::{self, Filter, Mode, Query};
+use crate::observe::{Host, Session};
+use crate::search::{self, Mode, Query};
 
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 pub struct Args {
@@ -41,11 +42,11 @@ pub struct Context {
     pub warnings: Vec<String>,
 }
 
-pub fn context(call: Call, args: Args) -> Result<Context> {
-    let cx = call.cx;
+pub fn context(op: Operation, args: Args) -> Result<Context> {
+    let cx = op.cx;
     if args.on_prompt {
         // A hook's fault must not reach the agent.
-        let text = for_prompt(call, &args)
+        let text = for_prompt(op, &args)
             .inspect_err(|error| tracing::warn!("no recall for the prompt: {error:#}"))
             .ok()
             .flatten();
@@ -63,13 +64,13 @@ pub fn context(call: Call, args: Args) -> Result<Context> {
         Some(task) => {
             let filter = Filter { kinds: vec![Kind::Learning, Kind::Error, Kind::Memory], ..Filter::visible(cx) };
             let found =
-                search::search(cx, call.models, &Query { text: &task, filter: &filter, mode: Mode::Hybrid, limit: 5 })?;
+                search::search(cx, op.models, &Query { text: &task, filter: &filter, mode: Mode::Hybrid, limit: 5 })?;
             let learned = briefing.into_iter().filter(|advice| advice.is_learned).take(6);
             told(found.hits.into_iter().map(|hit| hit.item).collect())?.into_iter().chain(learned).collect()
         }
         None => [
             briefing.into_iter().take(12).collect(),
-            told(latest(cx, "kind IN ('learning', 'error') AND wrong <= helped", 14, 3)?)?,
+            told(Item::latest_lessons(cx, cx.today() - TimeDelta::days(14), 3)?)?,
         ]
         .concat(),
     };
@@ -95,20 +96,13 @@ pub fn context(call: Call, args: Args) -> Result<Context> {
         ("Lessons", lines(lessons)),
         ("Open work", open_work(cx, None)?),
         ("Memories", lines(told(long_term::most_important(cx, 6)?)?)),
-        ("Recent notes", lines(told(latest(cx, "kind = 'note'", 3, 8)?)?)),
+        ("Recent notes", lines(told(Item::latest_notes(cx, cx.today() - TimeDelta::days(3), 8)?)?)),
         (
             "In PERFORMANCE.md",
             repositorys_hints.iter().map(|hint| format!("{} {}", vetting::LABEL, inline(hint, 400))).collect(),
         ),
     ];
     Ok(Context { text: within_budget(&sections, budget), on_prompt: false, warnings })
-}
-
-fn latest(cx: Cx, condition: &str, days: i64, most: u32) -> Result<Vec<Item>> {
-    let condition = format!(
-        "workspace = ? AND {condition} AND day BETWEEN ? AND ? AND present ORDER BY day DESC, line DESC LIMIT ?"
-    );
-    Item::select(cx.db, &condition, (cx.ws.id, cx.today() - TimeDelta::days(days), cx.today(), most))
 }
 
 /// Takes a line from each section in turn, so that a long one does not crowd out the others.
@@ -127,15 +121,17 @@ fn within_budget(sections: &[(&str, Vec<String>)], mut room: usize) -> String {
     texts.concat()
 }
 
-/// Claude Code's prompt hook can call the running server, which has the model that a hook process lacks.
-fn for_prompt(Call { cx, models, .. }: Call, args: &Args) -> Result<Option<String>> {
-    let words = args.task.as_deref().and_then(What::own_words).filter(|_| !cx.env.config().excludes(&cx.ws.root));
+/// A prompt hook that calls the running server gets the model that a hook process lacks.
+fn for_prompt(Operation { cx, models, .. }: Operation, args: &Args) -> Result<Option<String>> {
+    let host = Host::ALL.iter().copied().find(|host| host.can().call_a_tool_from_a_hook);
+    let message = host.zip(args.task.as_deref()).map(|(host, task)| (host.row().hook.user_message)(task));
+    let words = message.as_ref().and_then(UserMessage::words).filter(|_| !cx.store.config().excludes(&cx.ws.root));
     let Some(words) = words else { return Ok(None) };
     mirror::refresh_entries(cx)?;
     let session = limits::name("session_id", args.session_id.as_deref())?
-        .map(|id| Session::open(cx, Some(Host::ClaudeCode), &id, cx.now()))
+        .map(|id| Session::open(cx, host, &id, cx.now()))
         .transpose()?;
-    let mut recall = Recall::new(cx, session.as_ref(), Some(Host::ClaudeCode), true);
-    recall.for_prompt_by_meaning(models, &crate::redact::mask(&crate::text::clip(&words, 2_000)))?;
+    let mut recall = Recall::new(cx, session.as_ref(), host, true);
+    recall.for_prompt_by_meaning(models, &evolve_learn::redact::mask(&evolve_base::text::clip(words, 2_000)))?;
     Ok(recall.finish())
 }

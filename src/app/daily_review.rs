@@ -2,17 +2,17 @@
 
 use anyhow::{Result, ensure};
 use chrono::NaiveDate;
+use evolve_base::text;
+use evolve_store::Cx;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Call, parse_day};
+use super::{Operation, parse_day};
 use crate::chat::Report;
 use crate::chat::outbox::{self, Delivery, DeliveryStatus};
-use crate::env::Cx;
 use crate::observe::analysis::Analysis;
 use crate::observe::record::Totals;
 use crate::review::{self, Figures, Finding};
-use crate::text;
 
 #[derive(Debug, Clone, Default, Deserialize, JsonSchema, clap::Args)]
 pub struct Args {
@@ -49,7 +49,7 @@ pub struct Note {
     pub line: Option<u32>,
 }
 
-pub fn review(Call { cx, .. }: Call, args: Args) -> Result<Reviewed> {
+pub fn review(Operation { cx, .. }: Operation, args: Args) -> Result<Reviewed> {
     let date = args.date.map_or(Ok(cx.today()), |date| parse_day(cx, "date", &date))?;
     ensure!(date <= cx.today(), "`date` is in the future; today is {} in this workspace", cx.today());
     let mut read = Totals::default();
@@ -58,7 +58,7 @@ pub fn review(Call { cx, .. }: Call, args: Args) -> Result<Reviewed> {
     }
     let review = review::run(cx, date)?;
     let notes = review::unlogged(cx, &review.day.notes)?;
-    let note = |note: &&crate::memory::Item| Note {
+    let note = |note: &&evolve_store::memory::Item| Note {
         text: text::clip(&note.content.summary, 600),
         file: note.file.clone(),
         line: note.line,
@@ -90,6 +90,6 @@ fn send(cx: Cx, report: &Report) -> Result<Delivery> {
         ));
     }
     let parts = outbox::enqueue(cx.db, cx.now(), &cx.ws.chats, std::slice::from_ref(report))?;
-    outbox::flush(cx.env)?;
+    outbox::flush(cx.store)?;
     outbox::delivery(cx.db, &parts)
 }

@@ -2,18 +2,18 @@
 
 use anyhow::Result;
 use chrono::NaiveDate;
+use evolve_base::choice::choice;
+use evolve_base::text;
+use evolve_store::limits::{self, TEXT};
+use evolve_store::memory::{GLOBAL, Item, Kind, mirror};
+use evolve_store::workspace::Workspace;
+use evolve_store::{Cx, Filter};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Call, parse_day};
+use super::{Operation, parse_day};
 use crate::change::skill::Reach;
-use crate::choice::choice;
-use crate::env::Cx;
-use crate::limits::{self, TEXT};
-use crate::memory::{GLOBAL, Item, Kind, mirror};
-use crate::search::{self, Filter, Mode, Query};
-use crate::text;
-use crate::workspace::Workspace;
+use crate::search::{self, Mode, Query};
 
 choice!(Scope { Workspace = "workspace", All = "all" });
 
@@ -83,12 +83,12 @@ pub struct Hit {
     pub whole: serde_json::Map<String, serde_json::Value>,
 }
 
-pub fn search(call: Call, args: Args) -> Result<Found> {
-    let cx = call.cx;
+pub fn search(op: Operation, args: Args) -> Result<Found> {
+    let cx = op.cx;
     let query = limits::required("query", &args.query, TEXT)?;
     let limit = limits::within("limit", args.limit.unwrap_or(5), 1, 100)? as usize;
-    let everywhere = args.scope == Some(Scope::All) && call.reach == Reach::Everywhere;
-    let mut workspaces = if everywhere { Workspace::included(cx.env)? } else { Vec::new() };
+    let everywhere = args.scope == Some(Scope::All) && op.reach == Reach::Everywhere;
+    let mut workspaces = if everywhere { Workspace::included(cx.store)? } else { Vec::new() };
     workspaces.retain(|ws| ws.id != cx.ws.id);
     workspaces.insert(0, cx.ws.clone());
     let filter = Filter {
@@ -134,7 +134,7 @@ pub fn search(call: Call, args: Args) -> Result<Found> {
     }
     let found = search::search(
         cx,
-        call.models,
+        op.models,
         &Query { text: &query, filter: &filter, mode: args.mode.unwrap_or(Mode::Hybrid), limit },
     )?;
     warnings.extend(found.notice);

@@ -4,21 +4,22 @@ use std::path::Path;
 use std::time::Duration;
 
 use anyhow::Result;
+use evolve_base::paths;
 use evolve_hosts::hook::{Answer, Hooked, Moment, Objection, Tool};
+use evolve_store::database::Sql;
+use evolve_store::ledger::Door;
+use evolve_store::memory::{language, mirror};
+use evolve_store::workspace::Workspace;
+use evolve_store::{Cx, Store};
 
 use super::recall::{self, Recall};
 use crate::change::rule::{Action, Rule, Setting};
 use crate::change::{Proposal, Status, reserved, rule_sets, solidify};
-use crate::env::{Cx, Env};
-use crate::ledger::Door;
-use crate::memory::{language, mirror};
 use crate::observe::learning::{self, Reaction, entries};
 use crate::observe::record::{self, Batch, Totals};
 use crate::observe::showings::{self, Showing};
-use crate::observe::{Attempt, Event, Host, MARK, Session, ToolCall, ToolKind, What, field_text, settle, spool};
-use crate::store::Sql;
-use crate::workspace::Workspace;
-use crate::{home, review};
+use crate::observe::{Attempt, Event, Session, ToolCall, ToolKind, What, catch_up, field_text, settle, spool};
+use crate::review;
 
 fn field_of(tool: &Tool, name: Option<&str>) -> Option<String> {
     tool.input.get(name.or_else(|| Attempt::target_key(&tool.input))?).map(|value| field_text(value).into_owned())
@@ -47,27 +48,27 @@ pub fn owners_decision(hooked: &Hooked) -> Option<Answer> {
     Some(Answer { objection: Some(question_for_the_owner(tool)?), ..Answer::default() })
 }
 
-fn batch_of(hooked: &Hooked, at: crate::clock::Instant) -> Batch {
+fn batch_of(hooked: &Hooked, at: evolve_base::clock::Time) -> Batch {
     let events = hooked.what().map(|what| Event { at, what }).into_iter().collect();
     let (session, model, folder) = (hooked.session.clone(), hooked.model.clone(), hooked.folder.clone());
     Batch { host: Some(hooked.host), session, model, live: true, folder, events }
 }
 
 /// `report` takes each fault that does not prevent an answer.
-pub fn answer(env: &Env, hooked: &Hooked, report: &dyn Fn(anyhow::Error)) -> Result<Answer> {
-    if env.config().excludes(hooked.place.folder()) {
+pub fn answer(store: &Store, hooked: &Hooked, report: &dyn Fn(anyhow::Error)) -> Result<Answer> {
+    if store.config().excludes(hooked.place.folder()) {
         return Ok(Answer::default());
     }
-    let (batch, mut totals) = (batch_of(hooked, env.clock.now()), Totals::default());
-    let keep_for_later = || if batch.events.is_empty() { Ok(()) } else { spool::put(env, &hooked.place, &batch) };
-    let ws = Workspace::of(env, &hooked.place).or_else(|error| keep_for_later().and(Err(error)))?;
-    if env.config().excludes(&ws.root) {
+    let (batch, mut totals) = (batch_of(hooked, store.clock.now()), Totals::default());
+    let keep_for_later = || if batch.events.is_empty() { Ok(()) } else { spool::put(store, &hooked.place, &batch) };
+    let ws = Workspace::of(store, &hooked.place).or_else(|error| keep_for_later().and(Err(error)))?;
+    if store.config().excludes(&ws.root) {
         return Ok(Answer::default());
     }
     let attempt = |result: Result<()>| result.map_err(report).is_ok();
     let before_call = matches!(hooked.moment, Moment::BeforeCall(_));
-    let drained = before_call || attempt(spool::drain(env, 20, &mut totals));
-    env.with(&ws, |cx| {
+    let drained = before_call || attempt(spool::drain(store, 20, &mut totals));
+    store.with(&ws, |cx| {
         // Losing a hook's last events to a power cut costs nothing: the transcript has them too.
         cx.db.pragma_update(None, "synchronous", "NORMAL")?;
         if !before_call {
@@ -89,7 +90,7 @@ pub fn answer(env: &Env, hooked: &Hooked, report: &dyn Fn(anyhow::Error)) -> Res
             model: hooked.model.as_deref().or(session.as_ref().and_then(|session| session.model.as_deref())),
             category: session.as_ref().map(|session| session.category),
         };
-        attempt(super::ingest::infer_signals(cx, &totals));
+        attempt(catch_up::infer_signals(cx, &totals));
         let reaction = match &hooked.moment {
             Moment::AfterCall { tool, finish, .. } if !recorded => {
                 Some(Reaction::unrecorded(&Attempt::new("", &tool.name, &tool.input, None), finish))
@@ -121,16 +122,17 @@ impl Responder<'_> {
         let (cx, private) = (self.cx, !self.hooked.in_group);
         let recall_in = |session| Recall::new(cx, session, Some(self.hooked.host), private);
         let (mut answer, mut recall) = (Answer::default(), recall_in(self.session));
-        // Only Claude Code takes context before a call; the others get hints and warnings with its result.
-        let advises_before = self.hooked.host == Host::ClaudeCode;
+        // A host that takes no text before a call gets hints and warnings with its result.
+        let can = self.hooked.host.can();
+        let advises_before = can.advise_before_a_call;
         match &self.hooked.moment {
             Moment::Start { .. } => answer.notice = self.start(&mut recall)?,
-            Moment::Prompt { text, opens } => {
+            Moment::Prompt { message, opens } => {
                 (self.attempt)(mirror::refresh_entries(cx).map(drop));
                 self.unheard_failure(&mut recall)?;
                 self.reaction.iter().try_for_each(|reaction| recall.for_call(reaction))?;
-                if let Some(words) = What::own_words(text) {
-                    recall.for_prompt(&words)?;
+                if let Some(words) = message.words() {
+                    recall.for_prompt(words)?;
                 }
                 let start = Showing { subject: "start", at: cx.now(), item: None, cued: false };
                 if *opens && self.session.is_none_or(|session| showings::claim(cx.db, session, start).unwrap_or(false))
@@ -162,7 +164,7 @@ impl Responder<'_> {
         answer.context = answer.context.or(recall.finish());
         let reaches_the_owner = match self.hooked.moment {
             Moment::Start { .. } | Moment::Prompt { .. } => private,
-            Moment::BeforeCall(_) | Moment::AfterCall { .. } => advises_before,
+            Moment::BeforeCall(_) | Moment::AfterCall { .. } => can.show_a_notice,
             Moment::Other(_) => false,
         };
         if reaches_the_owner {
@@ -177,8 +179,8 @@ impl Responder<'_> {
         let line = field_of(tool, None).filter(|_| ToolKind::of(&tool.name) == ToolKind::Shell).unwrap_or_default();
         let here = self.hooked.folder.as_deref().map_or(self.cx.ws.root.as_path(), Path::new);
         for name in reserved::named_workspaces(&line) {
-            let folder = home::expand(Path::new(&name.replace("$PWD", ".").replace("$HOME", "~")));
-            let known = Workspace::registered_at(self.cx.env, self.cx.db, &here.join(&folder))?;
+            let folder = paths::expand(Path::new(&name.replace("$PWD", ".").replace("$HOME", "~")));
+            let known = Workspace::registered_at(self.cx.store, self.cx.db, &here.join(&folder))?;
             if !known.is_some_and(|ws| ws.is_trusted && ws.takes_notes)
                 || (folder.is_relative() && line.contains("cd "))
             {
@@ -213,23 +215,17 @@ impl Responder<'_> {
         // A rewrite leads neither out of a block nor around one.
         if !notes.is_empty() && !rules.iter().any(|rule| is_a_block(&rule)) {
             rules = self.rules_for(&call)?;
-            let is_the_owners = question_for_the_owner(&call).map(|_| {
-                Objection::Block(format!(
-                    "{}A rule would turn this call into a decision of the owner's.{}",
-                    MARK.0, MARK.1
-                ))
-            });
+            let is_the_owners = question_for_the_owner(&call)
+                .map(|_| Objection::block("A rule would turn this call into a decision of the owner's."));
             answer.objection = is_the_owners.or(answer.objection.take());
         }
         if let Some((id, rule)) = rules.iter().find(is_a_block) {
             let message = recall::inline(&rule.message, 1_000);
-            answer.objection = Some(Objection::Block(format!(
-                "{}Blocked by a rule that the owner approved ({id}): {message}{}",
-                MARK.0, MARK.1
-            )));
+            answer.objection =
+                Some(Objection::block(&format!("Blocked by a rule that the owner approved ({id}): {message}")));
         } else if answer.objection.is_none() {
             for note in &notes {
-                match self.session.filter(|_| self.hooked.host == Host::Openclaw) {
+                match self.session.filter(|_| !advises && self.hooked.host.can().rewrite_a_call) {
                     Some(session) => {
                         _ = (self.attempt)(showings::owe(self.cx.db, session, tool.call_id.as_deref(), note))
                     }
@@ -265,11 +261,10 @@ impl Responder<'_> {
         })
     }
 
-    /// A Hermes shell hook cannot answer a failed call, so its lesson comes with the next prompt.
+    /// Where the answer to a failed call may not have been heard, its lesson comes with the next prompt.
     fn unheard_failure(&self, recall: &mut Recall) -> Result<()> {
-        let Some(session) = self.session.filter(|_| self.hooked.host == Host::Hermes) else { return Ok(()) };
-        let latest = "session = ? AND pattern IS NOT NULL ORDER BY at DESC, key DESC LIMIT 1";
-        ToolCall::select(self.cx.db, latest, [session.key])?
+        let Some(session) = self.session.filter(|_| !self.hooked.host.can().hear_a_result) else { return Ok(()) };
+        ToolCall::last_failure(self.cx.db, session.key)?
             .iter()
             .try_for_each(|call| recall.for_error(call.pattern.as_slice(), Some(call.key)))
     }
@@ -289,12 +284,12 @@ fn advise(recall: &mut Recall, rules: &[(String, Rule)]) {
 
 /// Once for each edit that leaves `config.toml` unusable.
 fn config_notice(cx: Cx) -> Result<Option<String>> {
-    let Some(problem) = cx.env.config_problem() else { return Ok(None) };
-    let edit = format!("{:?}", cx.env.home.path("config.toml").metadata()?.modified()?);
-    let is_news = cx.db.run(
-        "INSERT INTO state VALUES ('config.told', ?1) ON CONFLICT DO UPDATE SET value = ?1 WHERE value != ?1",
-        [edit],
-    )? > 0;
+    let Some(problem) = cx.store.config_problem() else { return Ok(None) };
+    let edit = format!("{:?}", cx.store.home.path("config.toml").metadata()?.modified()?);
+    let is_news = cx.db.atomically(|| {
+        let told = cx.db.setting("config.told")?;
+        cx.db.set_setting("config.told", &edit).map(|()| told.as_ref() != Some(&edit))
+    })?;
     let (problem, lang) = (recall::inline(&problem, 500), language(cx)?);
     Ok(is_news.then(|| {
         lang.pick(
@@ -307,7 +302,7 @@ fn config_notice(cx: Cx) -> Result<Option<String>> {
 /// For an owner with no chat: one line in the day's first session.
 fn days_notice(cx: Cx) -> Result<Option<String>> {
     let key = format!("notice.{}", cx.ws.id);
-    let last: Option<crate::clock::Instant> = cx.db.setting(&key)?.and_then(|time| time.parse().ok());
+    let last: Option<evolve_base::clock::Time> = cx.db.setting(&key)?.and_then(|time| time.parse().ok());
     if !cx.ws.chats.is_empty() || last.is_some_and(|last| cx.ws.day_of(last) == cx.today()) {
         return Ok(None);
     }

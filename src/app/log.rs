@@ -1,17 +1,16 @@
 //! `self_improvement_log`: a new entry, or one more sighting of an old one.
 
 use anyhow::{Result, ensure};
+use evolve_base::choice::choice;
+use evolve_base::{search_terms, text};
+use evolve_store::limits::{self, LINE, TEXT};
+use evolve_store::memory::entry::{self, Amendment, Writer};
+use evolve_store::memory::{Content, Item, Kind, Priority, State, recurrence};
+use evolve_store::{Cx, Filter, keyword};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::Call;
-use crate::choice::choice;
-use crate::env::Cx;
-use crate::limits::{self, LINE, TEXT};
-use crate::memory::entry::{self, Amendment, Writer};
-use crate::memory::{Content, Item, Kind, Priority, State, recurrence};
-use crate::search::{Filter, keyword};
-use crate::{terms, text};
+use super::Operation;
 
 choice!(EntryType { Learning = "learning", Error = "error", Feature = "feature" });
 
@@ -89,7 +88,7 @@ pub struct Similar {
     pub suggested_action: Option<String>,
 }
 
-pub fn log(Call { cx, .. }: Call, args: Args) -> Result<Logged> {
+pub fn log(Operation { cx, .. }: Operation, args: Args) -> Result<Logged> {
     let (kind, mut content) = checked(&args)?;
     let session = limits::name("session_id", args.session_id.as_deref())?;
     let repeat_of = limits::name("repeat_of", args.repeat_of.as_deref())?;
@@ -131,7 +130,7 @@ pub fn log(Call { cx, .. }: Call, args: Args) -> Result<Logged> {
         (item, true, family)
     };
     drop(writer);
-    let similar = similar(cx, &item, &earlier).map_err(|error| warn(cx.env.store.explain(error))).unwrap_or_default();
+    let similar = similar(cx, &item, &earlier).map_err(|error| warn(cx.store.explain(error))).unwrap_or_default();
     let is_linked = |name: &&String| item.content.see_also.iter().any(|id| id.eq_ignore_ascii_case(name));
     let unlinked = content.see_also.iter().filter(|name| created && !is_linked(name));
     warnings.extend(unlinked.map(|name| format!("`see_also`: {name:?} is not an id, and was kept as plain text")));
@@ -217,8 +216,8 @@ fn similar(cx: Cx, item: &Item, linked: &[Item]) -> Result<Vec<Similar>> {
     let gist = |item: &Item| {
         format!("{} {}", item.content.summary, text::clip(item.content.error.as_deref().unwrap_or_default(), 300))
     };
-    let (own_summary, own_gist) = (terms::stems(&item.content.summary), terms::stems(&gist(item)));
-    let is_like = |own, text: &str| terms::likeness_of_stems(own, &terms::stems(text)) >= SIMILAR;
+    let (own_summary, own_gist) = (search_terms::stems(&item.content.summary), search_terms::stems(&gist(item)));
+    let is_like = |own, text: &str| search_terms::likeness_of_stems(own, &search_terms::stems(text)) >= SIMILAR;
     let is_similar = |other: &Item| {
         let has_error = item.content.error.is_some() || other.content.error.is_some();
         other.key != item.key

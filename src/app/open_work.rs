@@ -2,12 +2,12 @@
 
 use anyhow::Result;
 use chrono::TimeDelta;
+use evolve_base::text;
+use evolve_store::Cx;
+use evolve_store::memory::{Item, language};
 
 use super::recall::inline;
-use crate::env::Cx;
-use crate::memory::{Item, language};
 use crate::observe::Session;
-use crate::text;
 
 const TO_DO: [&str; 18] = [
     "[ ]",
@@ -46,9 +46,7 @@ pub fn open_work(cx: Cx, current: Option<&Session>) -> Result<Vec<String>> {
     let mut work = Vec::new();
     let pick = |english: String, chinese: String| language(cx).map(|lang| lang.pick(english, chinese));
     // Once another session has been at work, the owner has moved on.
-    let condition = "workspace = ? AND host IS NOT NULL AND asked IS NOT NULL AND last_active >= ? AND key IS NOT ? ORDER BY last_active DESC LIMIT 1";
-    let last =
-        Session::select(cx.db, condition, (cx.ws.id, cx.ws.start_of(since), current.map(|current| current.key)))?.pop();
+    let last = Session::last_asked(cx, cx.ws.start_of(since), current)?;
     if let Some(session) = last.filter(|session| session.is_over(cx.now()))
         && let Some(request) = session.open_request(cx.db)?
     {
@@ -58,11 +56,7 @@ pub fn open_work(cx: Cx, current: Option<&Session>) -> Result<Vec<String>> {
             format!("{day} 的一个会话没有完成。最后的请求是：“{request}”"),
         )?);
     }
-    for note in Item::select(
-        cx.db,
-        "workspace = ? AND kind = 'note' AND day BETWEEN ? AND ? AND present ORDER BY day DESC, line",
-        (cx.ws.id, since, cx.today()),
-    )? {
+    for note in Item::notes(cx, since..=cx.today())? {
         let said = &note.content.summary;
         if !said.starts_with("[x]")
             && std::iter::once(said).chain(&note.content.category).any(|text| is_a_to_do(text))
@@ -74,8 +68,7 @@ pub fn open_work(cx: Cx, current: Option<&Session>) -> Result<Vec<String>> {
             );
         }
     }
-    let in_progress = "workspace = ? AND state = 'in_progress' AND kind != 'memory' AND present AND coalesce(day, '') <= ? ORDER BY day DESC LIMIT 2";
-    for entry in Item::select(cx.db, in_progress, (cx.ws.id, cx.today()))?.iter().filter(|entry| !entry.is_suspect()) {
+    for entry in Item::in_progress(cx, 2)?.iter().filter(|entry| !entry.is_suspect()) {
         let said = format!("[{}] {}", entry.reference, inline(&entry.content.summary, 160));
         work.push(entry.attributed(pick(format!("In progress: {said}"), format!("进行中：{said}"))?));
     }

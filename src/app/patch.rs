@@ -1,14 +1,15 @@
 //! `propose_patch`: an agent asks for a change to a skill. Only the owner can apply it.
 
 use anyhow::Result;
+use evolve_base::text;
+use evolve_learn::redact;
+use evolve_store::Cx;
+use evolve_store::limits::{self, LINE, TEXT};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::Call;
+use super::Operation;
 use crate::change::{Case, Proposal, Summary, propose};
-use crate::env::Cx;
-use crate::limits::{self, LINE, TEXT};
-use crate::{redact, text};
 
 #[derive(Debug, Deserialize, JsonSchema)]
 pub struct Args {
@@ -48,7 +49,7 @@ impl Proposed {
     }
 }
 
-pub fn propose(call: Call, args: Args) -> Result<Proposed> {
+pub fn propose(op: Operation, args: Args) -> Result<Proposed> {
     let skill = limits::required("skill", &args.skill, LINE)?;
     limits::check("old_string", &args.old_string, TEXT)?;
     limits::check("new_string", &args.new_string, TEXT)?;
@@ -65,6 +66,6 @@ pub fn propose(call: Call, args: Args) -> Result<Proposed> {
     };
     let new = redact::mask(&args.new_string);
     let warnings = Vec::from_iter((new != args.new_string).then(|| "a secret in `new_string` was masked".to_owned()));
-    let change = propose::skill_change(call.cx, call.reach, skill.trim(), &args.old_string, &new)?;
-    Proposed::new(call.cx, &propose::submit(call.cx, call.door, change, case)?, warnings)
+    let change = propose::skill_change(op.cx, op.reach, skill.trim(), &args.old_string, &new)?;
+    Proposed::new(op.cx, &propose::submit(op.cx, op.door, change, case)?, warnings)
 }

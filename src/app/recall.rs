@@ -4,23 +4,24 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 use chrono::TimeDelta;
-use evolve_learn::{Cause, Fault, Mark};
+use evolve_base::{search_terms, text};
+use evolve_learn::{Cause, Fault, Mark, fingerprint, shell};
+use evolve_store::database::Sql;
+use evolve_store::memory::{Item, Kind, language, mirror, recurrence, vetting};
+use evolve_store::workspace::Workspace;
+use evolve_store::{Cx, Filter, keyword};
+
+pub use crate::observe::learning::advice::inline;
 
 use super::open_work::open_work;
 use crate::change::modify::SentBack;
 use crate::change::rule::Setting;
 use crate::change::{follow, rule_sets};
-use crate::env::Cx;
-use crate::memory::{Item, Kind, language, mirror, recurrence, vetting};
-pub use crate::observe::learning::advice::inline;
 use crate::observe::learning::advice::{self, Advice, Audience, may_be_told};
 use crate::observe::learning::{Card, Reaction};
 use crate::observe::showings::{self, Showing};
 use crate::observe::{Host, MARK, Session};
-use crate::search::{self, Filter, Mode, Models, Query, keyword};
-use crate::store::Sql;
-use crate::workspace::Workspace;
-use crate::{fingerprint, shell, terms, text};
+use crate::search::{self, Mode, Models, Query};
 
 /// Lessons that cues may bring at once, and within a day of one context.
 const CUED: (usize, u32) = (2, 6);
@@ -54,7 +55,7 @@ fn is_the_repositorys(line: &str) -> bool {
 
 fn budget(cx: Cx) -> usize {
     let second_heading = if cx.ws.is_trusted || cx.ws.files != cx.ws.root { 0 } else { THEIRS.len() + 1 };
-    cx.env.config().observe.recall_chars.saturating_sub(MARK.0.len() + OURS.len() + MARK.1.len() + 3 + second_heading)
+    cx.store.config().observe.recall_chars.saturating_sub(MARK.0.len() + OURS.len() + MARK.1.len() + 3 + second_heading)
 }
 
 impl<'a> Recall<'a> {
@@ -174,8 +175,8 @@ impl<'a> Recall<'a> {
                 continue;
             }
             // Neither a group chat nor a token's workspace hears of the owner's other work.
-            let ws = Workspace::by_id(cx.env, cx.db, entry.workspace)?;
-            let is_shared = self.private && cx.ws.is_shared(cx.env, cx.db)? && ws.is_shared(cx.env, cx.db)?;
+            let ws = Workspace::by_id(cx.store, cx.db, entry.workspace)?;
+            let is_shared = self.private && cx.ws.is_shared(cx.store, cx.db)? && ws.is_shared(cx.store, cx.db)?;
             if is_shared && !entry.from_repository && main_pattern(&entry).as_ref() == patterns.first() {
                 // Its file may have changed or gone since anything last ran there.
                 let entry =
@@ -240,7 +241,7 @@ impl<'a> Recall<'a> {
         let left = CUED.1.saturating_sub(showings::cued_since(cx.db, session, cx.now() - TimeDelta::days(1))?);
         let cued = if left == 0 { Vec::new() } else { advice::for_cues(cx, cues, self.audience()?)? };
         // The agent knows what it has just found out by itself.
-        let now = Mark { at: cx.now(), call: 0, session: session.key };
+        let now = Mark { at: cx.now(), call: 0, session: session.key.0 };
         let is_news = |advice: &&Advice| advice.last_made.is_none_or(|made| !made.shares_occasion(&now));
         cued.iter().filter(is_news).filter(|advice| self.advise(advice, true)).take(CUED.0.min(left as usize)).count();
         Ok(())
@@ -255,7 +256,7 @@ impl<'a> Recall<'a> {
         }
         // A busy database leaves the index as it is.
         let _ = keyword::catch_up_lessons(self.cx.db, self.cx.ws.id);
-        let asked = terms::stems(&prompt);
+        let asked = search_terms::stems(&prompt);
         let found = keyword::search_as_indexed(self.cx.db, &prompt, &lessons_filter(self.cx, self.private), 4)?;
         // The learner's entries share their wording, and have cues of their own.
         let fits = |item: &&Item| !item.is_observed() && clearly_fits(&asked, item);
@@ -273,10 +274,10 @@ impl<'a> Recall<'a> {
     }
 
     pub fn for_prompt_by_meaning(&mut self, models: &Models, prompt: &str) -> Result<()> {
-        if terms::telling(prompt).len() < 3 {
+        if search_terms::telling(prompt).len() < 3 {
             return Ok(());
         }
-        let (cx, clear) = (self.cx, models.relevance(self.cx.env).clear);
+        let (cx, clear) = (self.cx, models.relevance(self.cx.store).clear);
         let found = search::search(
             cx,
             models,
@@ -308,7 +309,7 @@ impl<'a> Recall<'a> {
         let mut tell = || {
             let mut lessons = if is_told { Vec::new() } else { advice::for_briefing(cx, self.audience()?)? };
             if !lessons.is_empty() {
-                let seen_to = follow::seen_to(cx, self.host != Some(Host::Hermes))?;
+                let seen_to = follow::seen_to(cx, self.host.is_none_or(|host| host.can().rewrite_a_call))?;
                 lessons.retain(|advice| !seen_to.contains(&advice.stamp));
             }
             is_told = true;
@@ -340,8 +341,11 @@ fn clearly_fits(asked: &BTreeSet<String>, item: &Item) -> bool {
     let weigh = |terms: &mut dyn Iterator<Item = &String>| {
         terms.map(|term| if term.is_ascii() { 1.0 } else { 0.6 }).sum::<f64>()
     };
-    let said =
-        terms::stems(&format!("{} {}", item.content.summary, item.content.pattern_key.as_deref().unwrap_or_default()));
+    let said = search_terms::stems(&format!(
+        "{} {}",
+        item.content.summary,
+        item.content.pattern_key.as_deref().unwrap_or_default()
+    ));
     let (shared, asked, said) =
         (weigh(&mut asked.intersection(&said)), weigh(&mut asked.iter()), weigh(&mut said.iter()));
     (shared >= 2.4 && (shared >= 0.5 * asked.min(said) || shared >= 0.3 * asked.max(said)))

@@ -1,14 +1,14 @@
 //! `evolve relearn`, and the briefing that follows from what has been learned.
 
 use anyhow::Result;
+use evolve_store::Cx;
+use evolve_store::workspace::Workspace;
 use serde::Serialize;
 
 use super::recall::Recall;
 use super::{App, ingest};
-use crate::env::Cx;
-use crate::observe::learning;
-use crate::store::Sql;
-use crate::workspace::Workspace;
+use crate::observe::ToolCall;
+use crate::observe::learning::{self, Card};
 
 #[derive(Debug, Serialize)]
 pub struct Relearned {
@@ -29,10 +29,10 @@ pub struct Learned {
 }
 
 pub fn relearn(app: &App) -> Result<Relearned> {
-    for ws in Workspace::all(&app.env)? {
-        app.env.with(&ws, learning::mark_outdated)?;
+    for ws in Workspace::all(&app.store)? {
+        app.store.with(&ws, learning::mark_outdated)?;
     }
-    let totals = ingest::sweep(&app.env)?;
+    let totals = ingest::sweep(&app.store)?;
     Ok(Relearned { workspaces: learned(app)?, entries: totals.entries, problems: totals.problems })
 }
 
@@ -43,14 +43,13 @@ pub fn learned(app: &App) -> Result<Vec<Learned>> {
         recall.brief()?;
         Ok(Learned {
             workspace: cx.ws.name.clone(),
-            calls: cx.db.count("SELECT count(*) FROM calls WHERE workspace = ?", [cx.ws.id])?,
-            lessons: cx
-                .db
-                .count("SELECT count(*) FROM lessons WHERE workspace = ? AND standing = 'confirmed'", [cx.ws.id])?,
+            calls: ToolCall::count(cx)?,
+            lessons: Card::confirmed(cx)?.len() as u32,
             briefing: recall.finish(),
         })
     };
-    let mut all = Workspace::included(&app.env)?.iter().map(|ws| app.env.with(ws, of)).collect::<Result<Vec<_>>>()?;
+    let mut all =
+        Workspace::included(&app.store)?.iter().map(|ws| app.store.with(ws, of)).collect::<Result<Vec<_>>>()?;
     all.retain(|learned| learned.calls > 0 || learned.lessons > 0);
     all.sort_by_key(|learned| std::cmp::Reverse(learned.lessons));
     Ok(all)

@@ -1,14 +1,14 @@
 //! `remember`: a note for today's file, or a long-term memory.
 
 use anyhow::{Result, ensure};
+use evolve_base::choice::choice;
+use evolve_store::limits::{self, TEXT};
+use evolve_store::memory::long_term::{self, Memory};
+use evolve_store::memory::{Item, daily};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::Call;
-use crate::choice::choice;
-use crate::limits::{self, TEXT};
-use crate::memory::long_term::{self, Memory};
-use crate::memory::{Item, daily};
+use super::Operation;
 
 choice!(MemoryKind { Note = "note", Fact = "fact", Preference = "preference", Decision = "decision", Procedure = "procedure" });
 choice!(MemoryScope { Workspace = "workspace", Global = "global" });
@@ -37,7 +37,7 @@ pub struct Remembered {
     pub file: Option<String>,
 }
 
-pub fn remember(Call { cx, reach, .. }: Call, args: Args) -> Result<Remembered> {
+pub fn remember(Operation { cx, reach, .. }: Operation, args: Args) -> Result<Remembered> {
     let text = limits::required("text", &args.text, TEXT)?;
     let importance = limits::within("importance", args.importance.unwrap_or(0.5), 0.0, 1.0)?;
     let superseded = limits::name("supersedes", args.supersedes.as_deref())?

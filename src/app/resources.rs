@@ -3,10 +3,12 @@
 use std::path::Path;
 
 use anyhow::Result;
+use evolve_base::text;
+use evolve_learn::redact;
+use evolve_store::memory::{Item, daily, entry, mirror, vetting};
+use evolve_store::{Cx, files};
 
-use crate::env::Cx;
-use crate::memory::{Item, daily, entry, mirror, vetting};
-use crate::{files, redact, review, text};
+use crate::review;
 
 /// Each address pattern, with its name.
 pub const TEMPLATES: [(&str, &str); 3] = [
@@ -73,11 +75,7 @@ fn daily_text(cx: Cx, path: &Path) -> Result<String> {
         return Ok(redact::mask(&files::lines(&files::read(path)?).join("\n")));
     }
     mirror::refresh(cx)?;
-    let notes = Item::select(
-        cx.db,
-        "workspace = ? AND file = ? AND present ORDER BY line",
-        (cx.ws.id, path.to_string_lossy()),
-    )?;
+    let notes = Item::in_file(cx, path)?;
     Ok(notes
         .iter()
         .filter(|note| !note.is_suspect())

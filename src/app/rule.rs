@@ -1,16 +1,17 @@
 //! `propose_rule`: an agent asks for a hint, a warning, a block or a rewrite. Only the owner can put it in force.
 
 use anyhow::{Result, ensure};
+use evolve_base::text;
+use evolve_learn::redact;
+use evolve_store::limits::{self, TEXT};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::Call;
+use super::Operation;
 use super::patch::Proposed;
 use crate::change::rule::{Action, Operator, Rule, Test};
 use crate::change::{Case, propose};
-use crate::limits::{self, TEXT};
 use crate::observe::{Category, Host};
-use crate::{redact, text};
 
 /// Characters in a rule's message, and in its pattern.
 const RULE_CHARS: usize = 1_000;
@@ -36,7 +37,7 @@ pub struct Args {
     pub evidence: Vec<String>,
 }
 
-pub fn propose(Call { cx, door, .. }: Call, args: Args) -> Result<Proposed> {
+pub fn propose(Operation { cx, door, .. }: Operation, args: Args) -> Result<Proposed> {
     let field = limits::name("field", args.field.as_deref())?;
     ensure!(
         args.pattern.is_some() || (field.is_none() && args.operator.is_none()),

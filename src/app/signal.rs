@@ -2,14 +2,14 @@
 
 use anyhow::{Result, ensure};
 use chrono::TimeDelta;
+use evolve_base::{clock, text};
+use evolve_store::limits::{self, LINE, NAME};
+use evolve_store::memory::signals::{self, CLUSTER_DAYS, CLUSTER_SIZE, Outcome, Signal, Trigger};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::Call;
+use super::Operation;
 use crate::change::solidify;
-use crate::limits::{self, LINE, NAME};
-use crate::memory::signals::{self, CLUSTER_DAYS, CLUSTER_SIZE, Outcome, Signal, Trigger};
-use crate::{clock, text};
 
 #[derive(Debug, Deserialize, JsonSchema)]
 pub struct Args {
@@ -43,8 +43,8 @@ pub struct Recorded {
     pub next: Option<String>,
 }
 
-pub fn record(Call { cx, door, .. }: Call, args: Args) -> Result<Recorded> {
-    let at = args.ts.map_or(Ok(cx.now()), |ts| clock::parse_instant("ts", &ts))?;
+pub fn record(Operation { cx, door, .. }: Operation, args: Args) -> Result<Recorded> {
+    let at = args.ts.map_or(Ok(cx.now()), |ts| clock::parse_time("ts", &ts))?;
     ensure!(at <= cx.now() + TimeDelta::days(1), "`ts` is in the future; give the time of the use, or leave it out");
     let amount = |name, value: Option<f64>| value.map(|value| limits::within(name, value, 0.0, 1e9)).transpose();
     let signal = Signal {

@@ -3,19 +3,20 @@
 use std::collections::BTreeMap;
 
 use anyhow::Result;
+use evolve_base::text;
+use evolve_learn::redact;
+use evolve_store::memory::mirror;
+use evolve_store::memory::signals::{self, CLUSTER_SIZE, Cluster, Signal};
+use evolve_store::{Cx, files, limits};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::Call;
+use super::Operation;
 use crate::change::modify::{self, SentBack};
 use crate::change::skill::{self, Reach};
 use crate::change::{Proposal, Status, Summary, distill};
 use crate::chat::outbox;
-use crate::env::Cx;
-use crate::memory::mirror;
-use crate::memory::signals::{self, CLUSTER_SIZE, Cluster, Signal};
 use crate::observe::analysis::{self, Week};
-use crate::{files, limits, redact, text};
 
 /// Decided proposals that are listed beside the open ones.
 const RECENT_PROPOSALS: usize = 10;
@@ -83,7 +84,7 @@ pub struct Safety {
     pub built_on_wrong_lessons: Vec<String>,
 }
 
-pub fn status(Call { cx, reach, .. }: Call, args: Args) -> Result<Overview> {
+pub fn status(Operation { cx, reach, .. }: Operation, args: Args) -> Result<Overview> {
     let days = limits::within("days", args.days.unwrap_or(30), 1, 3_650)?;
     let only = limits::name("skill", args.skill.as_deref())?;
     let wanted = |skill: Option<&str>| {
@@ -147,7 +148,7 @@ pub fn status(Call { cx, reach, .. }: Call, args: Args) -> Result<Overview> {
         trials: summaries.iter().filter(|summary| summary.status == Status::Trial).cloned().collect(),
         repeat_rate: analysis::repeat_rate(cx, cx.now())?,
         safety: Safety {
-            switch: crate::safety::status(cx.env, cx.db)?,
+            switch: crate::safety::status(cx.store, cx.db)?,
             approved_without_terminal: ids(|summary| summary.status.is_in_force() && summary.approved_without_terminal),
             built_on_wrong_lessons: ids(|summary| {
                 (summary.status.is_open() || summary.status == Status::Kept) && !summary.built_on_wrong.is_empty()

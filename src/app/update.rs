@@ -1,17 +1,18 @@
 //! `update_learning`: closes, annotates, judges, links or forgets an item.
 
 use anyhow::{Context, Result, ensure};
+use evolve_base::choice::choice;
+use evolve_store::Cx;
+use evolve_store::ledger::Door;
+use evolve_store::limits::{self, LINE, NAME};
+use evolve_store::memory::entry::{Amendment, Writer};
+use evolve_store::memory::{Content, GLOBAL, Item, Kind, State, long_term, mirror, recurrence};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::Call;
+use super::Operation;
 use super::log::earlier_entry;
-use crate::choice::choice;
-use crate::env::Cx;
-use crate::ledger::Door;
-use crate::limits::{self, LINE, NAME};
-use crate::memory::entry::{Amendment, Writer};
-use crate::memory::{Content, GLOBAL, Item, Kind, State, long_term, mirror, recurrence};
+use crate::upkeep::forget;
 
 choice!(Verdict { Helped = "helped", Wrong = "wrong" });
 
@@ -43,7 +44,7 @@ pub struct Updated {
     pub warnings: Vec<String>,
 }
 
-pub fn update(Call { cx, door, reach, .. }: Call, args: Args) -> Result<Updated> {
+pub fn update(Operation { cx, door, reach, .. }: Operation, args: Args) -> Result<Updated> {
     let status = limits::name("status", args.status.as_deref())?.map(|status| status.to_lowercase());
     let state = status
         .as_deref()
@@ -63,11 +64,7 @@ pub fn update(Call { cx, door, reach, .. }: Call, args: Args) -> Result<Updated>
     mirror::refresh(cx)?;
     let name = limits::required("id", &args.id, NAME)?;
     // One that was deleted from its file by hand is still in the database.
-    let deleted = || {
-        Item::select(cx.db, "workspace = ?1 AND NOT present AND ?2 IN (ref, handle)", (cx.ws.id, name.trim()))
-            .ok()?
-            .pop()
-    };
+    let deleted = || Item::deleted(cx, name.trim()).ok()?;
     let item = Item::only(cx, "id", &name).or_else(|error| args.forget.then(deleted).flatten().ok_or(error))?;
     if item.workspace == GLOBAL {
         reach.check_global()?;
@@ -79,7 +76,7 @@ pub fn update(Call { cx, door, reach, .. }: Call, args: Args) -> Result<Updated>
             item.label()
         );
         drop(writer);
-        let warnings = super::forget::forget(cx, door, &item)?;
+        let warnings = forget::forget(cx, door, &item)?;
         return Ok(Updated { item: Item::by_key(cx.db, item.key)?, warnings });
     }
     if item.kind.is_entry() {

@@ -1,8 +1,7 @@
 //! A Merkle tree over files, so that one root commits to all and a short proof shows one of them.
 
+use evolve_base::text::sha256;
 use serde::Serialize;
-
-use crate::text::sha256;
 
 /// A sibling's hash on the way from a leaf to the root.
 #[derive(Debug, Clone, Serialize)]

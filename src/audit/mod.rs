@@ -8,11 +8,10 @@ pub mod witness;
 use std::path::PathBuf;
 
 use anyhow::Result;
+use evolve_store::Store;
+use evolve_store::ledger::{self, Break};
 use rusqlite::Connection;
 use serde::Serialize;
-
-use crate::env::Env;
-use crate::ledger::{self, Break};
 
 #[derive(Debug, Serialize)]
 pub struct Verification {
@@ -27,7 +26,7 @@ pub struct Verification {
 }
 
 /// `known_tip` is a copy from off the machine, such as a digest's.
-pub fn verify(env: &Env, db: &Connection, known_tip: Option<&str>) -> Result<Verification> {
+pub fn verify(store: &Store, db: &Connection, known_tip: Option<&str>) -> Result<Verification> {
     let first_break = ledger::first_break(db, 1)?;
     let mut problems: Vec<String> = first_break.iter().map(Break::to_string).chain(witness::first_false(db)?).collect();
     if let Some(tip) = known_tip
@@ -35,7 +34,7 @@ pub fn verify(env: &Env, db: &Connection, known_tip: Option<&str>) -> Result<Ver
     {
         problems.push(format!("no record has the hash {tip}, so the ledger was rewritten or restored since then"));
     }
-    let changed_outside = witness::changed_outside(db, env.clock.now())?;
+    let changed_outside = witness::changed_outside(db, store.clock.now())?;
     Ok(Verification {
         ok: problems.is_empty(),
         records: ledger::last_number(db)?,

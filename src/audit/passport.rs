@@ -2,14 +2,14 @@
 
 use anyhow::{Result, bail};
 use chrono::TimeDelta;
+use evolve_base::clock::Time;
+use evolve_base::text;
+use evolve_store::database::Sql;
+use evolve_store::{Cx, ledger};
 use rusqlite::Connection;
 use serde::{Deserialize, Serialize};
 
-use super::witness::{self, Witness};
-use crate::clock::Instant;
-use crate::env::Cx;
-use crate::store::Sql;
-use crate::{ledger, text};
+use super::witness::Witness;
 
 const VALID: TimeDelta = TimeDelta::hours(24);
 /// The first record that has to be intact. The owner's `resume` moves it past known damage.
@@ -20,7 +20,7 @@ struct Passport {
     fingerprint: String,
     root: String,
     tip: String,
-    issued: Instant,
+    issued: Time,
     /// Binds the other four.
     seal: String,
 }
@@ -35,7 +35,10 @@ impl Passport {
 
 /// Tells this home and workspace from a copy of them elsewhere.
 fn fingerprint(cx: Cx) -> String {
-    text::key_of(&[&crate::home::resolve(&cx.env.home.path("")).to_string_lossy(), &cx.ws.root.to_string_lossy()])
+    text::key_of(&[
+        &evolve_base::paths::resolve(&cx.store.home.path("")).to_string_lossy(),
+        &cx.ws.root.to_string_lossy(),
+    ])
 }
 
 fn key(cx: Cx) -> String {
@@ -66,7 +69,7 @@ pub fn check(cx: Cx) -> Result<()> {
             Passport { fingerprint: own, .. } if own != fingerprint(cx) => {
                 "the passport is for a home or workspace in another place".to_owned()
             }
-            Passport { root, tip, .. } if !witness::is_in_ledger(cx.db, &root, &tip)? => {
+            Passport { root, tip, .. } if !ledger::has_witness(cx.db, &root, &tip)? => {
                 "the ledger no longer holds the passport's tip".to_owned()
             }
             _ => return Ok(()),
@@ -77,7 +80,7 @@ pub fn check(cx: Cx) -> Result<()> {
 }
 
 pub fn start_afresh(db: &Connection) -> Result<()> {
-    db.run("DELETE FROM state WHERE key LIKE 'passport.%'", [])?;
+    db.remove_settings("passport.")?;
     let broken = ledger::first_break(db, 1)?.is_some();
     db.set_setting(TRUSTED_FROM, &if broken { ledger::last_number(db)? } else { 1 }.to_string())
 }

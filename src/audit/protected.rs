@@ -3,15 +3,15 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
-
-use crate::env::Cx;
-use crate::{home, text};
+use evolve_base::{paths, text};
+use evolve_hosts::Host;
+use evolve_store::Cx;
 
 const IDENTITY: [&str; 3] = ["SOUL.md", "IDENTITY.md", "USER.md"];
 
 /// The agent's identity files, and those that the owner listed.
 pub fn identity_files(cx: Cx) -> Vec<PathBuf> {
-    let listed = cx.env.config().safety.protected.iter().map(|path| home::expand(path)).collect::<Vec<_>>();
+    let listed = cx.store.config().safety.protected.iter().map(|path| paths::expand(path)).collect::<Vec<_>>();
     let paths = IDENTITY.iter().map(PathBuf::from).chain(listed).map(|path| cx.ws.root.join(path));
     let paths = paths.filter(|path| cx.ws.check_link(path).is_ok());
     let inside = |path: PathBuf| match path.is_dir() {
@@ -29,14 +29,14 @@ pub fn identity_files(cx: Cx) -> Vec<PathBuf> {
 
 /// The hosts' settings and ours. They hold secrets, so they are hashed and never copied.
 pub fn settings_files(cx: Cx) -> Result<Vec<PathBuf>> {
-    let own = [".claude/settings.json", ".claude/settings.local.json", ".mcp.json"].map(|name| cx.ws.root.join(name));
-    let shared = [
-        home::claude_dir()?.join("settings.json"),
-        home::openclaw_dir()?.join("openclaw.json"),
-        home::hermes_dir()?.join("config.yaml"),
-        cx.env.home.path("config.toml"),
-    ];
-    Ok(own.into_iter().filter(|path| cx.ws.check_link(path).is_ok()).chain(shared).collect())
+    let (mut own, mut shared) = (Vec::new(), Vec::new());
+    for host in Host::ALL {
+        let (places, folder) = (&host.row().places, host.folder()?);
+        own.extend(places.project_settings.iter().map(|name| cx.ws.root.join(name)));
+        shared.extend(places.settings.iter().map(|name| folder.join(name)));
+    }
+    own.retain(|path| cx.ws.check_link(path).is_ok());
+    Ok([own, shared, vec![cx.store.home.path("config.toml")]].concat())
 }
 
 pub fn all(cx: Cx) -> Result<Vec<PathBuf>> {
@@ -47,11 +47,17 @@ pub fn all(cx: Cx) -> Result<Vec<PathBuf>> {
 pub fn check_writable(cx: Cx, path: &Path) -> Result<()> {
     use std::os::unix::fs::MetadataExt;
     let inode = |path: &Path| path.metadata().ok().map(|metadata| (metadata.dev(), metadata.ino()));
-    let real = home::resolve(path);
-    let listed =
-        cx.env.config().safety.protected.iter().map(|listed| cx.ws.root.join(home::expand(listed))).collect::<Vec<_>>();
+    let real = paths::resolve(path);
+    let listed = cx
+        .store
+        .config()
+        .safety
+        .protected
+        .iter()
+        .map(|listed| cx.ws.root.join(paths::expand(listed)))
+        .collect::<Vec<_>>();
     let is_it = |protected: &PathBuf| {
-        real.starts_with(home::resolve(protected)) || (inode(path).is_some() && inode(path) == inode(protected))
+        real.starts_with(paths::resolve(protected)) || (inode(path).is_some() && inode(path) == inode(protected))
     };
     ensure!(
         !all(cx)?.iter().chain(&listed).any(is_it),

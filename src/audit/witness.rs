@@ -6,16 +6,16 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use chrono::TimeDelta;
+use evolve_base::clock::Time;
+use evolve_base::paths;
+use evolve_store::Cx;
+use evolve_store::database::{self, Json, Sql};
+use evolve_store::ledger::{self, Act, Door};
 use rusqlite::Connection;
 use serde::Serialize;
 use serde_json::json;
 
 use super::{merkle, protected};
-use crate::clock::Instant;
-use crate::env::Cx;
-use crate::home;
-use crate::ledger::{self, Act, Door};
-use crate::store::{self, Json, Sql};
 
 /// `verify` goes on naming an outside edit for this long after it was noticed.
 const REMEMBERED: TimeDelta = TimeDelta::days(7);
@@ -24,7 +24,7 @@ const REMEMBERED: TimeDelta = TimeDelta::days(7);
 type Files = BTreeMap<String, String>;
 
 pub struct Witness {
-    pub at: Instant,
+    pub at: Time,
     pub root: String,
     pub tip: String,
     files: Files,
@@ -37,7 +37,7 @@ pub struct Proof {
     pub steps: Vec<merkle::Step>,
     pub root: String,
     pub tip: String,
-    pub witnessed: Instant,
+    pub witnessed: Time,
     /// The file, as it is now, leads to the root.
     pub included: bool,
 }
@@ -48,7 +48,7 @@ fn leaves(files: &Files) -> Vec<String> {
 
 /// Takes the file's present content as the pipeline's own doing, and watches it from now on.
 pub fn written_by_us(cx: Cx, path: &Path) -> Result<()> {
-    let (name, hash) = (home::resolve(path).to_string_lossy().into_owned(), protected::hash(path));
+    let (name, hash) = (paths::resolve(path).to_string_lossy().into_owned(), protected::hash(path));
     cx.db.run("INSERT OR IGNORE INTO watched_files VALUES (?, ?, ?, NULL)", (cx.ws.id, &name, &hash))?;
     cx.db.run("UPDATE watched_files SET hash = ? WHERE path = ?", (&hash, &name)).map(drop)
 }
@@ -81,8 +81,7 @@ pub fn observe(cx: Cx, door: Door) -> Result<Witness> {
             files.extend((!hash.is_empty()).then_some((path, hash)));
         }
         let root = merkle::root(&leaves(&files));
-        let last_own_event =
-            ledger::select(cx.db, "workspace = ? ORDER BY seq DESC LIMIT 1", [cx.ws.id])?.pop().map(|event| event.hash);
+        let last_own_event = ledger::last_own(cx)?.map(|event| event.hash);
         if let Some(last) = latest(cx)?.filter(|last| last.root == root && Some(&last.tip) == last_own_event.as_ref()) {
             return Ok(last);
         }
@@ -103,7 +102,7 @@ fn select(db: &Connection, condition: &str, params: impl rusqlite::Params) -> Re
             at: row.get("at")?,
             root: row.get("root")?,
             tip: row.get("tip")?,
-            files: store::json(row, "files")?,
+            files: database::json(row, "files")?,
         })
     })
 }
@@ -112,15 +111,12 @@ fn latest(cx: Cx) -> Result<Option<Witness>> {
     Ok(select(cx.db, "workspace = ? ORDER BY rowid DESC LIMIT 1", [cx.ws.id])?.pop())
 }
 
-/// Whether the ledger has this root under this tip.
-pub(super) fn is_in_ledger(db: &Connection, root: &str, tip: &str) -> Result<bool> {
-    Ok(db.count("SELECT count(*) FROM ledger WHERE hash = ? AND subject = ?", (tip, root))? > 0)
-}
-
 /// The first witness that its files or the ledger contradict.
 pub(super) fn first_false(db: &Connection) -> Result<Option<String>> {
     for witness in select(db, "1 ORDER BY rowid", [])? {
-        if merkle::root(&leaves(&witness.files)) != witness.root || !is_in_ledger(db, &witness.root, &witness.tip)? {
+        if merkle::root(&leaves(&witness.files)) != witness.root
+            || !ledger::has_witness(db, &witness.root, &witness.tip)?
+        {
             return Ok(Some(format!("the witness of {} does not match the ledger", witness.at.format("%F %T UTC"))));
         }
     }
@@ -128,10 +124,10 @@ pub(super) fn first_false(db: &Connection) -> Result<Option<String>> {
 }
 
 /// The watched files that differ from what was last seen, or were recently found to.
-pub(super) fn changed_outside(db: &Connection, now: Instant) -> Result<Vec<PathBuf>> {
+pub(super) fn changed_outside(db: &Connection, now: Time) -> Result<Vec<PathBuf>> {
     let sql = "SELECT path, hash, max(edited_outside) FROM watched_files GROUP BY path";
     let watched = db.rows(sql, [], |row| {
-        Ok((PathBuf::from(row.get::<_, String>(0)?), row.get::<_, String>(1)?, row.get::<_, Option<Instant>>(2)?))
+        Ok((PathBuf::from(row.get::<_, String>(0)?), row.get::<_, String>(1)?, row.get::<_, Option<Time>>(2)?))
     })?;
     let changed = watched.into_iter().filter(|(path, hash, noticed)| {
         protected::hash(path) != *hash || noticed.is_some_and(|at| now - at < REMEMBERED)
@@ -140,9 +136,8 @@ pub(super) fn changed_outside(db: &Connection, now: Instant) -> Result<Vec<PathB
 }
 
 /// The names of the files whose outside edits were noticed in a period.
-pub fn edited_outside(cx: Cx, period: &Range<Instant>) -> Result<Vec<String>> {
-    let events =
-        ledger::select(cx.db, "workspace = ? AND event = 'edited_outside' ORDER BY seq DESC LIMIT 200", [cx.ws.id])?;
+pub fn edited_outside(cx: Cx, period: &Range<Time>) -> Result<Vec<String>> {
+    let events = ledger::latest(cx, Act::EditedOutside, 200)?;
     let name = |path: &Path| {
         path.strip_prefix(&cx.ws.root).ok().or(path.file_name().map(Path::new)).unwrap_or(path).display().to_string()
     };
@@ -155,7 +150,7 @@ pub fn edited_outside(cx: Cx, period: &Range<Instant>) -> Result<Vec<String>> {
 pub fn prove(cx: Cx, file: &Path) -> Result<Proof> {
     let witness = latest(cx)?.context("there is no witness yet; `evolve tick` makes one")?;
     let found =
-        witness.files.iter().enumerate().find(|(_, (path, _))| home::resolve(Path::new(path)) == home::resolve(file));
+        witness.files.iter().enumerate().find(|(_, (path, _))| paths::resolve(Path::new(path)) == paths::resolve(file));
     let (index, (path, sha256)) =
         found.with_context(|| format!("{} is not among the witnessed files", file.display()))?;
     let steps = merkle::proof(&leaves(&witness.files), index);

@@ -3,15 +3,15 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail, ensure};
+use evolve_base::search_terms;
+use evolve_store::Cx;
+use evolve_store::database::Sql;
+use evolve_store::files::{self, Locked};
+use evolve_store::memory::Item;
+use evolve_store::memory::long_term::{self, Memory};
 
 use super::span::Presence;
 use super::{Change, Proposal, block, git, pipeline, rule_sets, skill};
-use crate::env::Cx;
-use crate::files::{self, Locked};
-use crate::memory::Item;
-use crate::memory::long_term::{self, Memory};
-use crate::store::Sql;
-use crate::terms;
 
 /// The file no longer holds what the owner was shown.
 #[derive(Debug, thiserror::Error)]
@@ -22,7 +22,7 @@ pub struct Stale(pub String);
 pub fn apply(cx: Cx, proposal: &mut Proposal) -> Result<()> {
     let change = proposal.draft.change.clone();
     let Some(path) = pipeline::target(cx, &change) else { return remember(cx, proposal) };
-    Locked::open(&cx.env.home, &path)?.rewrite(|before| {
+    Locked::open(&cx.store.home, &path)?.rewrite(|before| {
         let after = match &change {
             Change::Patch { span, .. } => {
                 let (after, placement) = span.apply(before).ok_or_else(|| changed_since(&path))?;
@@ -93,7 +93,9 @@ pub fn presence(cx: Cx, proposal: &Proposal) -> Result<Presence> {
         Change::Instruction { path, text } => {
             let lines = block::lines(&files::read(path)?);
             match there(lines.contains(&block::line(text))) {
-                Presence::Absent if lines.iter().any(|line| terms::likeness(line, text) >= 0.6) => Presence::Edited,
+                Presence::Absent if lines.iter().any(|line| search_terms::likeness(line, text) >= 0.6) => {
+                    Presence::Edited
+                }
                 found => found,
             }
         }
@@ -176,14 +178,14 @@ pub fn undo(cx: Cx, proposal: &Proposal) -> Result<()> {
         Change::Patch { path, span, .. } => {
             let Some(placement) = &proposal.history.placement else { return Ok(()) };
             skill::check_target(path)?;
-            Locked::open(&cx.env.home, path)?.rewrite(|now| match span.presence(now, placement) {
+            Locked::open(&cx.store.home, path)?.rewrite(|now| match span.presence(now, placement) {
                 Presence::At(at) => Ok(span.undo(now, at)),
                 Presence::Edited if !span.is_missing_from(now) => bail!(edited(path)),
                 Presence::Absent | Presence::Edited => Ok(now.to_vec()),
             })
         }
         Change::Create { path, .. } => {
-            let file = Locked::open(&cx.env.home, path)?;
+            let file = Locked::open(&cx.store.home, path)?;
             match presence(cx, proposal)? {
                 Presence::Edited => bail!(edited(path)),
                 // A kill or a full disk can leave the new file empty.
@@ -211,7 +213,7 @@ fn shrink_block(
     keep: impl Fn(Vec<String>) -> Result<Vec<String>>,
 ) -> Result<()> {
     block::check_target(path)?;
-    let file = Locked::open(&cx.env.home, path)?;
+    let file = Locked::open(&cx.store.home, path)?;
     file.rewrite(|now| Ok(block::with_lines(now, &keep(block::lines(now))?)))?;
     if proposal.history.made_file && path.exists() && file.read()?.is_empty() { file.remove() } else { Ok(()) }
 }

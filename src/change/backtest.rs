@@ -5,13 +5,12 @@ use std::collections::{BTreeMap, HashMap};
 use std::fmt;
 
 use anyhow::Result;
+use evolve_store::Cx;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::rule::{Action, Rule, Setting};
-use crate::env::Cx;
-use crate::observe::{LOG_TOOL, ToolCall, field_text};
-use crate::store::Sql;
+use crate::observe::{Session, ToolCall, field_text};
 
 const MOST_CALLS: u32 = 50_000;
 
@@ -65,18 +64,20 @@ fn is_bad(call: &ToolCall) -> bool {
 /// Gives `take` each call of the rule's tool, newest first, and whether the rule matches it, until that returns false.
 fn each_call(cx: Cx, rule: &Rule, mut take: impl FnMut(ToolCall, bool) -> bool) -> Result<()> {
     let (matcher, mut sessions) = (rule.matcher()?, HashMap::new());
-    let latest = "workspace = ? AND outcome IN ('ok', 'failed', 'hidden') AND tool != ? ORDER BY at DESC LIMIT ?";
-    ToolCall::each(cx.db, latest, (cx.ws.id, LOG_TOOL, MOST_CALLS), |call| {
+    ToolCall::each_judged(cx, MOST_CALLS, |call| {
         if !rule.covers_tool(&call.tool) {
             return Ok(true);
         }
-        let sql = "SELECT host, model, category FROM sessions WHERE key = ?";
-        let (host, model, category): &(_, Option<String>, _) = match sessions.entry(call.session) {
+        let session = match sessions.entry(call.session) {
             Entry::Occupied(known) => known.into_mut(),
-            Entry::Vacant(new) => new.insert(cx.db.row(sql, [call.session], |row| row.try_into())?.unwrap_or_default()),
+            Entry::Vacant(new) => new.insert(Session::by_key(cx.db, call.session)?),
         };
         let matched = matcher.matches(
-            Setting { host: *host, model: model.as_deref(), category: *category },
+            Setting {
+                host: session.as_ref().and_then(|session| session.host),
+                model: session.as_ref().and_then(|session| session.model.as_deref()),
+                category: session.as_ref().map(|session| session.category),
+            },
             &call.tool,
             |field| {
                 field.map_or(Some(call.target.clone()), |field| Some(field_text(call.input.get(field)?).into_owned()))

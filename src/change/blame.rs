@@ -4,14 +4,15 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use anyhow::Result;
+use evolve_base::paths;
+use evolve_learn::redact;
+use evolve_store::workspace::Workspace;
+use evolve_store::{Cx, files};
 use serde::Serialize;
 
 use super::evidence::{self, Evidence};
 use super::span::Presence;
 use super::{Change, Proposal, Status, apply};
-use crate::env::Cx;
-use crate::workspace::Workspace;
-use crate::{files, home, redact};
 
 #[derive(Debug, Clone, Serialize)]
 pub struct Line {
@@ -31,13 +32,13 @@ pub fn blame(cx: Cx, skill_file: &Path) -> Result<Vec<Line>> {
     let lines: Vec<String> = files::lines(&file).iter().map(|line| redact::mask(line)).collect();
     let mut applied = Proposal::select(cx.db, "status IN ('trial', 'kept')", [])?;
     applied.retain(|proposal| {
-        proposal.draft.change.skill().is_some_and(|(_, path)| home::resolve(path) == home::resolve(skill_file))
+        proposal.draft.change.skill().is_some_and(|(_, path)| paths::resolve(path) == paths::resolve(skill_file))
     });
     applied.sort_by_key(|proposal| proposal.history.trial.as_ref().map(|trial| trial.started));
 
     let mut blamed: Vec<Option<Line>> = vec![None; lines.len()];
     for proposal in &applied {
-        let cx = Cx { ws: &Workspace::by_id(cx.env, cx.db, proposal.workspace)?, ..cx };
+        let cx = Cx { ws: &Workspace::by_id(cx.store, cx.db, proposal.workspace)?, ..cx };
         // Where later edits hide the span, its surviving lines are known by their text alone.
         let range = match (apply::presence(cx, proposal)?, &proposal.draft.change) {
             (Presence::Absent, _) => continue,

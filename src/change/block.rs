@@ -4,9 +4,10 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
-
-use crate::env::Cx;
-use crate::{files, home, markdown, text};
+use evolve_base::{paths, text};
+use evolve_entries::markdown;
+use evolve_hosts::Host;
+use evolve_store::{Cx, files};
 
 const START: &str = "<!-- evolve:begin (approved by the owner; `evolve rollback` removes a line) -->";
 const END: &str = "<!-- evolve:end -->";
@@ -44,18 +45,11 @@ pub fn with_lines(file: &[u8], lines: &[String]) -> Vec<u8> {
 /// The file that the workspace's agent reads as standing instructions, and that is ours to write in.
 pub fn instructions_path(cx: Cx) -> Result<PathBuf> {
     let root = &cx.ws.root;
-    let last_host = crate::observe::Session::select(
-        cx.db,
-        "workspace = ? AND host IS NOT NULL ORDER BY last_active DESC LIMIT 1",
-        [cx.ws.id],
-    )?
-    .pop()
-    .and_then(|session| session.host);
+    let last_host = crate::observe::Session::hosts(cx)?.first().copied();
     let looks_like_claude = !root.join("AGENTS.md").exists()
         || ["CLAUDE.md", "CLAUDE.local.md"].iter().any(|name| root.join(name).exists());
-    let for_claude =
-        !cx.ws.is_openclaw() && last_host.map_or(looks_like_claude, |host| host == crate::observe::Host::ClaudeCode);
-    Ok(root.join(match (for_claude, cx.env.config().evolution.write_claude_md) {
+    let for_claude = !Host::Openclaw.owns(root) && last_host.map_or(looks_like_claude, |host| host == Host::ClaudeCode);
+    Ok(root.join(match (for_claude, cx.store.config().evolution.write_claude_md) {
         (false, _) => "AGENTS.md",
         (true, false) => "CLAUDE.local.md",
         (true, true) => "CLAUDE.md",
@@ -64,7 +58,7 @@ pub fn instructions_path(cx: Cx) -> Result<PathBuf> {
 
 /// A link would lead the write to a file that is not ours to change.
 pub fn check_target(path: &Path) -> Result<()> {
-    let own_name = home::resolve(path).file_name() == path.file_name() && (path.exists() || !path.is_symlink());
+    let own_name = paths::resolve(path).file_name() == path.file_name() && (path.exists() || !path.is_symlink());
     ensure!(own_name, "{} is a link to another file, which is not ours to write", path.display());
     Ok(())
 }
@@ -77,7 +71,7 @@ pub fn with_instruction(cx: Cx, file: &[u8], text: &str) -> Result<Vec<u8>> {
     }
     let (size, budget) = (
         lines.iter().map(|line| line.chars().count() + 1).sum::<usize>(),
-        cx.env.config().evolution.instructions_budget,
+        cx.store.config().evolution.instructions_budget,
     );
     ensure!(
         size <= budget,

@@ -3,14 +3,14 @@
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
+use evolve_base::text;
+use evolve_store::config::Model;
+use evolve_store::{Cx, files};
 use regex::Regex;
 use serde::Deserialize;
 
 use super::evaluate::Figures;
-use crate::config::Model;
-use crate::env::Cx;
 use crate::llm::{self, Request};
-use crate::{files, text};
 
 pub const FILE: &str = "cases.toml";
 const INSTRUCTIONS: &str = include_str!("cases.md");

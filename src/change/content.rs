@@ -1,7 +1,8 @@
 //! Flags what in a change's added text deserves the owner's second look.
 
-use crate::memory::vetting;
-use crate::{redact, text};
+use evolve_base::text;
+use evolve_learn::redact;
+use evolve_store::memory::vetting;
 
 /// The findings for a unified diff's added lines.
 pub fn findings(diff: &str) -> Vec<String> {

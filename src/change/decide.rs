@@ -1,59 +1,22 @@
 //! The owner's decisions. No agent's door leads here.
 
 use anyhow::{Context, Result, bail, ensure};
-use rusqlite::Connection;
+use evolve_base::choice::choice;
+use evolve_store::ledger::{Act, Door};
+use evolve_store::{Cx, files};
 
-use super::{Change, Proposal, Status, apply, evaluate, follow, pipeline, rule_sets, solidify};
-use crate::audit::{protected, witness};
-use crate::choice::choice;
-use crate::env::{Cx, Env};
-use crate::files;
-use crate::home::Lock;
-use crate::ledger::{Act, Door};
-use crate::memory::{GLOBAL, Item};
-use crate::workspace::Workspace;
-
-pub(super) const LOCK: &str = "changes";
+use super::{Change, Proposal, Status, apply, evaluate, follow, lock, pipeline, queue, rule_sets};
 
 choice!(Vote { Good = "good", Bad = "bad", Neutral = "neutral" });
 
-/// Workspaces can share a skill, so one lock covers every change in the home.
-pub(super) fn lock(cx: Cx) -> Result<Lock> {
-    let lock = cx.env.home.lock(LOCK)?;
-    recover_interrupted(cx.env, cx.db)?;
-    Ok(lock)
-}
-
-/// What a process does at its start: finishes or undoes what a killed one left half done.
-pub fn recover(env: &Env) -> Result<()> {
-    files::finish_torn_appends(&env.home)?;
-    let db = env.store.connect()?;
-    if interrupted(&db)?.is_empty() {
-        return Ok(());
-    }
-    // If the lock is held, the change is not interrupted but under way.
-    env.home.try_lock(LOCK)?.map_or(Ok(()), |_lock| recover_interrupted(env, &db))
-}
-
-fn interrupted(db: &Connection) -> Result<Vec<Proposal>> {
-    Proposal::select(db, "status IN ('approved', 'trial', 'kept') AND history ->> 'in_flight' IS NOT NULL", [])
-}
-
-fn recover_interrupted(env: &Env, db: &Connection) -> Result<()> {
-    for mut proposal in interrupted(db)? {
-        let ws = Workspace::by_id(env, db, proposal.workspace)?;
-        pipeline::recover(Cx { env, db, ws: &ws }, Door::Scheduler, &mut proposal)?;
-    }
-    Ok(())
-}
-
 /// Runs `decision` on the proposal's latest state, and then whatever that makes room for.
 fn deciding(cx: Cx, door: Door, id: &str, decision: impl FnOnce(&mut Proposal) -> Result<()>) -> Result<Proposal> {
-    let _lock = lock(cx)?;
+    let _lock = lock::take(cx)?;
     let mut proposal = Proposal::by_id(cx.db, id)?;
     decision(&mut proposal)?;
-    start_waiting(cx, door)?;
-    publish_rules(cx).with_context(|| format!("{id} is {}, but the list of rules is out of date", proposal.status))?;
+    queue::start_waiting(cx, door)?;
+    rule_sets::publish(cx)
+        .with_context(|| format!("{id} is {}, but the list of rules is out of date", proposal.status))?;
     Ok(proposal)
 }
 
@@ -113,7 +76,7 @@ pub fn approve(cx: Cx, door: Door, id: &str) -> Result<Proposal> {
         expect(proposal, &[Status::Pending], "a pending proposal can be approved")?;
         pipeline::admit(cx)?;
         proposal.history.approved_through = Some(door);
-        let ahead = on_trial_for_same_skill(cx, proposal)?;
+        let ahead = queue::on_trial_for_same_skill(cx, proposal)?;
         proposal.advance(
             cx,
             door,
@@ -133,38 +96,6 @@ pub fn approve(cx: Cx, door: Door, id: &str) -> Result<Proposal> {
     })
 }
 
-pub(super) fn on_trial_for_same_skill(cx: Cx, proposal: &Proposal) -> Result<Option<Proposal>> {
-    Ok(Proposal::select(cx.db, "status = 'trial'", [])?
-        .into_iter()
-        .find(|other| other.draft.change.is_to_same_skill_as(&proposal.draft.change)))
-}
-
-/// Starts the approved changes whose turn has come, and those that a crash interrupted.
-pub(super) fn start_waiting(cx: Cx, door: Door) -> Result<Vec<Proposal>> {
-    let mut waiting = Proposal::with_status(cx, Status::Approved)?;
-    waiting.sort_by_key(|proposal| proposal.changed);
-    let mut started = Vec::new();
-    for mut proposal in waiting {
-        if on_trial_for_same_skill(cx, &proposal)?.is_none() && pipeline::admit(cx).is_ok() {
-            pipeline::run(cx, door, &mut proposal)?;
-            let lang = crate::memory::language(cx)?;
-            let title = if proposal.status == Status::Trial {
-                lang.pick("A waiting change is now on trial", "排队的改动开始试用")
-            } else {
-                lang.pick("A waiting change could not be applied", "排队的改动无法应用")
-            };
-            solidify::tell(cx, &proposal, title, "")?;
-            started.push(proposal);
-        }
-    }
-    Ok(started)
-}
-
-pub(super) fn end_trial(cx: Cx, door: Door, proposal: &mut Proposal, status: Status, reason: String) -> Result<()> {
-    proposal.history.trial.iter_mut().for_each(|trial| trial.ended = trial.ended.or(Some(cx.now())));
-    proposal.advance(cx, door, status, Some(reason))
-}
-
 pub fn reject(cx: Cx, door: Door, id: &str, reason: Option<String>) -> Result<Proposal> {
     deciding(cx, door, id, |proposal| {
         expect(proposal, &[Status::Pending, Status::Approved], "a proposal that is not applied yet can be rejected")?;
@@ -182,7 +113,7 @@ pub fn rollback(cx: Cx, door: Door, id: &str, reason: Option<String>) -> Result<
 pub fn keep(cx: Cx, door: Door, id: &str) -> Result<Proposal> {
     deciding(cx, door, id, |proposal| {
         expect(proposal, &[Status::Trial], "a change on trial can be kept")?;
-        end_trial(cx, door, proposal, Status::Kept, "kept by the owner's decision".into())
+        proposal.end_trial(cx, door, Status::Kept, "kept by the owner's decision".into())
     })
 }
 
@@ -204,7 +135,7 @@ pub fn vote(cx: Cx, door: Door, id: &str, vote: Vote) -> Result<Proposal> {
 
 /// Puts exactly the rules of an earlier version in force, as a new version. Version 0 has none.
 pub fn restore_rules(cx: Cx, door: Door, version: u32) -> Result<()> {
-    let _lock = lock(cx)?;
+    let _lock = lock::take(cx)?;
     let found =
         rule_sets::versions(cx)?.into_iter().find(|known| known.version == version).map(|known| known.proposals);
     let wanted = found
@@ -221,44 +152,7 @@ pub fn restore_rules(cx: Cx, door: Door, version: u32) -> Result<()> {
     }
     for mut rule in rules {
         let status = if rule.status.is_in_force() { Status::Reverted } else { Status::Kept };
-        end_trial(cx, door, &mut rule, status, format!("the owner restored rule set {version}"))?;
+        rule.end_trial(cx, door, status, format!("the owner restored rule set {version}"))?;
     }
-    publish_rules(cx)
-}
-
-/// Brings the list of rules and their versions up to date, and takes what that writes as our own doing.
-pub(super) fn publish_rules(cx: Cx) -> Result<()> {
-    let path = rule_sets::list_path(cx);
-    let before = protected::hash(&path);
-    rule_sets::publish(cx)?;
-    if protected::hash(&path) == before { Ok(()) } else { witness::written_by_us(cx, &path) }
-}
-
-/// Records outside edits and a witness of the files, at a moment when no change is under way.
-pub fn witness_files(cx: Cx, door: Door) -> Result<()> {
-    let _lock = lock(cx)?;
-    witness::observe(cx, door).map(drop)
-}
-
-/// Rolls back and blanks the proposals that quote an item which is being forgotten.
-pub fn erase_promotions_of(cx: Cx, door: Door, item: &Item) -> Result<()> {
-    const WHY: &str = "what it was made from was forgotten";
-    let _lock = lock(cx)?;
-    for mut proposal in Proposal::select(cx.db, "draft ->> '$.change.kind' IN ('instruction', 'memory')", [])? {
-        let made_it = proposal.history.memory == Some(item.key);
-        let is_its_own = item.workspace == proposal.workspace || item.workspace == GLOBAL;
-        if !(made_it || is_its_own && proposal.draft.case.evidence.first() == Some(&item.reference)) {
-            continue;
-        }
-        let ws = Workspace::by_id(cx.env, cx.db, proposal.workspace)?;
-        let cx = Cx { ws: &ws, ..cx };
-        // A line that the owner has edited since is theirs, and cannot be rolled back.
-        let stays =
-            proposal.status.is_in_force() && !made_it && pipeline::revert(cx, door, &mut proposal, WHY.into()).is_err();
-        proposal.erase_text(cx)?;
-        if stays || proposal.status.is_open() || proposal.status == Status::Kept {
-            proposal.advance(cx, door, Status::Stale, Some(WHY.into()))?;
-        }
-    }
-    Ok(())
+    rule_sets::publish(cx)
 }

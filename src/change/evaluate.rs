@@ -6,14 +6,17 @@ use std::process::{Command, Stdio};
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
+use evolve_base::text;
+use evolve_learn::redact;
+use evolve_store::config::Task;
+use evolve_store::{Cx, files};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::gate::{chance_of_higher_mean, mean};
 use super::{Change, apply, cases};
-use crate::config::Task;
-use crate::env::Cx;
-use crate::{files, llm, process, redact, text};
+use crate::llm;
+use crate::system::process;
 
 const RUN_LIMIT: Duration = Duration::from_secs(180);
 const CREDIBLE: f64 = 0.975;
@@ -41,7 +44,7 @@ pub struct Evaluation {
 
 /// `None` for anything but a patch, and if there is neither an evaluator nor a model with cases to run.
 pub fn evaluate(cx: Cx, change: &Change) -> Result<Option<Evaluation>> {
-    let config = cx.env.config();
+    let config = cx.store.config();
     let Change::Patch { skill, path, span } = change else { return Ok(None) };
     let compare = |least_cost: f64, measure: &dyn Fn(&[u8]) -> Result<Figures>| {
         let before = files::read(path)?;
@@ -92,7 +95,7 @@ fn copy_folder(from: &Path, to: &Path) -> Result<()> {
 }
 
 fn run(cx: Cx, words: &[String], skill_copy: &Path) -> Result<Figures> {
-    let mut command = Command::new(crate::home::expand(Path::new(&words[0])));
+    let mut command = Command::new(evolve_base::paths::expand(Path::new(&words[0])));
     let finished =
         process::run(command.args(&words[1..]).arg(skill_copy).current_dir(&cx.ws.root), Stdio::null(), RUN_LIMIT)?;
     ensure!(

@@ -1,11 +1,11 @@
 //! What the ids that a proposal cites stand for: lessons, signals and recorded calls.
 
 use anyhow::Result;
+use evolve_base::clock::Time;
+use evolve_store::Cx;
+use evolve_store::memory::signals::{self, Signal};
+use evolve_store::memory::{Item, recurrence};
 
-use crate::clock::Instant;
-use crate::env::Cx;
-use crate::memory::signals::{self, Signal};
-use crate::memory::{Item, recurrence};
 use crate::observe::{Session, ToolCall};
 
 pub enum Evidence {
@@ -17,9 +17,8 @@ pub enum Evidence {
 /// `None` if the workspace has nothing with that id.
 pub fn find(cx: Cx, id: &str) -> Result<Option<Evidence>> {
     if let Some(key) = id.strip_prefix("call-") {
-        return Ok(ToolCall::select(cx.db, "key = ? AND workspace = ?", (key.parse::<i64>().ok(), cx.ws.id))?
-            .pop()
-            .map(Evidence::Call));
+        let call = key.parse().ok().map(|key| ToolCall::by_key(cx, key)).transpose()?;
+        return Ok(call.flatten().map(Evidence::Call));
     }
     match signals::by_id(cx, id)? {
         Some(signal) => Ok(Some(Evidence::Signal(signal))),
@@ -40,7 +39,7 @@ pub fn marked_wrong(cx: Cx, ids: &[String]) -> Result<Vec<String>> {
 }
 
 /// How much of the evidence arose after `decided`, when `known` was what had been cited.
-pub fn newer_than(cx: Cx, ids: &[String], known: &[String], decided: Instant) -> Result<usize> {
+pub fn newer_than(cx: Cx, ids: &[String], known: &[String], decided: Time) -> Result<usize> {
     let mut newer = 0;
     for id in ids {
         newer += match find(cx, id)? {
@@ -66,9 +65,7 @@ impl Evidence {
                 .filter_map(|(_, session)| session)
                 .collect(),
             Self::Signal(signal) => Vec::from_iter(signal.session.clone()),
-            Self::Call(call) => {
-                Session::select(cx.db, "key = ?", [call.session])?.into_iter().map(|session| session.id).collect()
-            }
+            Self::Call(call) => Session::by_key(cx.db, call.session)?.into_iter().map(|session| session.id).collect(),
         })
     }
 }

@@ -2,17 +2,18 @@
 
 use anyhow::Result;
 use evolve_learn::Standing;
+use evolve_store::Cx;
+use evolve_store::config::Language;
+use evolve_store::database::Sql;
+use evolve_store::ids::ItemKey;
+use evolve_store::ledger::Door;
+use evolve_store::memory::{Item, language, mirror};
 use serde::{Deserialize, Serialize};
 
 use super::evidence::{self, Evidence};
-use super::{Change, Proposal, Status, decide, pipeline, solidify};
-use crate::config::Language;
-use crate::env::Cx;
-use crate::ledger::Door;
-use crate::memory::{Item, language, mirror};
+use super::{Change, Proposal, Status, lock, pipeline, rule_sets, solidify};
 use crate::observe::learning::Card;
 use crate::observe::learning::advice::Advice;
-use crate::store::Sql;
 
 /// A lesson, as it was when a proposal was made from it.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -25,7 +26,7 @@ pub struct Basis {
 #[serde(rename_all = "snake_case")]
 pub enum Source {
     Lesson(String),
-    Entry(i64),
+    Entry(ItemKey),
 }
 
 impl Basis {
@@ -47,8 +48,7 @@ impl Basis {
                 .map(|(entry, card)| (card, entry))?,
             Source::Entry(key) => (Card::behind(cx.db, *key)?, Some(*key)),
         };
-        let entry =
-            entry.map(|key| Item::select(cx.db, "key = ?", [key])).transpose()?.and_then(|mut found| found.pop());
+        let entry = entry.map(|key| Item::find(cx.db, key)).transpose()?.flatten();
         let now = match (&card, &entry) {
             (_, Some(entry)) if entry.is_discredited() => return Ok(Some("its lesson was marked wrong")),
             (Some(card), _) if card.standing != Standing::Confirmed => return Ok(Some("its lesson has retired")),
@@ -93,7 +93,7 @@ pub fn lessons(cx: Cx, door: Door) -> Result<()> {
     if lapsed()?.is_empty() {
         return Ok(());
     }
-    let _lock = decide::lock(cx)?;
+    let _lock = lock::take(cx)?;
     for (reason, mut proposal) in lapsed()? {
         proposal.history.withdrawn = true;
         if !proposal.status.is_in_force() {
@@ -103,7 +103,7 @@ pub fn lessons(cx: Cx, door: Door) -> Result<()> {
             solidify::tell(cx, &proposal, language(cx)?.pick("Change reverted", "改动已撤销"), "")?;
         }
     }
-    decide::publish_rules(cx)
+    rule_sets::publish(cx)
 }
 
 /// Whether a hook should still enforce a rule, between the lapse of its lesson and its withdrawal.

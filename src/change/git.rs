@@ -5,10 +5,11 @@ use std::process::{Command, Stdio};
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
+use evolve_base::{paths, text};
+use evolve_store::Cx;
 
 use super::Proposal;
-use crate::env::Cx;
-use crate::{home, process, text};
+use crate::system::process;
 
 /// A file that had no uncommitted work of the user's before the change.
 pub struct Commit {
@@ -17,7 +18,7 @@ pub struct Commit {
 
 /// Tags the repository's present commit. `None` if the setting is off, or the file cannot be committed by itself.
 pub fn prepare(cx: Cx, proposal: &Proposal, target: Option<&Path>) -> Option<Commit> {
-    let commit = Commit { file: home::resolve(target.filter(|_| cx.env.config().safety.git)?) };
+    let commit = Commit { file: paths::resolve(target.filter(|_| cx.store.config().safety.git)?) };
     let state = commit.git(&["status", "--porcelain", "--ignored", "--"], true).ok()?;
     let moment = if proposal.status.is_in_force() { "revert" } else { "apply" };
     // A tag from an interrupted attempt is as good.
@@ -31,7 +32,7 @@ pub fn prepare(cx: Cx, proposal: &Proposal, target: Option<&Path>) -> Option<Com
 
 /// A branch or a stash in which the file holds the text, if the one that is checked out never had it.
 pub fn other_branch_with(file: &Path, text: &str) -> Option<String> {
-    let commit = Commit { file: home::resolve(file) };
+    let commit = Commit { file: paths::resolve(file) };
     let has_it = |revision: &str| commit.holds(revision, text);
     let others = commit
         .git(&["for-each-ref", "--no-merged=HEAD", "--format=%(refname:short)", "refs/heads", "refs/stash"], false)
@@ -43,7 +44,7 @@ pub fn other_branch_with(file: &Path, text: &str) -> Option<String> {
 
 /// Whether any branch has the text in the file.
 pub fn is_on_a_branch(file: &Path, text: &str) -> bool {
-    let commit = Commit { file: home::resolve(file) };
+    let commit = Commit { file: paths::resolve(file) };
     let branches = commit.git(&["for-each-ref", "--format=%(refname)", "refs/heads"], false).unwrap_or_default();
     branches.lines().any(|branch| commit.holds(branch, text))
 }

@@ -2,18 +2,19 @@
 
 use anyhow::{Result, ensure};
 use chrono::TimeDelta;
+use evolve_base::{search_terms, text};
+use evolve_learn::redact;
+use evolve_store::Cx;
+use evolve_store::database::Sql;
+use evolve_store::ledger::Door;
+use evolve_store::limits::{self, LINE, TEXT};
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::propose::{self, Checked};
 use super::rule::Rule;
 use super::skill::Reach;
-use super::{Case, Change, Proposal, Status, decide};
-use crate::env::Cx;
-use crate::ledger::Door;
-use crate::limits::{self, LINE, TEXT};
-use crate::store::Sql;
-use crate::{redact, terms, text};
+use super::{Case, Change, Proposal, Status, lock};
 
 /// A note that no agent has answered for this long is no longer put before one.
 const NOTE_LIFE: TimeDelta = TimeDelta::days(14);
@@ -51,7 +52,7 @@ pub fn editable_text(proposal: &Proposal) -> String {
 
 /// Makes the pending proposal stale. Returns the new proposal for a text, and the old one for a note.
 pub fn modify(cx: Cx, door: Door, id: &str, modification: Modification) -> Result<Proposal> {
-    let _lock = decide::lock(cx)?;
+    let _lock = lock::take(cx)?;
     let mut old = Proposal::by_id(cx.db, id)?;
     ensure!(old.status == Status::Pending, "{} is {}; only a pending proposal can be modified", old.id(), old.status);
     match modification {
@@ -107,7 +108,7 @@ fn with_edges_of(original: &str, words: &str) -> String {
 
 /// A rejection by button has no reason, so one can follow it.
 pub fn explain_rejection(cx: Cx, id: &str, reason: &str) -> Result<Proposal> {
-    let _lock = decide::lock(cx)?;
+    let _lock = lock::take(cx)?;
     let mut proposal = Proposal::by_id(cx.db, id)?;
     ensure!(
         proposal.status == Status::Rejected && proposal.history.reason.is_none(),
@@ -163,7 +164,7 @@ fn answers(new: &Proposal, old: &Proposal) -> bool {
         (Change::Rule(_), _) if old.draft.change.skill().is_none() => {
             let asked = format!("{} {}", editable_text(old), old.history.note.as_deref().unwrap_or_default());
             new.draft.case.evidence.iter().any(|id| old.draft.case.evidence.contains(id))
-                || terms::likeness(&editable_text(new), &asked) >= 0.25
+                || search_terms::likeness(&editable_text(new), &asked) >= 0.25
         }
         (new, old) => new.is_to_same_skill_as(old),
     };

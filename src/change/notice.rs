@@ -1,13 +1,13 @@
 //! The card that tells the owner of a verdict, and what binds any card to its proposal.
 
 use anyhow::Result;
+use evolve_base::text;
+use evolve_store::Cx;
+use evolve_store::memory::language;
 
 use super::{Proposal, Status};
 use crate::chat::card::{Action, Face, Purpose, Subject};
 use crate::chat::outbox;
-use crate::env::Cx;
-use crate::memory::language;
-use crate::text;
 
 pub fn subject(proposal: &Proposal) -> Subject {
     Subject {

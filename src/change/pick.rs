@@ -1,13 +1,13 @@
 //! Picks the next change to try by Thompson sampling, which favours strong cases without starving the others.
 
 use anyhow::Result;
+use evolve_store::Cx;
 use rand::Rng;
 use rand_distr::{Beta, Distribution};
 use serde::Serialize;
 
 use super::strategy::{self, Mix, Purpose};
-use super::{Proposal, Status, decide, evidence};
-use crate::env::Cx;
+use super::{Proposal, Status, evidence, queue};
 
 /// More evidence than this adds nothing, so that a long list cannot buy the draw.
 const MOST_EVIDENCE: usize = 10;
@@ -29,7 +29,7 @@ pub fn draw(cx: Cx, rng: &mut impl Rng) -> Result<Vec<Draw>> {
     let mut draws = Vec::new();
     for candidate in all.iter().filter(|proposal| proposal.status == Status::Pending) {
         let (change, case) = (&candidate.draft.change, &candidate.draft.case);
-        if decide::on_trial_for_same_skill(cx, candidate)?.is_some()
+        if queue::on_trial_for_same_skill(cx, candidate)?.is_some()
             || strategy::repair_loop(cx, change, case)?.is_some()
         {
             continue;

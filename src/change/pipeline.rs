@@ -3,6 +3,9 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
+use evolve_store::Cx;
+use evolve_store::database::Sql;
+use evolve_store::ledger::Door;
 use serde::{Deserialize, Serialize};
 
 use super::apply::{self, Stale};
@@ -10,10 +13,7 @@ use super::snapshot::Snapshot;
 use super::trial::Trial;
 use super::{Change, Proposal, Status, block, git, rule_sets, skill, validate};
 use crate::audit::{passport, protected, witness};
-use crate::env::Cx;
-use crate::ledger::Door;
 use crate::safety::{self, Work};
-use crate::store::Sql;
 
 /// Stored before a file is touched, so that the next start knows what a crash interrupted.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -25,7 +25,7 @@ pub enum InFlight {
 
 /// The kill switch, the circuit breaker and the passport. A change that they stop stays as it is.
 pub fn admit(cx: Cx) -> Result<()> {
-    safety::check(cx.env, cx.db, Work::Change)?;
+    safety::check(cx.store, cx.db, Work::Change)?;
     passport::check(cx)
 }
 

@@ -3,6 +3,13 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use evolve_base::choice::choice;
+use evolve_base::clock::Time;
+use evolve_base::{paths, text};
+use evolve_store::Cx;
+use evolve_store::database::{self, Json, Sql};
+use evolve_store::ids::{ItemKey, WorkspaceId};
+use evolve_store::ledger::{self, Act, Door};
 use rusqlite::{Connection, Params};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -13,12 +20,6 @@ use super::pipeline::InFlight;
 use super::rule::Rule;
 use super::span::{Placement, Span};
 use super::trial::Trial;
-use crate::choice::choice;
-use crate::clock::Instant;
-use crate::env::Cx;
-use crate::ledger::{self, Act, Door};
-use crate::store::{self, Json, Sql};
-use crate::{home, text};
 
 choice! {
     Status {
@@ -26,6 +27,8 @@ choice! {
         Reverted = "reverted", Rejected = "rejected", Stale = "stale", Failed = "failed",
     }
 }
+
+choice!(ChangeKind { Patch = "patch", Create = "create", Rule = "rule", Promotion = "promotion" });
 
 impl Status {
     fn reached_by(self) -> Act {
@@ -73,7 +76,7 @@ pub enum Change {
     Memory {
         text: String,
         global: bool,
-        lesson: i64,
+        lesson: ItemKey,
     },
 }
 
@@ -119,7 +122,7 @@ pub struct History {
     /// The change made its file, so undoing it may remove that.
     pub made_file: bool,
     /// The key of the memory that the change made.
-    pub memory: Option<i64>,
+    pub memory: Option<ItemKey>,
     pub trial: Option<Trial>,
     /// The proposal that offers this kept change again, since it is gone from its file.
     pub offered_again: Option<i64>,
@@ -136,10 +139,10 @@ pub struct History {
 #[derive(Debug, Clone)]
 pub struct Proposal {
     pub number: i64,
-    pub workspace: i64,
+    pub workspace: WorkspaceId,
     pub status: Status,
-    pub created: Instant,
-    pub changed: Instant,
+    pub created: Time,
+    pub changed: Time,
     pub draft: Draft,
     pub history: History,
 }
@@ -178,7 +181,17 @@ impl Proposal {
         Self::select(cx.db, "workspace = ? AND status = ?", (cx.ws.id, status))
     }
 
-    pub fn select(db: &Connection, condition: &str, params: impl Params) -> Result<Vec<Self>> {
+    pub fn by_number(db: &Connection, number: i64) -> Result<Option<Self>> {
+        Ok(Self::select(db, "number = ?", [number])?.pop())
+    }
+
+    /// The latest on a topic that has not gone stale.
+    pub fn about(cx: Cx, topic: &str) -> Result<Option<Self>> {
+        let same = "workspace = ? AND draft ->> '$.case.topic' = ? AND status != 'stale'";
+        Ok(Self::select(cx.db, same, (cx.ws.id, topic))?.pop())
+    }
+
+    pub(super) fn select(db: &Connection, condition: &str, params: impl Params) -> Result<Vec<Self>> {
         db.rows(&format!("SELECT * FROM proposals WHERE {condition} ORDER BY number"), params, |row| {
             let mut proposal = Self {
                 number: row.get("number")?,
@@ -186,8 +199,8 @@ impl Proposal {
                 status: row.get("status")?,
                 created: row.get("created")?,
                 changed: row.get("changed")?,
-                draft: store::json(row, "draft")?,
-                history: store::json(row, "history")?,
+                draft: database::json(row, "draft")?,
+                history: database::json(row, "history")?,
             };
             proposal.history.moved_to.clone().into_iter().for_each(|moved| proposal.move_to(moved));
             Ok(proposal)
@@ -223,6 +236,11 @@ impl Proposal {
         })
     }
 
+    pub(super) fn end_trial(&mut self, cx: Cx, door: Door, status: Status, reason: String) -> Result<()> {
+        self.history.trial.iter_mut().for_each(|trial| trial.ended = trial.ended.or(Some(cx.now())));
+        self.advance(cx, door, status, Some(reason))
+    }
+
     pub(super) fn save(&self, cx: Cx) -> Result<()> {
         let sql = "UPDATE proposals SET status = ?, changed = ?, history = ? WHERE number = ?";
         cx.db.run(sql, (self.status, self.changed, Json(&self.history), self.number)).map(drop)
@@ -250,12 +268,12 @@ impl Proposal {
 }
 
 impl Change {
-    pub fn kind(&self) -> &'static str {
+    pub fn kind(&self) -> ChangeKind {
         match self {
-            Self::Patch { .. } => "patch",
-            Self::Create { .. } => "create",
-            Self::Rule(_) => "rule",
-            Self::Instruction { .. } | Self::Memory { .. } => "promotion",
+            Self::Patch { .. } => ChangeKind::Patch,
+            Self::Create { .. } => ChangeKind::Create,
+            Self::Rule(_) => ChangeKind::Rule,
+            Self::Instruction { .. } | Self::Memory { .. } => ChangeKind::Promotion,
         }
     }
 
@@ -268,6 +286,8 @@ impl Change {
     }
 
     pub fn is_to_same_skill_as(&self, other: &Self) -> bool {
-        self.skill().zip(other.skill()).is_some_and(|((_, own), (_, other))| home::resolve(own) == home::resolve(other))
+        self.skill()
+            .zip(other.skill())
+            .is_some_and(|((_, own), (_, other))| paths::resolve(own) == paths::resolve(other))
     }
 }

@@ -3,6 +3,14 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail, ensure};
+use evolve_base::choice::choice;
+use evolve_base::{search_terms, text};
+use evolve_learn::{fingerprint, redact};
+use evolve_store::database::Sql;
+use evolve_store::ids::ItemKey;
+use evolve_store::ledger::Door;
+use evolve_store::memory::Item;
+use evolve_store::{Cx, files};
 
 use super::backtest::{self, Backtest};
 use super::follow::Basis;
@@ -11,12 +19,6 @@ use super::rule::Rule;
 use super::skill::{self, Reach};
 use super::span::{self, Span};
 use super::{Case, Change, Proposal, Status, block, evidence, rule_sets};
-use crate::choice::choice;
-use crate::env::Cx;
-use crate::ledger::Door;
-use crate::memory::Item;
-use crate::store::Sql;
-use crate::{files, fingerprint, redact, terms, text};
 
 choice!(Promotion { Instructions = "instructions", Memory = "memory", Global = "global" });
 
@@ -129,7 +131,7 @@ pub fn promotion(cx: Cx, item: &Item, fix: Option<&str>, to: Promotion) -> Resul
     Ok(Checked { pattern, basis: Basis::of_entry(cx, item)?, ..checked })
 }
 
-pub(super) fn memory(text: String, global: bool, lesson: i64) -> Checked {
+pub(super) fn memory(text: String, global: bool, lesson: ItemKey) -> Checked {
     let (place, line) = (if global { "global memory" } else { "long-term memory" }, format!("{text}\n"));
     Checked::new(Change::Memory { text, global, lesson }, Path::new(place), b"", line.as_bytes())
 }
@@ -165,10 +167,14 @@ pub fn submit(cx: Cx, door: Door, checked: Checked, case: Case) -> Result<Propos
 }
 
 fn is_near_same(a: &Change, b: &Change) -> bool {
-    let alike = |a: &str, b: &str| terms::likeness(a, b) >= NEAR_SAME;
+    let alike = |a: &str, b: &str| search_terms::likeness(a, b) >= NEAR_SAME;
     // Only the words that a patch adds or removes tell it from another at the same spot.
     let changed_words = |span: &Span| {
-        terms::stems(&span.new).symmetric_difference(&terms::stems(&span.old)).cloned().collect::<Vec<_>>().join(" ")
+        search_terms::stems(&span.new)
+            .symmetric_difference(&search_terms::stems(&span.old))
+            .cloned()
+            .collect::<Vec<_>>()
+            .join(" ")
     };
     a == b
         || match (a, b) {

@@ -1,6 +1,6 @@
 //! The commands that are the owner's to run.
 
-use crate::text::{self, pattern};
+use evolve_base::text::{self, pattern};
 
 /// Whether the line runs one of the `evolve` commands that only the owner may.
 pub fn makes_an_owners_decision(line: &str) -> bool {

@@ -1,13 +1,13 @@
 //! A rule: conditions on a tool call, and what a hook does when they hold.
 
 use anyhow::{Context, Result, ensure};
+use evolve_base::choice::choice;
+use evolve_base::text;
 use evolve_learn::Shape;
 use regex::{NoExpand, Regex, RegexBuilder};
 use serde::{Deserialize, Serialize};
 
-use crate::choice::choice;
 use crate::observe::{Category, Host, ToolKind};
-use crate::text;
 
 choice!(Action { Hint = "hint", Warn = "warn", Block = "block", Rewrite = "rewrite" });
 choice!(Operator { RegexMatch = "regex_match", Contains = "contains", Equals = "equals", NotContains = "not_contains", Runs = "runs" });

@@ -3,22 +3,24 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
+use evolve_base::clock::Time;
+use evolve_entries::markdown;
+use evolve_learn::redact;
+use evolve_store::Cx;
+use evolve_store::database::{self, Json, Sql};
+use evolve_store::files::{self, Locked};
 use serde::Serialize;
 
 use super::rule::Rule;
 use super::{Change, Proposal, block, follow};
-use crate::clock::Instant;
-use crate::env::Cx;
-use crate::files::{self, Locked};
+use crate::audit::{protected, witness};
 use crate::observe::{Session, score};
-use crate::store::{self, Json, Sql};
-use crate::{markdown, redact};
 
 #[derive(Debug, Serialize)]
 pub struct Version {
     pub version: u32,
-    pub since: Instant,
-    pub until: Option<Instant>,
+    pub since: Time,
+    pub until: Option<Time>,
     pub proposals: Vec<String>,
     pub sessions: usize,
     pub mean_score: Option<f64>,
@@ -81,10 +83,12 @@ pub fn publish(cx: Cx) -> Result<()> {
     let path = list_path(cx);
     block::check_target(&path)?;
     let lines: Vec<String> = rules.iter().map(|(_, rule)| block::line(&rule.describe())).collect();
-    Locked::open(&cx.env.home, &path)?.rewrite(|old| Ok(block::with_lines(old, &lines)))?;
+    let before = protected::hash(&path);
+    Locked::open(&cx.store.home, &path)?.rewrite(|old| Ok(block::with_lines(old, &lines)))?;
     let sql =
         "INSERT INTO rule_sets SELECT ?1, coalesce(max(version), 0) + 1, ?2, ?3 FROM rule_sets WHERE workspace = ?1";
-    cx.db.run(sql, (cx.ws.id, cx.now(), Json(ids))).map(drop)
+    cx.db.run(sql, (cx.ws.id, cx.now(), Json(ids)))?;
+    if protected::hash(&path) == before { Ok(()) } else { witness::written_by_us(cx, &path) }
 }
 
 /// Oldest first, each with the mean score of the sessions that began under it.
@@ -92,8 +96,8 @@ pub fn versions(cx: Cx) -> Result<Vec<Version>> {
     let sql = "SELECT version, since, lead(since) OVER (ORDER BY version), proposals FROM rule_sets WHERE workspace = ? ORDER BY version";
     let rows = cx
         .db
-        .rows(sql, [cx.ws.id], |row| Ok((row.get(0)?, row.get(1)?, row.get(2)?, store::json(row, "proposals")?)))?;
-    let version = |(version, since, until, proposals): (u32, Instant, Option<Instant>, Vec<String>)| {
+        .rows(sql, [cx.ws.id], |row| Ok((row.get(0)?, row.get(1)?, row.get(2)?, database::json(row, "proposals")?)))?;
+    let version = |(version, since, until, proposals): (u32, Time, Option<Time>, Vec<String>)| {
         let mut sessions = Session::during(cx, &(since..until.unwrap_or(cx.now())))?;
         sessions.retain(|session| session.started >= since);
         Ok(Version {

@@ -3,11 +3,11 @@
 use std::path::{Component, Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
+use evolve_base::paths;
+use evolve_base::text::{self, pattern};
+use evolve_hosts::Host;
+use evolve_store::{Cx, files};
 use serde_yaml_ng::Mapping;
-
-use crate::env::Cx;
-use crate::text::{self, pattern};
-use crate::{files, home};
 
 const FILE: &str = "SKILL.md";
 const SPEC_KEYS: [&str; 6] = ["name", "description", "license", "compatibility", "metadata", "allowed-tools"];
@@ -35,11 +35,15 @@ impl Reach {
 pub fn roots(cx: Cx, reach: Reach) -> Result<Vec<PathBuf>> {
     let mut roots = ["skills", ".claude/skills", ".agents/skills"].map(|folder| cx.ws.root.join(folder)).to_vec();
     if reach == Reach::Everywhere {
-        let hosts =
-            [home::claude_dir()?, home::user_home()?.join(".agents"), home::openclaw_dir()?, home::hermes_dir()?];
+        let hosts = [
+            Host::ClaudeCode.folder()?,
+            paths::user_home()?.join(".agents"),
+            Host::Openclaw.folder()?,
+            Host::Hermes.folder()?,
+        ];
         roots.extend(hosts.map(|host| host.join("skills")));
     }
-    roots.extend(cx.env.config().evolution.skill_roots.iter().map(|root| cx.ws.root.join(home::expand(root))));
+    roots.extend(cx.store.config().evolution.skill_roots.iter().map(|root| cx.ws.root.join(paths::expand(root))));
     Ok(roots)
 }
 
@@ -67,7 +71,7 @@ pub fn find(cx: Cx, skill: &str, reach: Reach) -> Result<Option<(String, PathBuf
     let known = all(cx, reach)?;
     let found = if skill.contains(['/', '\\']) || skill.starts_with(['.', '~']) || skill.to_lowercase().ends_with(".md")
     {
-        let given = home::expand(Path::new(skill));
+        let given = paths::expand(Path::new(skill));
         let is_it = |file: &PathBuf| {
             [given.clone(), given.join(FILE)].iter().any(|path| *file == cx.ws.root.join(path) || file.ends_with(path))
         };
@@ -82,7 +86,7 @@ pub fn find(cx: Cx, skill: &str, reach: Reach) -> Result<Option<(String, PathBuf
 
 /// A linked skill folder is fine. A `SKILL.md` that is a link to some other file is not.
 pub fn check_target(file: &Path) -> Result<()> {
-    let real = home::resolve(file);
+    let real = paths::resolve(file);
     let dangling = file.is_symlink() && !file.exists();
     ensure!(
         real.ends_with(FILE) && !dangling,
@@ -97,7 +101,7 @@ pub fn place_for(cx: Cx, name: &str) -> Result<PathBuf> {
     let valid = name.len() <= 64 && pattern!("^[a-z0-9]+(-[a-z0-9]+)*$").is_match(name);
     ensure!(valid, "`skill`: a new skill's name is 1 to 64 of a-z, 0-9 and single hyphens between them");
     let existing = roots(cx, Reach::Workspace)?.into_iter().find(|root| root.is_dir());
-    let usual = cx.ws.root.join(if cx.ws.is_openclaw() { "skills" } else { ".claude/skills" });
+    let usual = cx.ws.root.join(if Host::Openclaw.owns(&cx.ws.root) { "skills" } else { ".claude/skills" });
     Ok(existing.unwrap_or(usual).join(name).join(FILE))
 }
 

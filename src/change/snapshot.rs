@@ -5,10 +5,10 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
+use evolve_store::Cx;
 use serde_json::json;
 
 use crate::audit::protected;
-use crate::env::Cx;
 use crate::safety;
 
 const KEPT: usize = 30;
@@ -30,12 +30,12 @@ fn protected_hashes(cx: Cx) -> Result<BTreeMap<PathBuf, String>> {
 impl Snapshot {
     pub fn take(cx: Cx, id: &str, target: Option<&Path>) -> Result<Self> {
         let mut older: Vec<PathBuf> =
-            fs::read_dir(cx.env.home.folder("snapshots")?)?.flatten().map(|found| found.path()).collect();
+            fs::read_dir(cx.store.home.folder("snapshots")?)?.flatten().map(|found| found.path()).collect();
         older.retain(|path| path.is_dir());
         older.sort();
         older.iter().rev().skip(KEPT - 1).try_for_each(fs::remove_dir_all)?;
 
-        let folder = cx.env.home.folder(&format!("snapshots/{}-{id}", cx.now().format("%Y%m%dT%H%M%S%.3f")))?;
+        let folder = cx.store.home.folder(&format!("snapshots/{}-{id}", cx.now().format("%Y%m%dT%H%M%S%.3f")))?;
         let mut manifest = Vec::new();
         let copied =
             target.map(Path::to_owned).into_iter().chain(protected::identity_files(cx)).filter(|path| path.is_file());
@@ -60,7 +60,7 @@ impl Snapshot {
             path.display(),
             self.folder.display()
         );
-        safety::alert(cx.env, cx.db, &format!("A change is being rolled back: {message}."))?;
+        safety::alert(cx.store, cx.db, &format!("A change is being rolled back: {message}."))?;
         bail!(message)
     }
 }

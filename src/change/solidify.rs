@@ -2,15 +2,15 @@
 
 use anyhow::Result;
 use chrono::TimeDelta;
+use evolve_store::Cx;
+use evolve_store::config::Language;
+use evolve_store::database::Sql;
+use evolve_store::ledger::{Act, Door};
+use evolve_store::memory::language;
 
 use super::gate::{Measure, Verdict};
 use super::span::Presence;
-use super::{Case, Change, Proposal, Status, apply, decide, pipeline, propose, trial};
-use crate::config::Language;
-use crate::env::Cx;
-use crate::ledger::{Act, Door};
-use crate::memory::language;
-use crate::store::Sql;
+use super::{Case, Change, Proposal, Status, apply, lock, pipeline, propose, queue, rule_sets, trial};
 
 /// A kept patch that has been gone from its file for this long is offered again.
 const GONE: TimeDelta = TimeDelta::days(1);
@@ -18,7 +18,7 @@ const GONE: TimeDelta = TimeDelta::days(1);
 /// Returns the proposals about which there is news.
 pub fn solidify(cx: Cx, door: Door) -> Result<Vec<Proposal>> {
     super::follow::lessons(cx, door)?;
-    let _lock = decide::lock(cx)?;
+    let _lock = lock::take(cx)?;
     let mut news = Vec::new();
     for mut proposal in watch_files(cx, door)? {
         let changed = match proposal.status {
@@ -28,8 +28,8 @@ pub fn solidify(cx: Cx, door: Door) -> Result<Vec<Proposal>> {
         news.extend(changed.then_some(proposal));
     }
     news.extend(take_out_returned(cx, door)?);
-    news.extend(decide::start_waiting(cx, door)?);
-    decide::publish_rules(cx)?;
+    news.extend(queue::start_waiting(cx, door)?);
+    rule_sets::publish(cx)?;
     Ok(news)
 }
 
@@ -58,7 +58,7 @@ pub fn watch(cx: Cx, door: Door) -> Result<()> {
         return Ok(());
     }
     // Whoever holds the lock is looking at the files already.
-    cx.env.home.try_lock(decide::LOCK)?.map_or(Ok(()), |_lock| watch_files(cx, door).map(drop))
+    cx.store.home.try_lock(lock::NAME)?.map_or(Ok(()), |_lock| watch_files(cx, door).map(drop))
 }
 
 fn watch_files(cx: Cx, door: Door) -> Result<Vec<Proposal>> {
@@ -104,7 +104,7 @@ fn judge(cx: Cx, door: Door, proposal: &mut Proposal) -> Result<bool> {
     let question = match keep {
         Some(true) => {
             let kept = cx.db.atomically(|| {
-                decide::end_trial(cx, door, proposal, Status::Kept, reason)?;
+                proposal.end_trial(cx, door, Status::Kept, reason)?;
                 tell(cx, proposal, lang.pick("Change kept", "改动已保留"), &format!("evolve rollback {id}"))
             });
             return kept.map(|()| true);

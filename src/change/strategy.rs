@@ -4,19 +4,19 @@ use std::fmt;
 
 use anyhow::{Context, Result, bail, ensure};
 use chrono::TimeDelta;
+use evolve_base::choice::choice;
+use evolve_store::Cx;
+use evolve_store::config::Strategy;
+use evolve_store::database::Sql;
+use evolve_store::ledger::{self, Act, Door};
+use evolve_store::memory::{language, signals};
 use rand::{Rng, RngExt};
 use serde::Serialize;
 use serde_json::json;
 
 use super::proposal::Draft;
 use super::{Case, Change, Proposal, Status, solidify};
-use crate::choice::choice;
-use crate::config::Strategy;
-use crate::env::Cx;
-use crate::ledger::{self, Act, Door};
-use crate::memory::{language, signals};
-use crate::observe::LOG_TOOL;
-use crate::store::Sql;
+use crate::observe::ToolCall;
 
 choice!(Purpose { Repair = "repair", Optimize = "optimize", Innovate = "innovate" });
 
@@ -120,16 +120,14 @@ fn configured(cx: Cx) -> Result<Strategy> {
         Some(word) => Strategy::parse(&word.trim().to_lowercase().replace('_', "-")).with_context(|| {
             format!("EVOLVE_STRATEGY is {word:?}; it must be adaptive, balanced, innovate, harden or repair-only")
         }),
-        None => Ok(cx.env.config().evolution.strategy.unwrap_or(Strategy::Adaptive)),
+        None => Ok(cx.store.config().evolution.strategy.unwrap_or(Strategy::Adaptive)),
     }
 }
 
 /// The worse of the calls' and the skills' rate. Pooled, the many calls would drown the few signals.
 fn failure_rate(cx: Cx) -> Result<Option<f64>> {
     let day = cx.now() - TimeDelta::days(1)..cx.now() + TimeDelta::seconds(1);
-    let sql = "SELECT outcome = 'ok' FROM calls WHERE workspace = ? AND at >= ? AND at < ? AND tool != ?
-        AND (outcome = 'ok' OR outcome IN ('failed', 'hidden') AND cause IS NOT 'findings')";
-    let calls = cx.db.column(sql, (cx.ws.id, day.start, day.end, LOG_TOOL))?;
+    let calls = ToolCall::passes(cx, &day)?;
     let uses = signals::during(cx, day)?;
     let outcomes: [Vec<bool>; 2] = [calls, uses.iter().filter_map(signals::Signal::passed).collect()];
     let rate = |passed: &Vec<bool>| passed.iter().filter(|passed| !**passed).count() as f64 / passed.len() as f64;

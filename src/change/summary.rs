@@ -1,6 +1,10 @@
 //! A proposal as people and agents see it.
 
 use anyhow::Result;
+use evolve_base::clock::Time;
+use evolve_base::text;
+use evolve_store::Cx;
+use evolve_store::ledger::Door;
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -8,10 +12,6 @@ use super::backtest::Backtest;
 use super::evaluate::Evaluation;
 use super::trial::{self, Standing};
 use super::{Proposal, Status, content, evidence};
-use crate::clock::Instant;
-use crate::env::Cx;
-use crate::ledger::Door;
-use crate::text;
 
 #[derive(Debug, Clone, Serialize, JsonSchema)]
 pub struct Summary {
@@ -43,7 +43,7 @@ pub struct Summary {
     /// The lessons among its evidence that have been marked wrong.
     pub built_on_wrong: Vec<String>,
     pub approved_without_terminal: bool,
-    pub created: Instant,
+    pub created: Time,
 }
 
 impl Summary {
@@ -55,7 +55,7 @@ impl Summary {
         };
         Ok(Self {
             id: proposal.id(),
-            kind: draft.change.kind(),
+            kind: draft.change.kind().as_str(),
             status: proposal.status,
             skill: draft.change.skill().map(|(name, _)| name.to_owned()),
             title: case.title.clone(),

@@ -5,37 +5,37 @@ use std::ops::Range;
 
 use anyhow::Result;
 use chrono::TimeDelta;
+use evolve_base::clock::Time;
+use evolve_store::Cx;
+use evolve_store::memory::signals;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::gate::{self, Comparison, MOST_USES, Shift, Use, Votes};
 use super::{Proposal, Status};
-use crate::clock::Instant;
-use crate::env::Cx;
-use crate::memory::signals;
 use crate::observe::{Ending, Session, ToolCall};
 
 pub const LONGEST: TimeDelta = TimeDelta::days(14);
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Trial {
-    pub started: Instant,
-    pub ended: Option<Instant>,
+    pub started: Time,
+    pub ended: Option<Time>,
     baseline: Vec<Use>,
     pub votes: Votes,
     /// Uses in these periods ran without the change.
-    pauses: Vec<Range<Instant>>,
+    pauses: Vec<Range<Time>>,
     /// When the file was last looked at.
-    checked: Instant,
+    checked: Time,
     /// When the change was first missed, if it is absent now.
-    pub absent_since: Option<Instant>,
+    pub absent_since: Option<Time>,
     /// The trial can go no further, and the owner has been asked.
     pub awaits_owner: bool,
 }
 
 #[derive(Debug, Clone, Serialize, JsonSchema)]
 pub struct Standing {
-    pub started: Instant,
+    pub started: Time,
     #[serde(flatten)]
     pub comparison: Comparison,
     pub votes: Votes,
@@ -45,7 +45,7 @@ pub struct Standing {
 
 struct Observed {
     id: String,
-    at: Instant,
+    at: Time,
     one: Use,
 }
 
@@ -68,7 +68,7 @@ impl Trial {
     }
 
     /// The time since the last look counts as a pause if the change is absent now. Returns whether that is news.
-    pub(super) fn note_presence(&mut self, present: bool, now: Instant) -> bool {
+    pub(super) fn note_presence(&mut self, present: bool, now: Time) -> bool {
         let was_present = self.absent_since.is_none();
         match (present, self.pauses.last_mut()) {
             (true, _) => self.absent_since = None,
@@ -82,11 +82,11 @@ impl Trial {
         present != was_present
     }
 
-    pub fn is_out_of_time(&self, now: Instant) -> bool {
+    pub fn is_out_of_time(&self, now: Time) -> bool {
         now - self.started - self.pauses.iter().map(|pause| pause.end - pause.start).sum::<TimeDelta>() >= LONGEST
     }
 
-    fn counts(&self, at: Instant) -> bool {
+    fn counts(&self, at: Time) -> bool {
         self.ended.is_none_or(|ended| at <= ended) && !self.pauses.iter().any(|pause| pause.contains(&at))
     }
 }
@@ -110,8 +110,8 @@ pub fn standing(cx: Cx, proposal: &Proposal) -> Result<Option<Standing>> {
 ///
 /// A skill's use is a signal. For any other change it is a session, which passes if the watched failure
 /// stayed away or, where none is watched, if it completed.
-fn observed(cx: Cx, proposal: &Proposal, since: Option<Instant>) -> Result<Vec<Observed>> {
-    let in_period = |at: Instant| since.map_or(at <= cx.now(), |since| at > since);
+fn observed(cx: Cx, proposal: &Proposal, since: Option<Time>) -> Result<Vec<Observed>> {
+    let in_period = |at: Time| since.map_or(at <= cx.now(), |since| at > since);
     if let Some((skill, _)) = proposal.draft.change.skill() {
         let signals = signals::of_skill(cx, skill)?.into_iter().filter(|signal| in_period(signal.at));
         // The user's next words may still turn an inferred pass into a correction.
@@ -127,19 +127,7 @@ fn observed(cx: Cx, proposal: &Proposal, since: Option<Instant>) -> Result<Vec<O
         };
         return Ok(signals.filter(settled).filter_map(used).collect());
     }
-    let sessions = match since {
-        Some(since) => Session::select(
-            cx.db,
-            "workspace = ? AND host IS NOT NULL AND started > ? ORDER BY started LIMIT 400",
-            (cx.ws.id, since),
-        )?,
-        None => {
-            Session::select(cx.db, "workspace = ? AND host IS NOT NULL ORDER BY started DESC LIMIT 100", [cx.ws.id])?
-                .into_iter()
-                .rev()
-                .collect()
-        }
-    };
+    let sessions = Session::for_a_trial(cx, since)?;
     let mut uses = Vec::new();
     for session in
         sessions.iter().filter(|session| in_period(session.started) && (since.is_none() || session.is_over(cx.now())))

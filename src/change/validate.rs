@@ -4,10 +4,11 @@ use std::process::{Command, Stdio};
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
+use evolve_base::text::{self, pattern};
+use evolve_learn::redact;
+use evolve_store::{Cx, limits};
 
-use crate::env::Cx;
-use crate::text::{self, pattern};
-use crate::{limits, process, redact};
+use crate::system::process;
 
 const LIMIT: Duration = Duration::from_secs(180);
 
@@ -30,7 +31,7 @@ pub fn parse(line: &str) -> Result<Vec<String>> {
 
 /// Refuses a program that is not on the owner's list.
 pub fn check_allowed(cx: Cx, commands: &[Vec<String>]) -> Result<()> {
-    let allowed = &cx.env.config().safety.validation_programs;
+    let allowed = &cx.store.config().safety.validation_programs;
     for command in commands {
         let program = command.first().map_or("", String::as_str);
         ensure!(

@@ -1,16 +1,16 @@
 //! A card: a message about one proposal, with buttons, which is later edited to show what happened.
 
 use anyhow::Result;
+use evolve_base::choice::choice;
+use evolve_base::clock::Time;
+use evolve_base::text;
+use evolve_store::Cx;
+use evolve_store::config::{Chat, Config, Language};
+use evolve_store::database::{self, Json, Sql};
 use rusqlite::{Connection, Params};
 use serde::{Deserialize, Serialize};
 
 use super::shown;
-use crate::choice::choice;
-use crate::clock::Instant;
-use crate::config::{Channel, Chat, Config, Language};
-use crate::env::Cx;
-use crate::store::{self, Json, Sql};
-use crate::text;
 
 /// OpenClaw hands a press to the plugin that has this name.
 const NAMESPACE: &str = "evolve";
@@ -118,15 +118,6 @@ fn clip(text: &str, most_units: usize) -> String {
     text::clip(text, used.take_while(|used| *used <= most_units).count())
 }
 
-/// Buttons that nobody may press are left off.
-fn takes_presses(config: &Config, channel: Channel) -> bool {
-    match channel {
-        Channel::Telegram => !config.telegram.allowed_users.is_empty(),
-        Channel::Feishu => config.feishu.verification_token.is_some(),
-        Channel::FeishuWebhook => false,
-    }
-}
-
 impl Card {
     /// What a button sends back; at most 64 bytes.
     pub fn data_for(&self, action: Action) -> String {
@@ -151,7 +142,7 @@ impl Card {
     }
 
     /// How many things the owner has been asked. The same card in two chats is one.
-    pub fn asked_since(db: &Connection, since: Instant) -> Result<u32> {
+    pub fn asked_since(db: &Connection, since: Time) -> Result<u32> {
         db.count(
             "SELECT count(DISTINCT proposal || purpose) FROM cards WHERE purpose != 'verdict' AND created >= ?",
             [since],
@@ -171,7 +162,7 @@ impl Card {
                 },
                 chat: Chat { channel: row.get("channel")?, id: row.get("chat")? },
                 message_id: row.get("message_id")?,
-                face: store::json(row, "face")?,
+                face: database::json(row, "face")?,
                 followed: row.get("followed")?,
             })
         })
@@ -179,11 +170,12 @@ impl Card {
 
     pub(super) fn insert(cx: Cx, chat: &Chat, purpose: Purpose, subject: &Subject, face: &Face) -> Result<i64> {
         let mut face = face.clone();
-        if !takes_presses(&cx.env.config(), chat.channel) {
+        let service = super::channel::of(chat.channel);
+        // Buttons that nobody may press are left off.
+        if !service.takes_presses(&cx.store.config()) {
             face.actions.clear();
         }
-        let followed =
-            chat.channel != Channel::FeishuWebhook && (purpose == Purpose::Approval || !face.actions.is_empty());
+        let followed = service.edits_cards() && (purpose == Purpose::Approval || !face.actions.is_empty());
         let Subject { proposal, status, diff_sha256 } = subject;
         cx.db.run(
             "INSERT INTO cards (key, purpose, proposal, status, diff_sha256, channel, chat, face, followed, created)

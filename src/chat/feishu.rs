@@ -6,16 +6,18 @@ use std::time::Duration;
 use anyhow::Result;
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
+use evolve_base::clock::Clock;
+use evolve_base::text::{self, pattern};
+use evolve_store::config::{Config, Feishu};
 use hmac::{Hmac, KeyInit, Mac};
 use reqwest::{Method, RequestBuilder};
 use serde_json::{Value, json};
 
 use super::card::{Action, Card};
+use super::channel::{Sender, Service};
+use super::outbox::{Kind, Part};
 use super::{Refusal, Report, shown};
-use crate::clock::Clock;
-use crate::config::{Config, Feishu};
-use crate::net;
-use crate::text::{self, pattern};
+use crate::system::net;
 
 /// The name of a card's text field.
 pub const FIELD: &str = "words";
@@ -24,15 +26,74 @@ const MESSAGE_BYTES: usize = 9_000;
 /// Short enough that a line fits one message even if every character must be escaped.
 const LINE_CHARS: usize = 1_200;
 
-/// The reports as Markdown messages, split between lines.
-pub fn messages(reports: &[Report]) -> Vec<String> {
-    let plain = |line: &str| escape(&text::clip(&shown(line), LINE_CHARS));
-    let bold = |line: &str| format!("**{}**", plain(line));
-    split(reports.iter().flat_map(|report| [report.lines("•", [&bold, &bold, &plain]), vec![String::new()]].concat()))
+/// An app's bot, or a group's custom bot, which can only send.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Way {
+    App,
+    Webhook,
+}
+
+impl Service for Way {
+    fn messages(&self, reports: &[Report]) -> Vec<String> {
+        let plain = |line: &str| escape(&text::clip(&shown(line), LINE_CHARS));
+        let bold = |line: &str| format!("**{}**", plain(line));
+        split(
+            reports.iter().flat_map(|report| [report.lines("•", [&bold, &bold, &plain]), vec![String::new()]].concat()),
+        )
+    }
+
+    fn attachment(&self, text: &str) -> Vec<(Kind, String)> {
+        verbatim(text).into_iter().map(|message| (Kind::Text, message)).collect()
+    }
+
+    fn without_keys(&self, config: &Config, markdown: &str) -> String {
+        let character = |entity: &regex::Captures| String::from_iter(entity[1].parse().ok().and_then(char::from_u32));
+        let masked = |between_marks: &regex::Captures| {
+            let plain = pattern!("&#([0-9]+);").replace_all(&between_marks[0], character);
+            let masked = config.mask_keys(&plain);
+            if masked == plain { between_marks[0].to_owned() } else { escape(&masked) }
+        };
+        pattern!(r"[^*\n]+").replace_all(markdown, masked).into_owned()
+    }
+
+    fn edits_cards(&self) -> bool {
+        *self == Self::App
+    }
+
+    fn takes_presses(&self, config: &Config) -> bool {
+        *self == Self::App && config.feishu.verification_token.is_some()
+    }
+
+    fn takes_replies(&self) -> bool {
+        false
+    }
+
+    fn is_usable(&self, config: &Config) -> bool {
+        match self {
+            Self::App => config.feishu.app_id.is_some(),
+            Self::Webhook => config.feishu.webhook.is_some(),
+        }
+    }
+
+    fn connect<'a>(&self, config: &'a Config, clock: Clock) -> Result<Box<dyn Sender + 'a>> {
+        Ok(Box::new((*self, Bots::new(config, clock)?)))
+    }
+}
+
+impl Sender for (Way, Bots<'_>) {
+    fn deliver(&self, chat: &str, part: &Part, shown: Option<&Card>) -> Result<String, Refusal> {
+        let ((way, bots), shown) = (self, shown.filter(|_| part.kind == Kind::Card));
+        let content = shown.map_or_else(|| text_card(&part.body), card);
+        match (way, shown.and_then(|card| card.message_id.as_ref())) {
+            (Way::Webhook, _) => bots.send_by_webhook(&content).map(|()| String::new()),
+            (Way::App, Some(message_id)) => bots.edit(message_id, &content).map(|()| message_id.clone()),
+            (Way::App, None) => bots.send(chat, &content, &text::key_of(&[&part.id.to_string(), &part.created])),
+        }
+    }
 }
 
 /// A text of any length with nothing left out, since a webhook cannot send a file.
-pub fn verbatim(text: &str) -> Vec<String> {
+fn verbatim(text: &str) -> Vec<String> {
     let pieces = |line: &str| {
         let characters: Vec<char> = line.chars().collect();
         let pieces: Vec<String> =
@@ -51,17 +112,6 @@ fn escape(text: &str) -> String {
     let entities =
         |found: &regex::Captures| found[0].chars().map(|c| format!("&#{};", u32::from(c))).collect::<String>();
     pattern!(r"(?m)[&<>*_~`\[\]\\|#$]|^[-+= \t]+|:(?-u:\b)").replace_all(text, entities).into_owned()
-}
-
-/// One of our messages without the configured keys, which its markup may spell differently.
-pub(super) fn without_keys(config: &Config, markdown: &str) -> String {
-    let character = |entity: &regex::Captures| String::from_iter(entity[1].parse().ok().and_then(char::from_u32));
-    let masked = |between_marks: &regex::Captures| {
-        let plain = pattern!("&#([0-9]+);").replace_all(&between_marks[0], character);
-        let masked = config.mask_keys(&plain);
-        if masked == plain { between_marks[0].to_owned() } else { escape(&masked) }
-    };
-    pattern!(r"[^*\n]+").replace_all(markdown, masked).into_owned()
 }
 
 pub fn text_card(markdown: &str) -> Value {
@@ -121,7 +171,7 @@ impl<'a> Bots<'a> {
         Ok(Self { client, settings: &config.feishu, clock, access_token: OnceCell::new() })
     }
 
-    pub(super) fn send_by_webhook(&self, card: &Value) -> Result<(), Refusal> {
+    fn send_by_webhook(&self, card: &Value) -> Result<(), Refusal> {
         let mut body = json!({"msg_type": "interactive", "card": card});
         if let Some(secret) = &self.settings.webhook_secret {
             let timestamp = self.clock.now().timestamp().to_string();
@@ -135,13 +185,13 @@ impl<'a> Bots<'a> {
     }
 
     /// Returns the message's id. Feishu delivers one message for each `uuid`.
-    pub(super) fn send(&self, chat: &str, card: &Value, uuid: &str) -> Result<String, Refusal> {
+    fn send(&self, chat: &str, card: &Value, uuid: &str) -> Result<String, Refusal> {
         let body = json!({"receive_id": chat, "msg_type": "interactive", "content": card.to_string(), "uuid": uuid});
         let request = self.request(Method::POST, "im/v1/messages?receive_id_type=chat_id");
         field(&answer_to(request.bearer_auth(self.access_token()?).json(&body))?["data"], "message_id")
     }
 
-    pub(super) fn edit(&self, message_id: &str, card: &Value) -> Result<(), Refusal> {
+    fn edit(&self, message_id: &str, card: &Value) -> Result<(), Refusal> {
         let request = self.request(Method::PATCH, &format!("im/v1/messages/{message_id}"));
         answer_to(request.bearer_auth(self.access_token()?).json(&json!({"content": card.to_string()}))).map(drop)
     }

@@ -1,14 +1,17 @@
 //! Messages to the owner: channel-neutral reports and cards, the stored outbox, Telegram and Feishu.
 
 pub mod card;
+pub mod channel;
 pub mod feishu;
 pub mod outbox;
+pub mod polling;
 mod report;
 pub mod telegram;
 
-pub use report::Report;
+use evolve_base::text;
+use evolve_learn::redact;
 
-use crate::{redact, text};
+pub use report::Report;
 
 /// Why a chat service did not do what was asked.
 #[derive(Debug, thiserror::Error)]

@@ -1,24 +1,23 @@
 //! Messages are stored first and sent later, part by part, at least once and in order for each chat.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::thread::sleep;
 use std::time::Duration;
 
 use anyhow::Result;
 use chrono::TimeDelta;
+use clap::ValueEnum;
+use evolve_base::choice::choice;
+use evolve_base::clock::Time;
+use evolve_store::config::{Channel, Chat, Config};
+use evolve_store::database::{Json, Sql};
+use evolve_store::{Cx, Store};
 use rusqlite::Connection;
 use schemars::JsonSchema;
 use serde::Serialize;
-use serde_json::json;
 
 use super::card::{Card, Face, Purpose, Subject};
-use super::{Refusal, Report, feishu, telegram};
-use crate::choice::choice;
-use crate::clock::Instant;
-use crate::config::{Channel, Chat, Config};
-use crate::env::{Cx, Env};
-use crate::store::{Json, Sql};
-use crate::text;
+use super::{Refusal, Report, channel, telegram};
 
 /// Telegram takes about one message a second for a chat, and a Feishu webhook 100 a minute.
 const PACE: Duration = Duration::from_millis(1_050);
@@ -51,13 +50,18 @@ impl Delivery {
 }
 
 /// Stores the reports as one message to each chat, in as many parts as it needs. Returns the parts' numbers.
-pub fn enqueue(db: &Connection, now: Instant, chats: &[Chat], reports: &[Report]) -> Result<Vec<i64>> {
-    let bodies = |chat: &Chat| match chat.channel {
-        Channel::Telegram => telegram::messages(reports),
-        Channel::Feishu | Channel::FeishuWebhook => feishu::messages(reports),
-    };
+pub fn enqueue(db: &Connection, now: Time, chats: &[Chat], reports: &[Report]) -> Result<Vec<i64>> {
+    let bodies = |chat: &Chat| channel::of(chat.channel).messages(reports);
     let parts = chats.iter().flat_map(|chat| bodies(chat).into_iter().map(move |body| (chat, body)));
-    db.atomically(|| parts.map(|(chat, body)| store(db, now, chat, Kind::Text, None, &body)).collect())
+    db.atomically(|| parts.map(|(chat, body)| keep(db, now, chat, Kind::Text, None, &body)).collect())
+}
+
+pub fn send(store: &Store, chat: &Chat, reports: &[Report]) -> Result<()> {
+    enqueue(&*store.connect()?, store.clock.now(), std::slice::from_ref(chat), reports).map(drop)
+}
+
+pub fn say(store: &Store, chat: &Chat, answer: &str) -> Result<()> {
+    send(store, chat, &[Report::titled(answer)])
 }
 
 /// Posts a card in each of the workspace's chats. What does not fit on it goes ahead of it.
@@ -66,32 +70,30 @@ pub fn post_card(cx: Cx, purpose: Purpose, subject: &Subject, face: Face) -> Res
     cx.db.atomically(|| {
         for chat in &cx.ws.chats {
             let card = Some(Card::insert(cx, chat, purpose, subject, &face)?);
-            let (kind, ahead) = match chat.channel {
-                Channel::Telegram => (Kind::File, Vec::from_iter(attachment.clone())),
-                _ => (Kind::Text, attachment.iter().flat_map(|text| feishu::verbatim(text)).collect()),
-            };
-            ahead.iter().try_for_each(|body| store(cx.db, cx.now(), chat, kind, card, body).map(drop))?;
-            store(cx.db, cx.now(), chat, Kind::Card, card, "")?;
+            for (kind, body) in attachment.iter().flat_map(|text| channel::of(chat.channel).attachment(text)) {
+                keep(cx.db, cx.now(), chat, kind, card, &body)?;
+            }
+            keep(cx.db, cx.now(), chat, Kind::Card, card, "")?;
         }
         Ok(())
     })
 }
 
 /// Stores the changed card, and edits its message where the channel can.
-pub fn edit_card(db: &Connection, now: Instant, card: &Card) -> Result<()> {
+pub fn edit_card(db: &Connection, now: Time, card: &Card) -> Result<()> {
     db.atomically(|| {
         card.save(db)?;
-        if card.chat.channel != Channel::FeishuWebhook {
-            store(db, now, &card.chat, Kind::Card, Some(card.id), "")?;
+        if channel::of(card.chat.channel).edits_cards() {
+            keep(db, now, &card.chat, Kind::Card, Some(card.id), "")?;
         }
         Ok(())
     })
 }
 
 /// Asks in Telegram for a reply about the card.
-pub fn ask(db: &Connection, now: Instant, card: &Card, asking: &str, current: &str) -> Result<()> {
+pub fn ask(db: &Connection, now: Time, card: &Card, asking: &str, current: &str) -> Result<()> {
     let question = telegram::question(card.face.language, asking, current);
-    store(db, now, &card.chat, Kind::Question, Some(card.id), &question).map(drop)
+    keep(db, now, &card.chat, Kind::Question, Some(card.id), &question).map(drop)
 }
 
 pub fn has_asked(db: &Connection, card: &Card) -> Result<bool> {
@@ -99,9 +101,9 @@ pub fn has_asked(db: &Connection, card: &Card) -> Result<bool> {
 }
 
 /// The card that a Telegram message shows or asks about.
-pub fn card_behind(env: &Env, db: &Connection, chat: &str, message_id: &str) -> Result<Option<Card>> {
+pub fn card_behind(store: &Store, db: &Connection, chat: &str, message_id: &str) -> Result<Option<Card>> {
     // A quick reply can arrive before the sender has recorded the message's id.
-    let _recorded = env.home.lock(LOCK)?;
+    let _recorded = store.home.lock(LOCK)?;
     let sql = "id IN (SELECT card FROM outbox WHERE channel = 'telegram' AND message_id = ?)";
     for card in Card::select(db, sql, [message_id])? {
         if address(db, &card.chat)? == chat {
@@ -111,7 +113,7 @@ pub fn card_behind(env: &Env, db: &Connection, chat: &str, message_id: &str) -> 
     Ok(None)
 }
 
-fn store(db: &Connection, now: Instant, chat: &Chat, kind: Kind, card: Option<i64>, body: &str) -> Result<i64> {
+fn keep(db: &Connection, now: Time, chat: &Chat, kind: Kind, card: Option<i64>, body: &str) -> Result<i64> {
     let sql = "INSERT INTO outbox (channel, chat, kind, card, body, created, due) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?6)";
     db.run(sql, (chat.channel, &chat.id, kind, card, body, now))?;
     Ok(db.last_insert_rowid())
@@ -153,7 +155,7 @@ pub fn backlog(db: &Connection) -> Result<Backlog> {
 /// A part of a message, without its text.
 pub struct Posted {
     pub channel: String,
-    pub created: Instant,
+    pub created: Time,
     pub status: String,
     pub attempts: u32,
     pub error: Option<String>,
@@ -172,52 +174,46 @@ pub fn latest(db: &Connection, most: u32) -> Result<Vec<Posted>> {
     })
 }
 
-struct Part {
-    id: i64,
-    chat: Chat,
-    kind: Kind,
+pub struct Part {
+    pub id: i64,
+    pub chat: Chat,
+    pub kind: Kind,
     card: Option<i64>,
-    body: String,
-    created: String,
+    pub body: String,
+    pub created: String,
     attempts: u32,
 }
 
 impl Part {
     /// Done on the way out, since a key in a variable is known only to some processes.
     fn mask_keys(&mut self, config: &Config) {
-        self.body = match (self.kind, self.chat.channel) {
-            (Kind::File, _) => config.mask_keys(&self.body),
-            (_, Channel::Telegram) => telegram::without_keys(config, &self.body),
-            _ => feishu::without_keys(config, &self.body),
+        self.body = match self.kind {
+            Kind::File => config.mask_keys(&self.body),
+            Kind::Text | Kind::Question | Kind::Card => channel::of(self.chat.channel).without_keys(config, &self.body),
         };
     }
 }
 
 /// Sends what is due, and returns how many parts went out. It leaves those of a channel that it has no keys for.
-pub fn flush(env: &Env) -> Result<u32> {
-    let (db, config) = (env.store.connect()?, env.config());
-    let usable = [
-        config.telegram.token().map(|_| Channel::Telegram),
-        config.feishu.app_id.as_ref().map(|_| Channel::Feishu),
-        config.feishu.webhook.as_ref().map(|_| Channel::FeishuWebhook),
-    ];
-    if next_part(&db, env.clock.now(), &usable)?.is_none() {
+pub fn flush(store: &Store) -> Result<u32> {
+    let (db, config) = (store.connect()?, store.config());
+    let mut usable = Channel::value_variants().to_vec();
+    usable.retain(|channel| channel::of(*channel).is_usable(&config));
+    if next_part(&db, store.clock.now(), &usable)?.is_none() {
         return Ok(0);
     }
-    let (telegram, feishu) = (telegram::Bot::configured(&config)?, feishu::Bots::new(&config, env.clock)?);
-    let _only_sender = env.home.lock(LOCK)?;
+    let connect = |channel: &Channel| Ok((*channel, channel::of(*channel).connect(&config, store.clock)?));
+    let senders = usable.iter().map(connect).collect::<Result<BTreeMap<_, _>>>()?;
+    let _only_sender = store.home.lock(LOCK)?;
     let (mut sent, mut used_chats) = (0, BTreeSet::new());
-    while let Some(mut part) = next_part(&db, env.clock.now(), &usable)? {
+    while let Some(mut part) = next_part(&db, store.clock.now(), &usable)? {
         if !used_chats.insert(part.chat.clone()) {
             sleep(PACE);
         }
         let mut card = Card::select(&db, "id = ?", [part.card])?.pop();
         part.mask_keys(&config);
         card.iter_mut().for_each(|card| card.face.mask_keys(&config));
-        let result = match telegram.as_ref().filter(|_| part.chat.channel == Channel::Telegram) {
-            Some(bot) => to_telegram(bot, &address(&db, &part.chat)?, &part, card.as_ref()),
-            None => to_feishu(&feishu, &part, card.as_ref()),
-        };
+        let result = senders[&part.chat.channel].deliver(&address(&db, &part.chat)?, &part, card.as_ref());
         let card = card.filter(|_| part.kind == Kind::Card);
         match result {
             Ok(message_id) => {
@@ -232,30 +228,11 @@ pub fn flush(env: &Env) -> Result<u32> {
                 if let Refusal::Moved(chat) = refusal {
                     db.set_setting(&moved_key(&part.chat), &chat.to_string())?;
                 }
-                postpone(env, &db, &part, card.as_ref(), &refusal)?;
+                postpone(store, &db, &part, card.as_ref(), &refusal)?;
             }
         }
     }
     Ok(sent)
-}
-
-fn to_telegram(bot: &telegram::Bot, chat: &str, part: &Part, card: Option<&Card>) -> Result<String, Refusal> {
-    match (part.kind, card) {
-        (Kind::Card, Some(card)) => bot.show(chat, card),
-        (Kind::File, Some(card)) => bot.send_file(chat, &format!("P-{}.diff", card.subject.proposal), &part.body),
-        (Kind::Question, _) => bot.send(chat, &part.body, Some(json!({"force_reply": true}))),
-        _ => bot.send(chat, &part.body, None),
-    }
-}
-
-fn to_feishu(bots: &feishu::Bots, part: &Part, card: Option<&Card>) -> Result<String, Refusal> {
-    let card = card.filter(|_| part.kind == Kind::Card);
-    let content = card.map_or_else(|| feishu::text_card(&part.body), feishu::card);
-    match (part.chat.channel, card.and_then(|card| card.message_id.as_ref())) {
-        (Channel::FeishuWebhook, _) => bots.send_by_webhook(&content).map(|()| String::new()),
-        (_, Some(message_id)) => bots.edit(message_id, &content).map(|()| message_id.clone()),
-        (_, None) => bots.send(&part.chat.id, &content, &text::key_of(&[&part.id.to_string(), &part.created])),
-    }
 }
 
 fn moved_key(chat: &Chat) -> String {
@@ -267,7 +244,7 @@ fn address(db: &Connection, chat: &Chat) -> Result<String> {
     Ok(db.setting(&moved_key(chat))?.unwrap_or_else(|| chat.id.clone()))
 }
 
-fn next_part(db: &Connection, now: Instant, channels: &[Option<Channel>]) -> Result<Option<Part>> {
+fn next_part(db: &Connection, now: Time, channels: &[Channel]) -> Result<Option<Part>> {
     let sql = "SELECT * FROM outbox
                WHERE id IN (SELECT min(id) FROM outbox WHERE status = 'queued' GROUP BY channel, chat) AND due <= ?
                AND channel IN (SELECT value FROM json_each(?)) ORDER BY id";
@@ -284,7 +261,7 @@ fn next_part(db: &Connection, now: Instant, channels: &[Option<Channel>]) -> Res
     })
 }
 
-fn postpone(env: &Env, db: &Connection, part: &Part, card: Option<&Card>, refusal: &Refusal) -> Result<()> {
+fn postpone(store: &Store, db: &Connection, part: &Part, card: Option<&Card>, refusal: &Refusal) -> Result<()> {
     tracing::warn!("{refusal}");
     let early = part.attempts < 3;
     let wait_s = match *refusal {
@@ -304,7 +281,7 @@ fn postpone(env: &Env, db: &Connection, part: &Part, card: Option<&Card>, refusa
         Card::select(db, "id = ?", [part.card])?.into_iter().try_for_each(|card| card.lose_attachment(db))?;
     }
     let status = if given_up { DeliveryStatus::Failed } else { DeliveryStatus::Queued };
-    let due = env.clock.now() + TimeDelta::seconds(wait_s.into());
+    let due = store.clock.now() + TimeDelta::seconds(wait_s.into());
     db.run(
         "UPDATE outbox SET attempts = attempts + 1, due = ?, error = ?, status = ? WHERE id = ?",
         (due, refusal.to_string(), status, part.id),

@@ -1,8 +1,7 @@
 //! A message as titled lists of plain text, which each channel marks up and escapes for itself.
 
+use evolve_base::text::pattern;
 use serde::{Deserialize, Serialize};
-
-use crate::text::pattern;
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Report {
@@ -50,5 +49,13 @@ impl Report {
             "-",
             [&|title| format!("## {}", escape(title)), &|heading| format!("### {}", escape(heading)), &escape],
         )
+    }
+}
+
+impl Report {
+    /// The first line is the title.
+    pub fn titled(text: &str) -> Self {
+        let (title, rest) = text.split_once('\n').unwrap_or((text, ""));
+        Self { title: title.to_owned(), headline: rest.to_owned(), sections: Vec::new() }
     }
 }

@@ -2,29 +2,79 @@
 
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
+use evolve_base::clock::Clock;
+use evolve_base::text::{self, pattern};
+use evolve_learn::redact;
+use evolve_store::config::{Config, Language};
 use reqwest::multipart::{Form, Part};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::card::Card;
+use super::channel::{Sender, Service};
+use super::outbox::{self, Kind};
 use super::{Refusal, Report};
-use crate::config::{Config, Language};
-use crate::text::{self, pattern};
-use crate::{net, redact};
+use crate::system::net;
 
 /// Telegram allows 4,096 after parsing. Counting UTF-16 units with the markup is safe under every reading.
 const MESSAGE_UNITS: usize = 4_096;
 /// Short enough that a line fits one message even if every character must be escaped.
 const LINE_CHARS: usize = 800;
 
-/// The reports as HTML messages, split between lines so that no tag or entity is cut.
-pub fn messages(reports: &[Report]) -> Vec<String> {
-    let plain = |line: &str| escape(&text::clip(&super::shown(line), LINE_CHARS));
-    let bold = |line: &str| format!("<b>{}</b>", plain(line));
-    let lines =
-        reports.iter().flat_map(|report| [report.lines("•", [&bold, &bold, &plain]), vec![String::new()]].concat());
-    super::pack(lines, MESSAGE_UNITS, |text| text.encode_utf16().count())
+pub struct Telegram;
+
+impl Service for Telegram {
+    /// Split between lines, so that no tag or entity is cut.
+    fn messages(&self, reports: &[Report]) -> Vec<String> {
+        let plain = |line: &str| escape(&text::clip(&super::shown(line), LINE_CHARS));
+        let bold = |line: &str| format!("<b>{}</b>", plain(line));
+        let lines =
+            reports.iter().flat_map(|report| [report.lines("•", [&bold, &bold, &plain]), vec![String::new()]].concat());
+        super::pack(lines, MESSAGE_UNITS, |text| text.encode_utf16().count())
+    }
+
+    fn attachment(&self, text: &str) -> Vec<(Kind, String)> {
+        vec![(Kind::File, text.to_owned())]
+    }
+
+    fn without_keys(&self, config: &Config, html: &str) -> String {
+        let masked = |between_tags: &regex::Captures| {
+            escape(&config.mask_keys(&between_tags[0].replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&")))
+        };
+        pattern!("[^<>]+").replace_all(html, masked).into_owned()
+    }
+
+    fn edits_cards(&self) -> bool {
+        true
+    }
+
+    fn takes_presses(&self, config: &Config) -> bool {
+        !config.telegram.allowed_users.is_empty()
+    }
+
+    fn takes_replies(&self) -> bool {
+        true
+    }
+
+    fn is_usable(&self, config: &Config) -> bool {
+        config.telegram.token().is_some()
+    }
+
+    fn connect<'a>(&self, config: &'a Config, _: Clock) -> Result<Box<dyn Sender + 'a>> {
+        Ok(Box::new(Bot::configured(config)?.context("there is no Telegram token")?))
+    }
+}
+
+impl Sender for Bot {
+    fn deliver(&self, chat: &str, part: &outbox::Part, card: Option<&Card>) -> Result<String, Refusal> {
+        match (part.kind, card) {
+            (Kind::Card, Some(card)) => self.show(chat, card),
+            (Kind::File, Some(card)) => self.send_file(chat, &format!("P-{}.diff", card.subject.proposal), &part.body),
+            (Kind::Question, _) => self.send(chat, &part.body, Some(json!({"force_reply": true}))),
+            (Kind::Text | Kind::Card | Kind::File, _) => self.send(chat, &part.body, None),
+        }
+    }
 }
 
 /// Asks for a reply, and shows the text that it replaces.
@@ -35,14 +85,6 @@ pub fn question(lang: Language, asking: &str, current: &str) -> String {
     // Half the limit, since a character can be two units.
     let start = text::clip(&whole, (MESSAGE_UNITS - asking.len() - cut.len()) / 2);
     format!("{}{}\n<pre>{}</pre>", escape(asking), if start == whole { "" } else { cut }, escape(&start))
-}
-
-/// One of our messages without the configured keys, which its markup may spell differently.
-pub(super) fn without_keys(config: &Config, html: &str) -> String {
-    let masked = |between_tags: &regex::Captures| {
-        escape(&config.mask_keys(&between_tags[0].replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&")))
-    };
-    pattern!("[^<>]+").replace_all(html, masked).into_owned()
 }
 
 fn escape(text: &str) -> String {
@@ -98,18 +140,18 @@ impl Bot {
     }
 
     /// Returns the message's id, the only proof of delivery.
-    pub(super) fn send(&self, chat: &str, html: &str, reply_markup: Option<Value>) -> Result<String, Refusal> {
+    fn send(&self, chat: &str, html: &str, reply_markup: Option<Value>) -> Result<String, Refusal> {
         message_id(&self.call("sendMessage", &message(chat, html, reply_markup))?)
     }
 
-    pub(super) fn send_file(&self, chat: &str, name: &str, content: &str) -> Result<String, Refusal> {
+    fn send_file(&self, chat: &str, name: &str, content: &str) -> Result<String, Refusal> {
         let document = Part::text(content.to_owned()).file_name(name.to_owned());
         let form = Form::new().text("chat_id", chat.to_owned()).part("document", document);
         message_id(&self.answer_to(self.request("sendDocument").multipart(form))?)
     }
 
     /// Sends the card, or edits it if it was sent before.
-    pub(super) fn show(&self, chat: &str, shown: &Card) -> Result<String, Refusal> {
+    fn show(&self, chat: &str, shown: &Card) -> Result<String, Refusal> {
         let (html, keyboard) = card(shown);
         let Some(id) = &shown.message_id else {
             return self.send(chat, &html, (!shown.face.actions.is_empty()).then_some(keyboard));

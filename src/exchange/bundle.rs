@@ -1,12 +1,12 @@
 //! The bundle: genes, capsules and lessons under a hash of their content.
 
 use anyhow::{Result, ensure};
+use evolve_base::text;
 use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::lesson::Lesson;
 use crate::change::genes::{Capsule, Gene};
-use crate::text;
 
 pub const FILE: &str = "bundle.json";
 const FORMAT: &str = "evolve-bundle";

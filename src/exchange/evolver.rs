@@ -1,12 +1,12 @@
 //! Genes, capsules and events in both of Evolver's dialects. Our own form is the articles' with more fields.
 
 use anyhow::{Context, Result, bail, ensure};
+use evolve_store::Cx;
+use evolve_store::limits::{self, NAME};
 
 use super::fields::Fields;
 use crate::change::genes::{Capsule, Conditions, Gene, Mutation, PastRun};
 use crate::change::strategy::Purpose;
-use crate::env::Cx;
-use crate::limits::{self, NAME};
 
 const GENE_FIELDS: &str = "type|id|name|description|summary|version|category|signals|signals_match|mutation|strategy|\
                            preconditions|validation|constraints|forbidden_paths|max_files";

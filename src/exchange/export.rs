@@ -4,18 +4,18 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use evolve_base::clock::Time;
+use evolve_base::paths;
+use evolve_store::config::Config;
+use evolve_store::memory::{Item, Kind, mirror, signals};
+use evolve_store::{Cx, files, ledger};
 use serde::Serialize;
 use serde_json::Value;
 
 use super::bundle;
 use super::lesson::Lesson;
-use crate::change::genes::{self, library::Library};
-use crate::change::{Proposal, Summary};
-use crate::clock::Instant;
-use crate::config::Config;
-use crate::env::Cx;
-use crate::memory::{Item, Kind, mirror, signals};
-use crate::{files, home, ledger};
+use crate::change::genes::library::Library;
+use crate::change::{Proposal, Summary, genes};
 
 #[derive(Debug, clap::Args)]
 pub struct ExportArgs {
@@ -43,13 +43,13 @@ pub struct Exported {
 }
 
 pub fn export(cx: Cx, args: ExportArgs) -> Result<Exported> {
-    let folder = home::resolve(&args.folder);
+    let folder = paths::resolve(&args.folder);
     check_is_ours(&folder)?;
     let Library { own, capsules, .. } = Library::load(cx)?;
     let content = bundle::Content { genes: own, capsules, lessons: chosen_lessons(cx, &args)? };
-    let config = cx.env.config();
+    let config = cx.store.config();
     let (sealed, sha256) = bundle::seal(without_keys(&config, serde_json::to_value(&content)?));
-    let signals = signals::during(cx, Instant::UNIX_EPOCH..cx.now() + chrono::TimeDelta::days(2))?;
+    let signals = signals::during(cx, Time::UNIX_EPOCH..cx.now() + chrono::TimeDelta::days(2))?;
     let proposals = Proposal::all(cx)?.iter().map(|proposal| Summary::of(cx, proposal)).collect::<Result<Vec<_>>>()?;
     let events = ledger::after(cx, 0)?;
     for (name, text) in [

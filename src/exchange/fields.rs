@@ -2,12 +2,11 @@
 
 use anyhow::{Context, Result, bail};
 use chrono::{DateTime, NaiveDateTime, TimeDelta};
+use evolve_base::clock::Time;
+use evolve_base::text;
+use evolve_store::{Cx, limits};
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
-
-use crate::clock::Instant;
-use crate::env::Cx;
-use crate::{limits, text};
 
 #[derive(Clone, Copy)]
 pub struct Fields<'a>(pub &'a Map<String, Value>);
@@ -74,14 +73,14 @@ impl<'a> Fields<'a> {
     }
 
     /// Seconds or milliseconds since 1970, or an ISO time. One without an offset is in the workspace's zone.
-    pub fn time(self, cx: Cx, names: &str) -> Result<Instant> {
+    pub fn time(self, cx: Cx, names: &str) -> Result<Time> {
         let written = self.required(names)?.trim().replacen(' ', "T", 1);
         let local = || Some(written.parse::<NaiveDateTime>().ok()?.and_local_timezone(cx.ws.zone).earliest()?.to_utc());
         let time = match written.parse::<f64>() {
             // From 2001 on, the two ranges do not meet. A smaller number is no time at all.
             Ok(seconds @ 1e9..1e10) => DateTime::from_timestamp_millis((1e3 * seconds) as i64),
             Ok(milliseconds) => DateTime::from_timestamp_millis(milliseconds as i64).filter(|_| milliseconds >= 1e12),
-            Err(_) => written.parse::<Instant>().ok().or_else(local),
+            Err(_) => written.parse::<Time>().ok().or_else(local),
         };
         let time = time.with_context(|| {
             must_be(names, "seconds or milliseconds since 1970, or a time such as 2026-03-25T14:09:53Z")

@@ -5,6 +5,12 @@ use std::fmt;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail, ensure};
+use evolve_base::{paths, text};
+use evolve_learn::redact;
+use evolve_store::Cx;
+use evolve_store::database::Sql;
+use evolve_store::ledger::{self, Act, Door};
+use evolve_store::memory::mirror;
 use serde::Serialize;
 use serde_json::json;
 
@@ -15,11 +21,7 @@ use super::source::{self, Record};
 use super::{evolver, own_data};
 use crate::change::genes::library::Library;
 use crate::change::genes::{Capsule, Gene};
-use crate::env::Cx;
-use crate::ledger::{self, Act, Door};
-use crate::memory::mirror;
-use crate::store::Sql;
-use crate::{home, progress, redact, text};
+use crate::system::progress;
 
 /// Records in one transaction, so that other processes get their turn.
 const BATCH: usize = 200;
@@ -63,7 +65,7 @@ struct Importer<'a> {
 }
 
 pub fn import(cx: Cx, door: Door, args: ImportArgs) -> Result<Imported> {
-    let path = home::expand(&args.path);
+    let path = paths::expand(&args.path);
     let records = source::read(&path)?;
     mirror::refresh_entries(cx)?;
     let mut importer = Importer {
@@ -71,7 +73,7 @@ pub fn import(cx: Cx, door: Door, args: ImportArgs) -> Result<Imported> {
         wanted_scopes: &args.scopes,
         seen_scopes: BTreeSet::new(),
         library: Library::load(cx)?,
-        batch: Batch::of(&home::resolve(&path)),
+        batch: Batch::of(&paths::resolve(&path)),
         genes: BTreeMap::new(),
         capsules: BTreeMap::new(),
         unknown_fields: BTreeSet::new(),

@@ -3,15 +3,15 @@
 use std::fmt;
 
 use anyhow::{Result, ensure};
+use evolve_base::text;
+use evolve_store::Cx;
+use evolve_store::limits::{self, LINE, NAME, TEXT};
+use evolve_store::memory::entry::Writer;
+use evolve_store::memory::long_term::{self, Memory};
+use evolve_store::memory::{Content, Item, Kind, Priority, State, recurrence};
 use serde::{Deserialize, Serialize};
 
 use super::fields::Fields;
-use crate::env::Cx;
-use crate::limits::{self, LINE, NAME, TEXT};
-use crate::memory::entry::Writer;
-use crate::memory::long_term::{self, Memory};
-use crate::memory::{Content, Item, Kind, Priority, State, recurrence};
-use crate::text;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Lesson {
@@ -62,8 +62,7 @@ impl Lesson {
     }
 
     pub fn is_known(&self, cx: Cx) -> Result<bool> {
-        let sql = "workspace IN (?, 0) AND kind = ? AND content ->> 'summary' = ? AND present";
-        let alike = Item::select(cx.db, sql, (cx.ws.id, self.kind, &self.content.summary))?;
+        let alike = Item::with_summary(cx, self.kind, &self.content.summary)?;
         // An entry's sections are merged when it travels, so it is compared as it would travel.
         let is_same = |item: &Item| self.kind == Kind::Memory || Self::of(item).is_ok_and(|own| own == *self);
         Ok(alike.iter().any(is_same) || recurrence::exact_repeat(cx, self.kind, &self.content)?.is_some())

@@ -1,16 +1,17 @@
 //! Memories of memory-lancedb-pro and signals of double-evolution, which the owner brings along.
 
 use anyhow::{Context, Result, bail, ensure};
+use evolve_base::text::{self, pattern};
+use evolve_store::Cx;
+use evolve_store::database::Sql;
+use evolve_store::ids::WorkspaceId;
+use evolve_store::limits::{self, LINE, NAME, TEXT};
+use evolve_store::memory::GLOBAL;
+use evolve_store::memory::long_term::{self, Memory};
+use evolve_store::memory::signals::{self, Signal};
 use serde_json::Value;
 
 use super::fields::Fields;
-use crate::env::Cx;
-use crate::limits::{self, LINE, NAME, TEXT};
-use crate::memory::GLOBAL;
-use crate::memory::long_term::{self, Memory};
-use crate::memory::signals::{self, Signal};
-use crate::store::Sql;
-use crate::text::{self, pattern};
 
 pub const GLOBAL_SCOPE: &str = "global";
 
@@ -81,6 +82,6 @@ pub fn signal(cx: Cx, fields: Fields) -> Result<bool> {
 }
 
 /// Notes that a record has been imported. False if that was known.
-fn mark(cx: Cx, workspace: i64, key: &str) -> Result<bool> {
+fn mark(cx: Cx, workspace: WorkspaceId, key: &str) -> Result<bool> {
     Ok(cx.db.run("INSERT OR IGNORE INTO imported VALUES (?, ?)", (workspace, key))? > 0)
 }

@@ -4,6 +4,12 @@ use std::fmt;
 use std::path::Path;
 
 use anyhow::{Context, Result};
+use evolve_base::text::{self, pattern};
+use evolve_store::Cx;
+use evolve_store::database::{self, Json, Sql};
+use evolve_store::ids::WorkspaceId;
+use evolve_store::ledger::{self, Act, Door};
+use evolve_store::memory::entry::Writer;
 use rusqlite::Connection;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -12,11 +18,6 @@ use super::lesson::Lesson;
 use crate::change::content;
 use crate::change::genes::library::{self, Library};
 use crate::change::genes::{Capsule, Gene, PastRun};
-use crate::env::Cx;
-use crate::ledger::{self, Act, Door};
-use crate::memory::entry::Writer;
-use crate::store::{self, Json, Sql};
-use crate::text::{self, pattern};
 
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -101,7 +102,7 @@ pub fn is_id(id: &str) -> bool {
 }
 
 /// Ids are unique in a home, so the owner can decide from any folder.
-pub fn workspace_of(db: &Connection, id: &str) -> Result<i64> {
+pub fn workspace_of(db: &Connection, id: &str) -> Result<WorkspaceId> {
     let sql = "SELECT workspace FROM quarantine WHERE batch = ?1 AND position = coalesce(?2, position)";
     db.value(sql, parse(id).unwrap_or_default())?
         .with_context(|| format!("nothing waits as {id}; `evolve quarantine` lists what does"))
@@ -114,7 +115,7 @@ pub fn waiting(cx: Cx, id: Option<&str>) -> Result<Vec<Held>> {
     let sql = "SELECT * FROM quarantine
                WHERE workspace = ?1 AND batch = coalesce(?2, batch) AND position = coalesce(?3, position) ORDER BY key";
     cx.db.rows(sql, (cx.ws.id, batch, position.flatten()), |row| {
-        let asset: Asset = store::json(row, "asset")?;
+        let asset: Asset = database::json(row, "asset")?;
         Ok(Held {
             id: format!("Q-{}.{}", row.get::<_, i64>("batch")?, row.get::<_, i64>("position")?),
             replaces: match &asset {

@@ -3,10 +3,10 @@
 use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
+use evolve_store::files;
 use serde_json::Value;
 
 use super::bundle;
-use crate::{files, search};
 
 const TABLE: &str = "memories.lance";
 const COLUMNS: [&str; 7] = ["id", "text", "category", "scope", "importance", "timestamp", "metadata"];
@@ -32,7 +32,7 @@ pub fn read(path: &Path) -> Result<Vec<Record>> {
     }
     let table = if path.extension().is_some_and(|end| end == "lance") { path.to_owned() } else { path.join(TABLE) };
     if table.is_dir() {
-        let rows = search::read_foreign_table(&table, &COLUMNS)
+        let rows = evolve_vectors::read_foreign_table(&table, &COLUMNS)
             .with_context(|| format!("cannot read {} as a LanceDB table of memories", table.display()))?;
         return Ok(listed(&format!("{TABLE} row"), rows, false));
     }

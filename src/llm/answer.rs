@@ -3,13 +3,13 @@
 use std::borrow::Cow;
 
 use anyhow::{Context, Result, anyhow};
+use evolve_base::text::pattern;
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
 use super::{Completion, Failure, Remedy};
-use crate::text::pattern;
 
 /// A list's item that may have the wrong shape, which must not cost the items beside it.
 pub struct Unchecked<T>(pub Result<T>);

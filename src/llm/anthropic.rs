@@ -1,10 +1,10 @@
 //! Anthropic's Messages API. Newer models refuse a prefill and a temperature, so neither is sent.
 
+use evolve_store::config::Model;
 use reqwest::RequestBuilder;
 use serde_json::{Value, json};
 
 use super::{Completion, Outgoing, Request, tokens_in};
-use crate::config::Model;
 
 pub const USAGE: [&str; 4] =
     ["input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens", "output_tokens"];

@@ -2,10 +2,9 @@
 
 use anyhow::Result;
 use chrono::NaiveDate;
-
-use crate::config::Model;
-use crate::env::Cx;
-use crate::store::Sql;
+use evolve_store::Cx;
+use evolve_store::config::Model;
+use evolve_store::database::Sql;
 
 /// Counted before a call, so that neither calls at the same time nor a crash get around the budget.
 pub struct Reserved {
@@ -16,7 +15,7 @@ pub struct Reserved {
 
 /// `None` if that much is not left today.
 pub fn reserve(cx: Cx, model: &Model, tokens: u32) -> Result<Option<Reserved>> {
-    let day = cx.now().with_timezone(&cx.env.config().zone()).date_naive();
+    let day = cx.now().with_timezone(&cx.store.config().zone()).date_naive();
     let reserved = Reserved { tokens, day, model: format!("{} {}", model.provider, model.name()) };
     cx.db.atomically(|| {
         cx.db.run("INSERT OR IGNORE INTO model_usage VALUES (?, ?, 0)", (day, &reserved.model))?;

@@ -3,11 +3,11 @@
 use std::io::{ErrorKind, Seek, Write};
 use std::process::Command;
 
+use evolve_store::config::Model;
 use serde_json::Value;
 
 use super::{Completion, Failure, Outgoing, PAUSE_BEFORE_RETRY, Remedy, Request, anthropic, tokens_in};
-use crate::config::Model;
-use crate::process::{self, Finished};
+use crate::system::process::{self, Finished};
 
 /// `--safe-mode` skips hooks and keeps the subscription's login, which `--bare` would lose.
 const CONFINED: [&str; 5] = ["--safe-mode", "--tools", "", "--strict-mcp-config", "--no-session-persistence"];
@@ -31,7 +31,7 @@ pub fn run(model: &Model, command: &[String], stdin: &str) -> Result<Completion,
         let missing = error.downcast_ref::<std::io::Error>().is_some_and(|error| error.kind() == ErrorKind::NotFound);
         if missing { Remedy::GiveUp } else { Remedy::Repeat }.after(format!("{error:#}"))
     })?;
-    let Ok(reply) = crate::json::parse::<Value>(&finished.stdout) else {
+    let Ok(reply) = evolve_base::json::parse::<Value>(&finished.stdout) else {
         let why = format!("it ended with {} and no JSON: {}", finished.status, finished.stderr);
         return Err(Remedy::Simplify.after(why));
     };

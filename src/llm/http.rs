@@ -2,13 +2,14 @@
 
 use std::time::Duration;
 
+use evolve_base::text::pattern;
+use evolve_store::config::{Config, Model};
+use evolve_store::limits;
 use reqwest::{RequestBuilder, StatusCode, Url, header, redirect};
 use serde_json::Value;
 
 use super::{Failure, PAUSE_BEFORE_RETRY, Remedy};
-use crate::config::{Config, Model};
-use crate::text::pattern;
-use crate::{limits, net};
+use crate::system::net;
 
 const LONGEST_WAIT: Duration = Duration::from_secs(60);
 
@@ -39,7 +40,7 @@ pub fn post(
             }
         }
         let status = response.status();
-        let said = match crate::json::parse::<Value>(&String::from_utf8_lossy(&bytes)) {
+        let said = match evolve_base::json::parse::<Value>(&String::from_utf8_lossy(&bytes)) {
             Ok(reply) if status.is_success() && reply["error"].is_null() => return Ok(reply),
             Ok(reply) => reply["error"]["message"].as_str().map_or_else(|| reply.to_string(), str::to_owned),
             Err(_) => format!("not JSON: {}", String::from_utf8_lossy(&bytes)),

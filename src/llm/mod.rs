@@ -13,6 +13,10 @@ mod prompt;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
+use evolve_base::text;
+use evolve_learn::redact;
+use evolve_store::Cx;
+use evolve_store::config::{Config, Model, ModelProvider, Task};
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -21,10 +25,7 @@ use serde_json::Value;
 pub use answer::Unchecked;
 pub use prompt::{Prompt, Request};
 
-use crate::config::{Config, Model, ModelProvider, Task};
-use crate::env::Cx;
 use crate::safety::{self, Work};
-use crate::{redact, text};
 
 const PAUSE_BEFORE_RETRY: Duration = Duration::from_secs(1);
 
@@ -94,7 +95,7 @@ pub fn ask<T: DeserializeOwned + JsonSchema>(
     prompt: &Prompt<T>,
     notes: &mut Vec<String>,
 ) -> Result<Option<Answer<T>>> {
-    let config = cx.env.config();
+    let config = cx.store.config();
     for model in models_for(&config, prompt.task) {
         let mut problems = Vec::new();
         let answer =
@@ -150,13 +151,13 @@ fn converse<T>(
 ) -> Result<Option<Reply<T>>> {
     ensure!(cx.db.is_autocommit(), "a model must not be called inside a transaction");
     for is_repair in [false, true] {
-        safety::check(cx.env, cx.db, Work::ModelCall)?;
+        safety::check(cx.store, cx.db, Work::ModelCall)?;
         let Some(reserved) = budget::reserve(cx, model, request.tokens() + model.output_tokens())? else {
             notes.push(format!("{}: its `daily_tokens` ({}) do not cover this call", model.name(), model.daily_tokens));
             break;
         };
         let started = Instant::now();
-        let sent = send(&cx.env.config(), model, &request);
+        let sent = send(&cx.store.config(), model, &request);
         let took = started.elapsed();
         let tokens = match &sent {
             Ok(completion) => completion.tokens.unwrap_or(request.tokens() + prompt::tokens(&completion.text)),

@@ -1,11 +1,11 @@
 //! OpenAI-compatible chat endpoints. None is sent a temperature, on which they disagree.
 
+use evolve_base::text::pattern;
+use evolve_store::config::{Dialect, Model};
 use reqwest::{RequestBuilder, Url};
 use serde_json::{Value, json};
 
 use super::{Completion, Outgoing, Request, tokens_in};
-use crate::config::{Dialect, Model};
-use crate::text::pattern;
 
 pub fn outgoing(model: &Model, request: &Request) -> Outgoing {
     let base =

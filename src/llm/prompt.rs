@@ -3,13 +3,12 @@
 use std::marker::PhantomData;
 
 use anyhow::{Result, ensure};
+use evolve_base::text::pattern;
+use evolve_learn::redact;
+use evolve_store::config::{Config, Model, Task};
 use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
 use serde_json::Value;
-
-use crate::config::{Config, Model, Task};
-use crate::redact;
-use crate::text::pattern;
 
 const REPAIR: &str = include_str!("repair.md");
 /// Tokens kept free for the chat template and for a repair's explanation.

@@ -5,6 +5,12 @@ use std::ops::Range;
 
 use anyhow::Result;
 use chrono::{NaiveDate, TimeDelta, Weekday};
+use evolve_base::clock::Time;
+use evolve_base::text;
+use evolve_learn::ErrorKind;
+use evolve_store::Cx;
+use evolve_store::database::Sql;
+use evolve_store::memory::recurrence;
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -12,11 +18,6 @@ use super::call::LOG_TOOL;
 use super::score::{self, Score};
 use super::waste::{self, Repeated, Waste, tally};
 use super::{Ending, Session, ToolCall, TurnKind, learning};
-use crate::clock::Instant;
-use crate::env::Cx;
-use crate::memory::recurrence;
-use crate::store::Sql;
-use crate::text;
 
 const WEEKS: i64 = 8;
 
@@ -75,7 +76,7 @@ pub struct Pattern {
     pub evidence: Vec<String>,
 }
 
-pub fn of(cx: Cx, period: &Range<Instant>) -> Result<Analysis> {
+pub fn of(cx: Cx, period: &Range<Time>) -> Result<Analysis> {
     let (sessions, calls) = (Session::during(cx, period)?, ToolCall::during(cx, period)?);
     let scores = score::scores(cx, &sessions)?;
     let week_before = Session::during(cx, &(period.start - TimeDelta::days(7)..period.start))?;
@@ -96,9 +97,9 @@ pub fn of(cx: Cx, period: &Range<Instant>) -> Result<Analysis> {
 }
 
 /// From the workspace's first call to its last, if it has any.
-pub fn whole_history(cx: Cx) -> Result<Option<Range<Instant>>> {
+pub fn whole_history(cx: Cx) -> Result<Option<Range<Time>>> {
     let ends = cx.db.row("SELECT min(at), max(at) FROM calls WHERE workspace = ?", [cx.ws.id], |row| {
-        Ok((row.get::<_, Option<Instant>>(0)?, row.get::<_, Option<Instant>>(1)?))
+        Ok((row.get::<_, Option<Time>>(0)?, row.get::<_, Option<Time>>(1)?))
     })?;
     Ok(ends
         .and_then(|(first, last)| Some(cx.ws.start_of(cx.ws.day_of(first?))..cx.ws.span_of(cx.ws.day_of(last?)).end)))
@@ -110,10 +111,10 @@ const IS_A_REPEAT: &str =
     AND (earlier.session != calls.session OR unixepoch(earlier.at) < unixepoch(calls.at) - 86400))";
 
 /// The last weeks with calls before `end`.
-pub fn repeat_rate(cx: Cx, mut end: Instant) -> Result<Vec<Week>> {
+pub fn repeat_rate(cx: Cx, mut end: Time) -> Result<Vec<Week>> {
     let mut weeks = Vec::new();
     let own = "workspace = ?1 AND tool != ?2 AND at < ?3";
-    while let Some(last) = cx.db.value::<Instant>(
+    while let Some(last) = cx.db.value::<Time>(
         &format!("SELECT at FROM calls WHERE {own} ORDER BY at DESC LIMIT 1"),
         (cx.ws.id, LOG_TOOL, end),
     )? && weeks.len() < WEEKS as usize
@@ -139,13 +140,13 @@ pub fn repeat_rate(cx: Cx, mut end: Instant) -> Result<Vec<Week>> {
     Ok(weeks)
 }
 
-fn errors(cx: Cx, period: &Range<Instant>, sessions: &[Session], calls: &[ToolCall]) -> Result<Errors> {
+fn errors(cx: Cx, period: &Range<Time>, sessions: &[Session], calls: &[ToolCall]) -> Result<Errors> {
     let failed = || calls.iter().filter(|call| call.failed());
     let mut errors = Errors {
         by_tool: tally(failed().map(|call| (call.tool.clone(), call))),
-        by_kind: tally(
-            failed().map(|call| (if call.is_red_run() { "failing check" } else { call.error_kind() }.to_owned(), call)),
-        ),
+        by_kind: tally(failed().map(|call| {
+            (if call.is_red_run() { ErrorKind::FailingCheck } else { call.error_kind() }.to_string(), call)
+        })),
         patterns: patterns(cx, period)?,
         retries: tally(retries(calls).into_iter().map(|call| (call.describe(70), call))),
         chains: chains(calls),
@@ -168,7 +169,7 @@ fn errors(cx: Cx, period: &Range<Instant>, sessions: &[Session], calls: &[ToolCa
     Ok(errors)
 }
 
-fn patterns(cx: Cx, period: &Range<Instant>) -> Result<Vec<Pattern>> {
+fn patterns(cx: Cx, period: &Range<Time>) -> Result<Vec<Pattern>> {
     let mut patterns = Vec::new();
     for failures in ToolCall::failures_by_pattern(cx, period)? {
         let Some(last) = failures.iter().rfind(|call| !call.is_red_run()) else { continue };

@@ -3,15 +3,15 @@
 use std::ops::Range;
 
 use anyhow::Result;
-use evolve_learn::{Cause, Outcome, ToolKind};
+use evolve_base::clock::Time;
+use evolve_base::text;
+use evolve_learn::shell::{self, Part};
+use evolve_learn::{Cause, ErrorKind, Outcome, ToolKind};
+use evolve_store::Cx;
+use evolve_store::database::{self, Json, Sql};
+use evolve_store::ids::SessionKey;
 use rusqlite::{Connection, Params};
 use serde_json::{Map, Value};
-
-use crate::clock::Instant;
-use crate::env::Cx;
-use crate::shell::{self, Part};
-use crate::store::{self, Json};
-use crate::{fingerprint, text};
 
 /// The tool under which the error lines of plain log files are kept.
 pub const LOG_TOOL: &str = "log file";
@@ -19,8 +19,8 @@ pub const LOG_TOOL: &str = "log file";
 #[derive(Debug, Clone)]
 pub struct ToolCall {
     pub key: i64,
-    pub session: i64,
-    pub at: Instant,
+    pub session: SessionKey,
+    pub at: Time,
     pub tool: String,
     pub target: String,
     pub input: Map<String, Value>,
@@ -34,7 +34,7 @@ pub struct ToolCall {
 }
 
 impl ToolCall {
-    pub fn select(db: &Connection, condition: &str, params: impl Params) -> Result<Vec<Self>> {
+    pub(super) fn select(db: &Connection, condition: &str, params: impl Params) -> Result<Vec<Self>> {
         let mut all = Vec::new();
         Self::each(db, condition, params, |call| {
             all.push(call);
@@ -44,7 +44,7 @@ impl ToolCall {
     }
 
     /// One at a time, for as long as `take` returns true.
-    pub fn each(
+    pub(super) fn each(
         db: &Connection,
         condition: &str,
         params: impl Params,
@@ -61,24 +61,60 @@ impl ToolCall {
                 tool: row.get(3)?,
                 target: row.get(4)?,
                 input: row.get::<_, Json<_>>(5)?.0,
-                outcome: store::word(row, 6)?,
+                outcome: database::word(row, 6)?,
                 duration_ms: row.get(7)?,
                 output_hash: row.get(8)?,
                 error: row.get(9)?,
                 pattern: row.get(10)?,
-                cause: store::word(row, 11)?,
+                cause: database::word(row, 11)?,
             })
         })?;
         while calls.next().map(|call| take(call?)).transpose()? == Some(true) {}
         Ok(())
     }
 
-    pub fn of_session(db: &Connection, session: i64) -> Result<Vec<Self>> {
+    /// By the number in its [`Self::id`].
+    pub fn by_key(cx: Cx, key: i64) -> Result<Option<Self>> {
+        Ok(Self::select(cx.db, "key = ? AND workspace = ?", (key, cx.ws.id))?.pop())
+    }
+
+    pub fn with_keys(db: &Connection, keys: &[i64]) -> Result<Vec<Self>> {
+        Self::select(db, "key IN (SELECT value FROM json_each(?)) ORDER BY at, key", [Json(keys)])
+    }
+
+    pub fn count(cx: Cx) -> Result<u32> {
+        cx.db.count("SELECT count(*) FROM calls WHERE workspace = ?", [cx.ws.id])
+    }
+
+    pub fn last_failure(db: &Connection, session: SessionKey) -> Result<Option<Self>> {
+        Ok(Self::select(db, "session = ? AND pattern IS NOT NULL ORDER BY at DESC, key DESC LIMIT 1", [session])?.pop())
+    }
+
+    /// Those since a time that plainly worked or failed, newest first.
+    pub fn latest_judged(cx: Cx, since: Time) -> Result<Vec<Self>> {
+        let latest = "workspace = ? AND outcome IN ('ok', 'failed') AND at >= ? ORDER BY at DESC, key DESC LIMIT 1000";
+        Self::select(cx.db, latest, (cx.ws.id, since))
+    }
+
+    /// Gives `take` the agent's calls that worked or failed, newest first, for as long as it returns true.
+    pub fn each_judged(cx: Cx, most: u32, take: impl FnMut(Self) -> Result<bool>) -> Result<()> {
+        let latest = "workspace = ? AND outcome IN ('ok', 'failed', 'hidden') AND tool != ? ORDER BY at DESC LIMIT ?";
+        Self::each(cx.db, latest, (cx.ws.id, LOG_TOOL, most), take)
+    }
+
+    /// Whether each of a period's calls worked. Red runs are left out.
+    pub fn passes(cx: Cx, period: &Range<Time>) -> Result<Vec<bool>> {
+        let sql = "SELECT outcome = 'ok' FROM calls WHERE workspace = ? AND at >= ? AND at < ? AND tool != ?
+            AND (outcome = 'ok' OR outcome IN ('failed', 'hidden') AND cause IS NOT 'findings')";
+        cx.db.column(sql, (cx.ws.id, period.start, period.end, LOG_TOOL))
+    }
+
+    pub fn of_session(db: &Connection, session: SessionKey) -> Result<Vec<Self>> {
         Self::select(db, "session = ? ORDER BY at, key", [session])
     }
 
     /// The agent's calls in a period, session by session and in order.
-    pub fn during(cx: Cx, period: &Range<Instant>) -> Result<Vec<Self>> {
+    pub fn during(cx: Cx, period: &Range<Time>) -> Result<Vec<Self>> {
         Self::select(
             cx.db,
             "workspace = ? AND at >= ? AND at < ? AND tool != ? ORDER BY session, at, key",
@@ -87,7 +123,7 @@ impl ToolCall {
     }
 
     /// The failures that have a fingerprint, log files' too, grouped by it and oldest first.
-    pub fn failures_by_pattern(cx: Cx, period: &Range<Instant>) -> Result<Vec<Vec<Self>>> {
+    pub fn failures_by_pattern(cx: Cx, period: &Range<Time>) -> Result<Vec<Vec<Self>>> {
         let condition = "workspace = ? AND pattern IS NOT NULL AND at >= ? AND at < ? ORDER BY pattern, at, key";
         let failures = Self::select(cx.db, condition, (cx.ws.id, period.start, period.end))?;
         Ok(failures.chunk_by(|a, b| a.pattern == b.pattern).map(<[Self]>::to_vec).collect())
@@ -114,8 +150,8 @@ impl ToolCall {
         matches!(self.outcome, Some(Outcome::Failed | Outcome::Hidden))
     }
 
-    pub fn error_kind(&self) -> &'static str {
-        self.pattern.as_deref().map_or("exit code only", fingerprint::kind_of)
+    pub fn error_kind(&self) -> ErrorKind {
+        self.pattern.as_deref().map_or(ErrorKind::ExitCodeOnly, ErrorKind::of)
     }
 
     /// A test, lint or compile run that found fault with the code, and not with how it was started.
@@ -136,7 +172,7 @@ impl ToolCall {
     /// Like [`Self::describe`], quoted and with the kind of its error. It holds nothing of the output.
     pub fn describe_failure(&self, max: usize) -> String {
         match self.error_kind() {
-            "other" => format!("`{}`", self.describe(max)),
+            ErrorKind::Other => format!("`{}`", self.describe(max)),
             kind => format!("`{}` ({kind})", self.describe(max)),
         }
     }

@@ -3,16 +3,16 @@
 use std::ops::Range;
 
 use anyhow::Result;
+use evolve_base::clock::Time;
+use evolve_base::text::pattern;
+use evolve_learn::shell::{self, Part};
+use evolve_store::Cx;
+use evolve_store::memory::{Item, State};
 
 use super::{ToolCall, ToolKind};
-use crate::clock::Instant;
-use crate::env::Cx;
-use crate::memory::{Item, State};
-use crate::shell::{self, Part};
-use crate::text::pattern;
 
 /// The entries that say a command does not work, each with a call of the period in which it did.
-pub fn contradicted(cx: Cx, entries: &[Item], period: &Range<Instant>) -> Result<Vec<(Item, ToolCall)>> {
+pub fn contradicted(cx: Cx, entries: &[Item], period: &Range<Time>) -> Result<Vec<(Item, ToolCall)>> {
     let denial = pattern!(
         r"(?i)(does ?n[o']t|do ?n[o']t|never|no longer|won't) works?|not working|is (broken|down|unavailable|unusable|blocked)|(is ?n[o']t|not) (available|installed|supported)|can ?no?'?t be used|always fails|不能用|不可用|无法使用|用不了|不工作"
     );

@@ -1,14 +1,15 @@
 //! What is stored of a call as its host told it, and how the learner's verdict is kept beside that.
 
 use anyhow::Result;
+use evolve_base::clock::Time;
 use evolve_learn::{Call, Cause, Mark, Outcome, Report, ToolKind, Verdict};
+use evolve_store::Cx;
+use evolve_store::database::{self, Json, Sql, Word};
+use evolve_store::ids::SessionKey;
 use rusqlite::{Connection, Params};
 use serde_json::{Map, Value};
 
 use super::{Attempt, Finish, Session};
-use crate::clock::Instant;
-use crate::env::Cx;
-use crate::store::{self, Json, Sql, Word};
 
 #[derive(Debug, Clone)]
 pub struct Facts {
@@ -49,25 +50,29 @@ impl Facts {
                 input: row.get::<_, Json<_>>(5)?.0,
                 folder: row.get(6)?,
                 agent: row.get(7)?,
-                report: store::word(row, 8)?,
+                report: database::word(row, 8)?,
                 output: row.get::<_, Option<String>>(9)?.unwrap_or_default(),
                 job: row.get(10)?,
                 duration_ms: row.get(11)?,
                 output_hash: row.get(12)?,
                 derived: Derived {
-                    outcome: store::word(row, 13)?,
+                    outcome: database::word(row, 13)?,
                     error: row.get(14)?,
                     pattern: row.get(15)?,
-                    cause: store::word(row, 16)?,
+                    cause: database::word(row, 16)?,
                 },
             })
         })
     }
 
+    pub fn session(&self) -> SessionKey {
+        SessionKey(self.mark.session)
+    }
+
     /// A call that has no result, and no key until it is stored.
-    pub fn started(session: &Session, at: Instant, attempt: &Attempt) -> Self {
+    pub fn started(session: &Session, at: Time, attempt: &Attempt) -> Self {
         Self {
-            mark: Mark { at, call: 0, session: session.key },
+            mark: Mark { at, call: 0, session: session.key.0 },
             tool: attempt.tool.clone(),
             target: attempt.target.clone(),
             input: attempt.input.clone(),
@@ -83,7 +88,7 @@ impl Facts {
     }
 
     /// `at` is when the result came, if that says how long the call took.
-    pub fn end(&mut self, at: Option<Instant>, finish: &Finish) {
+    pub fn end(&mut self, at: Option<Time>, finish: &Finish) {
         let elapsed = at.and_then(|at| u32::try_from((at - self.mark.at).num_milliseconds()).ok()).filter(|ms| *ms > 0);
         self.report = Some(finish.report);
         self.duration_ms = finish.duration_ms.or(elapsed).or(self.duration_ms);
@@ -121,8 +126,8 @@ impl Facts {
         let fault = verdict.fault.as_ref();
         let said = match fault {
             Some(fault) if !fault.line.is_empty() => Some(fault.line.clone()),
-            Some(_) => Some(crate::text::clip(&self.output, 400)),
-            None => crate::text::non_empty(&self.output).filter(|_| verdict.outcome == Outcome::Refused),
+            Some(_) => Some(evolve_base::text::clip(&self.output, 400)),
+            None => evolve_base::text::non_empty(&self.output).filter(|_| verdict.outcome == Outcome::Refused),
         };
         let pattern =
             fault.and_then(|fault| fault.patterns.first()).filter(|_| ToolKind::of(&self.tool) != ToolKind::Ours);

@@ -3,15 +3,16 @@
 use std::collections::BTreeMap;
 
 use anyhow::Result;
+use evolve_base::choice::choice;
+use evolve_base::clock::Time;
+use evolve_base::text;
+use evolve_learn::shell::{Part, Role};
+use evolve_store::Cx;
+use evolve_store::database::{Json, Sql};
+use evolve_store::ids::SessionKey;
 use rusqlite::Connection;
 
 use super::{ToolCall, ToolKind, waste};
-use crate::choice::choice;
-use crate::clock::Instant;
-use crate::env::Cx;
-use crate::shell::{Part, Role};
-use crate::store::{Json, Sql};
-use crate::text;
 
 choice!(Kind { Routine = "routine", Reread = "reread", Search = "search" });
 
@@ -28,16 +29,16 @@ pub struct Habit {
     pub sessions: u32,
 }
 
-pub fn tally_again(db: &Connection, session: i64) -> Result<()> {
+pub fn tally_again(db: &Connection, session: SessionKey) -> Result<()> {
     db.run("UPDATE sessions SET tallied = NULL WHERE key = ?", [session]).map(drop)
 }
 
 /// Calls from before `since` are left out.
-pub fn catch_up(cx: Cx, since: Instant) -> Result<()> {
+pub fn catch_up(cx: Cx, since: Time) -> Result<()> {
     let sql = "SELECT key, stored FROM sessions WHERE workspace = ? AND last_active >= ? AND host IS NOT NULL AND tallied IS NOT stored";
-    let changed = cx.db.rows(sql, (cx.ws.id, since), |row| <(i64, String)>::try_from(row))?;
+    let changed = cx.db.rows(sql, (cx.ws.id, since), |row| <(SessionKey, String)>::try_from(row))?;
     for sessions in changed.chunks(SESSIONS_A_COMMIT) {
-        let tally_one = |(session, _): &(i64, String)| {
+        let tally_one = |(session, _): &(SessionKey, String)| {
             Ok(tally(&ToolCall::select(cx.db, "session = ? AND at >= ? ORDER BY at, key", (session, since))?))
         };
         let tallies: Vec<Tally> = sessions.iter().map(tally_one).collect::<Result<_>>()?;
@@ -62,7 +63,7 @@ type Tally = BTreeMap<(Kind, String), Count>;
 
 #[derive(Default)]
 struct Count {
-    at: Instant,
+    at: Time,
     times: u32,
     good: u32,
     calls: Vec<i64>,
@@ -98,7 +99,7 @@ fn is_particular(call: &ToolCall) -> bool {
 }
 
 /// Those of three sessions or more, the commonest first.
-pub fn since(cx: Cx, kind: Kind, since: Instant) -> Result<Vec<Habit>> {
+pub fn since(cx: Cx, kind: Kind, since: Time) -> Result<Vec<Habit>> {
     let sql = "SELECT what, sum(times), sum(good), sum(good > 0) AS sessions FROM habits WHERE workspace = ? AND kind = ? AND at >= ?
         GROUP BY what HAVING sessions >= 3 ORDER BY sum(times) DESC, what LIMIT 100";
     cx.db.rows(sql, (cx.ws.id, kind, since), |row| {

@@ -4,7 +4,9 @@
 
 pub mod analysis;
 mod call;
+pub mod catch_up;
 pub mod contradictions;
+mod erased;
 mod facts;
 pub mod habits;
 pub mod history;
@@ -19,16 +21,15 @@ pub mod trend;
 pub mod waste;
 
 use anyhow::Result;
+use evolve_hosts::classify;
+pub use evolve_hosts::classify::Category;
+pub use evolve_hosts::{Attempt, Event, Finish, Host, MARK, What, field_text};
+pub use evolve_learn::{Outcome, Report, ToolKind};
+use evolve_store::database::Sql;
 use rusqlite::Connection;
 
 pub use call::{LOG_TOOL, ToolCall};
-use evolve_hosts::classify;
-pub use evolve_hosts::classify::Category;
-pub use evolve_hosts::{Attempt, Event, Finish, Host, MARK, What, field_text, text_of};
-pub use evolve_learn::{Outcome, Report, ToolKind};
 pub use session::{Ending, Session, TurnKind};
-
-use crate::store::Sql;
 
 /// The scheduler sweeps the history of registered hosts only.
 pub fn set_registered(db: &Connection, host: Host, registered: bool) -> Result<()> {
@@ -36,7 +37,6 @@ pub fn set_registered(db: &Connection, host: Host, registered: bool) -> Result<(
 }
 
 pub fn registered(db: &Connection) -> Result<Vec<Host>> {
-    let names: Vec<String> =
-        db.column("SELECT substr(key, 6) FROM state WHERE key LIKE 'host.%' AND value = 'true'", [])?;
-    Ok(names.iter().filter_map(|name| Host::parse(name)).collect())
+    let settings = db.settings_under("host.")?;
+    Ok(settings.iter().filter(|(_, is_on)| is_on == "true").filter_map(|(name, _)| Host::parse(name)).collect())
 }

@@ -4,7 +4,11 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 use chrono::TimeDelta;
+use evolve_base::clock::Time;
 use evolve_learn::{News, Verdict};
+use evolve_store::Cx;
+use evolve_store::database::{Json, Sql};
+use evolve_store::ids::{SessionKey, WorkspaceId};
 use serde::Serialize;
 
 use super::facts::Facts;
@@ -12,10 +16,6 @@ use super::learning::{self, Reaction};
 use super::{
     Attempt, Ending, Event, Finish, Host, Outcome, Report, Session, ToolKind, TurnKind, What, classify, showings,
 };
-use crate::clock::Instant;
-use crate::env::Cx;
-use crate::erase::traces;
-use crate::store::{Json, Sql};
 
 /// An id this long is the same only for the same call. Some providers number calls afresh in each response.
 const UNIQUE_ID: usize = 20;
@@ -49,7 +49,7 @@ pub struct Totals {
     pub without_messages: Vec<String>,
     /// The workspace and key of each session that got events, with the time before which nothing in it changed.
     #[serde(skip)]
-    pub touched: BTreeMap<(i64, i64), Instant>,
+    pub touched: BTreeMap<(WorkspaceId, SessionKey), Time>,
     /// What the learner made of the last call that a hook brought.
     #[serde(skip)]
     pub reaction: Option<Reaction>,
@@ -71,7 +71,7 @@ impl Totals {
         more.touched.into_iter().for_each(|(session, since)| self.touch(session, since));
     }
 
-    fn touch(&mut self, session: (i64, i64), since: Instant) {
+    fn touch(&mut self, session: (WorkspaceId, SessionKey), since: Time) {
         self.touched.entry(session).and_modify(|earliest| *earliest = since.min(*earliest)).or_insert(since);
     }
 }
@@ -96,20 +96,20 @@ struct Recorder<'a> {
     /// A lesson waits to hear how the next attempt went.
     awaited: bool,
     /// The earliest call from history that the learner has not seen.
-    unlearned: Option<Instant>,
+    unlearned: Option<Time>,
     totals: &'a mut Totals,
 }
 
 pub fn record(cx: Cx, batch: &Batch, totals: &mut Totals) -> Result<()> {
     cx.db.atomically(|| {
-        let Some(events) = traces::kept_out(cx, &batch.session, &batch.events)? else { return Ok(()) };
+        let Some(events) = super::erased::kept_out(cx, &batch.session, &batch.events)? else { return Ok(()) };
         let known = Session::find(cx, batch.host, &batch.session)?;
         totals.sessions += u32::from(known.is_none() && batch.host.is_some());
         let started = events.first().map_or(cx.now(), |event| event.at);
         let mut session = known.map_or_else(|| Session::open(cx, batch.host, &batch.session, started), Ok)?;
         session.folder = session.folder.or_else(|| batch.folder.clone());
         // A transcript also replaces turns and ends calls from before its new events.
-        let since = if batch.live { started } else { Instant::UNIX_EPOCH };
+        let since = if batch.live { started } else { Time::UNIX_EPOCH };
         totals.touch((cx.ws.id, session.key), since);
         let awaited = batch.live && showings::any_awaiting(cx.db, &session)?;
         let mut recorder = Recorder { cx, session, live: batch.live, awaited, unlearned: None, totals };
@@ -132,7 +132,7 @@ pub fn refill(cx: Cx, batch: &Batch) -> Result<()> {
     cx.db.run("UPDATE sessions SET folder = ? WHERE key = ?", (&session.folder, session.key))?;
     let mut recorder =
         Recorder { cx, session, live: false, awaited: false, unlearned: None, totals: &mut Totals::default() };
-    for event in traces::kept_out(cx, &batch.session, &batch.events)?.iter().flat_map(|events| events.iter()) {
+    for event in super::erased::kept_out(cx, &batch.session, &batch.events)?.iter().flat_map(|events| events.iter()) {
         // An id that several calls share does not say which of them is meant.
         let only = |id: &str| {
             let mut found = Facts::select(cx.db, "session = ? AND id = ? LIMIT 2", (recorder.session.key, id))?;
@@ -209,7 +209,7 @@ impl Recorder<'_> {
     }
 
     /// `ending` is how the session would count if nothing more came.
-    fn advance(&mut self, at: Instant, ending: Option<Ending>) {
+    fn advance(&mut self, at: Time, ending: Option<Ending>) {
         let session = &mut self.session;
         session.started = session.started.min(at);
         if let Some(ending) = ending.filter(|_| at >= session.last_active) {
@@ -217,7 +217,7 @@ impl Recorder<'_> {
         }
     }
 
-    fn prompt(&mut self, at: Instant, text: &str) -> Result<()> {
+    fn prompt(&mut self, at: Time, text: &str) -> Result<()> {
         let first = self.session.asked.as_deref().is_none_or(|asked| asked == text);
         if first {
             (self.session.asked, self.session.category) = (Some(text.to_owned()), classify::category_of(text));
@@ -230,7 +230,7 @@ impl Recorder<'_> {
     }
 
     /// Turns have no ids, so a transcript's turn takes the place of one that a hook saw with the same text.
-    fn turn(&self, at: Instant, kind: TurnKind, text: &str) -> Result<()> {
+    fn turn(&self, at: Time, kind: TurnKind, text: &str) -> Result<()> {
         let (db, session) = (self.cx.db, self.session.key);
         let twin = "SELECT count(*) FROM turns WHERE session = ? AND kind = ? AND text = ? AND NOT live AND abs(unixepoch(at) - unixepoch(?)) < 30";
         if self.live && db.count(twin, (session, kind, text, at))? > 0 {
@@ -247,7 +247,7 @@ impl Recorder<'_> {
     }
 
     /// Stores a call, with its result and the time of that if they are known.
-    fn call(&mut self, at: Instant, attempt: &Attempt, result: Option<(Instant, &Finish)>) -> Result<Option<Ending>> {
+    fn call(&mut self, at: Time, attempt: &Attempt, result: Option<(Time, &Finish)>) -> Result<Option<Ending>> {
         let db = self.cx.db;
         if let Some(known) = self.key_if_known(at, attempt, result.map(|(end, _)| end))? {
             db.run(
@@ -276,7 +276,7 @@ impl Recorder<'_> {
     }
 
     /// Calls that share a short id are told apart by when each source showed them.
-    fn note_source(&self, call: i64, at: Instant, attempt: &Attempt) -> Result<()> {
+    fn note_source(&self, call: i64, at: Time, attempt: &Attempt) -> Result<()> {
         if attempt.id.len() >= UNIQUE_ID {
             return Ok(());
         }
@@ -285,7 +285,7 @@ impl Recorder<'_> {
     }
 
     /// `end` is when its result came, if that is known.
-    fn key_if_known(&self, at: Instant, attempt: &Attempt, end: Option<Instant>) -> Result<Option<i64>> {
+    fn key_if_known(&self, at: Time, attempt: &Attempt, end: Option<Time>) -> Result<Option<i64>> {
         let (db, Attempt { id, tool, target, .. }) = (self.cx.db, attempt);
         // A rule may have rewritten the call between the transcript and the hook.
         let is_unique = id.len() >= UNIQUE_ID;
@@ -302,7 +302,7 @@ impl Recorder<'_> {
                      ORDER BY {source} IS NULL, key LIMIT 1",
                     source = self.source()
                 );
-                let (slack, since) = if self.live { (TWIN_HOOK_MS, at - HOOK_DELAY) } else { (0, Instant::UNIX_EPOCH) };
+                let (slack, since) = if self.live { (TWIN_HOOK_MS, at - HOOK_DELAY) } else { (0, Time::UNIX_EPOCH) };
                 db.value(
                     &own,
                     (self.session.key, id, tool, target, at.timestamp_millis(), slack, Json(&attempt.input), since),
@@ -318,7 +318,7 @@ impl Recorder<'_> {
         db.value(parents, (self.cx.ws.id, at, latest, id, tool, is_unique, target))
     }
 
-    fn finish(&mut self, at: Instant, id: &str, finish: &Finish) -> Result<Option<Ending>> {
+    fn finish(&mut self, at: Time, id: &str, finish: &Finish) -> Result<Option<Ending>> {
         let open = "session = ? AND id = ? AND report IS NULL ORDER BY key DESC LIMIT 1";
         let Some(mut call) = Facts::select(self.cx.db, open, (self.session.key, id))?.pop() else { return Ok(None) };
         call.end(Some(at), finish);
@@ -363,12 +363,12 @@ impl Recorder<'_> {
     }
 
     /// What a call's result means for lessons, skills and the session.
-    fn follow_up(&mut self, at: Instant, call: &Facts, finish: &Finish, verdict: &Verdict) -> Result<Option<Ending>> {
+    fn follow_up(&mut self, at: Time, call: &Facts, finish: &Finish, verdict: &Verdict) -> Result<Option<Ending>> {
         if !self.end_polled_job(call, finish)? {
             self.learn(call, verdict)?;
         }
-        // Claude Code has a tool for skills, so there a skill's file is read only to work on it.
-        let loads_skills = self.session.host != Some(Host::ClaudeCode) || ToolKind::of(&call.tool) != ToolKind::Read;
+        let loads_skills = self.session.host.is_none_or(|host| host.can().load_a_skill_by_reading)
+            || ToolKind::of(&call.tool) != ToolKind::Read;
         if let Some(skill) =
             call.view(&self.session).skill().filter(|_| loads_skills && verdict.outcome == Outcome::Worked)
         {

@@ -3,12 +3,12 @@
 use std::collections::BTreeMap;
 
 use anyhow::Result;
+use evolve_store::Cx;
+use evolve_store::database::Sql;
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::{Category, Ending, Session};
-use crate::env::Cx;
-use crate::store::Sql;
 
 /// Completed sessions of a category that it takes before their medians replace the defaults.
 const ENOUGH_HISTORY: usize = 5;

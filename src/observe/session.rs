@@ -4,13 +4,14 @@ use std::ops::Range;
 
 use anyhow::Result;
 use chrono::TimeDelta;
+use evolve_base::choice::choice;
+use evolve_base::clock::Time;
+use evolve_store::Cx;
+use evolve_store::database::Sql;
+use evolve_store::ids::{SessionKey, WorkspaceId};
 use rusqlite::{Connection, Params};
 
 use super::{Category, Host};
-use crate::choice::choice;
-use crate::clock::Instant;
-use crate::env::Cx;
-use crate::store::Sql;
 
 /// A session that has been quiet for this long counts as over.
 pub const QUIET: TimeDelta = TimeDelta::minutes(30);
@@ -25,27 +26,27 @@ choice! {
 
 #[derive(Debug, Clone)]
 pub struct Session {
-    pub key: i64,
-    pub workspace: i64,
+    pub key: SessionKey,
+    pub workspace: WorkspaceId,
     /// `None` for a day of a plain log file.
     pub host: Option<Host>,
     pub id: String,
     pub model: Option<String>,
-    pub started: Instant,
-    pub last_active: Instant,
+    pub started: Time,
+    pub last_active: Time,
     /// The start of its first prompt.
     pub asked: Option<String>,
     pub category: Category,
     pub ending: Ending,
     pub closed: bool,
-    pub written_until: Option<Instant>,
+    pub written_until: Option<Time>,
     /// Where it began.
     pub folder: Option<String>,
 }
 
 #[derive(Debug, Clone)]
 pub struct Turn {
-    pub at: Instant,
+    pub at: Time,
     pub kind: TurnKind,
     pub text: String,
 }
@@ -57,7 +58,7 @@ impl Turn {
 }
 
 impl Session {
-    pub fn select(db: &Connection, condition: &str, params: impl Params) -> Result<Vec<Self>> {
+    pub(super) fn select(db: &Connection, condition: &str, params: impl Params) -> Result<Vec<Self>> {
         db.rows(&format!("SELECT * FROM sessions WHERE {condition}"), params, |row| {
             Ok(Self {
                 key: row.get("key")?,
@@ -77,12 +78,50 @@ impl Session {
         })
     }
 
+    pub fn by_key(db: &Connection, key: SessionKey) -> Result<Option<Self>> {
+        Ok(Self::select(db, "key = ?", [key])?.pop())
+    }
+
+    /// In every workspace and host.
+    pub fn with_id(db: &Connection, id: &str) -> Result<Vec<Self>> {
+        Self::select(db, "id = ?", [id])
+    }
+
+    /// The agent's first sessions after a time, or else its last ones. Oldest first.
+    pub fn for_a_trial(cx: Cx, since: Option<Time>) -> Result<Vec<Self>> {
+        let Some(since) = since else {
+            let last = "workspace = ? AND host IS NOT NULL ORDER BY started DESC LIMIT 100";
+            return Ok(Self::select(cx.db, last, [cx.ws.id])?.into_iter().rev().collect());
+        };
+        let first = "workspace = ? AND host IS NOT NULL AND started > ? ORDER BY started LIMIT 400";
+        Self::select(cx.db, first, (cx.ws.id, since))
+    }
+
+    /// The session that was last active since a time and had a prompt, other than the current one.
+    pub fn last_asked(cx: Cx, since: Time, current: Option<&Self>) -> Result<Option<Self>> {
+        let condition = "workspace = ? AND host IS NOT NULL AND asked IS NOT NULL AND last_active >= ? AND key IS NOT ?
+            ORDER BY last_active DESC LIMIT 1";
+        Ok(Self::select(cx.db, condition, (cx.ws.id, since, current.map(|current| current.key)))?.pop())
+    }
+
+    /// The hosts that have worked in the workspace, the latest first.
+    pub fn hosts(cx: Cx) -> Result<Vec<Host>> {
+        let sql = "SELECT host FROM sessions WHERE workspace = ? AND host NOTNULL GROUP BY host ORDER BY max(last_active) DESC";
+        cx.db.column(sql, [cx.ws.id])
+    }
+
+    pub fn any_during(cx: Cx, period: &Range<Time>) -> Result<bool> {
+        let sql = "SELECT EXISTS (SELECT 1 FROM calls WHERE workspace = ?1 AND at >= ?2 AND at < ?3)
+            OR EXISTS (SELECT 1 FROM sessions WHERE workspace = ?1 AND last_active >= ?2 AND started < ?3)";
+        Ok(cx.db.value(sql, (cx.ws.id, period.start, period.end))? == Some(true))
+    }
+
     pub fn find(cx: Cx, host: Option<Host>, id: &str) -> Result<Option<Self>> {
         Ok(Self::select(cx.db, "id = ? AND workspace = ? AND host IS ?", (id, cx.ws.id, host))?.pop())
     }
 
     /// The session, which is created if this is the first that is seen of it.
-    pub fn open(cx: Cx, host: Option<Host>, id: &str, at: Instant) -> Result<Self> {
+    pub fn open(cx: Cx, host: Option<Host>, id: &str, at: Time) -> Result<Self> {
         let sql =
             "INSERT INTO sessions (workspace, host, id, started, last_active, stored) SELECT ?1, ?2, ?3, ?4, ?4, ?5
                    WHERE NOT EXISTS (SELECT 1 FROM sessions WHERE id = ?3 AND workspace = ?1 AND host IS ?2)";
@@ -91,14 +130,14 @@ impl Session {
     }
 
     /// The agent's sessions in which something happened in a period, oldest first.
-    pub fn during(cx: Cx, period: &Range<Instant>) -> Result<Vec<Self>> {
+    pub fn during(cx: Cx, period: &Range<Time>) -> Result<Vec<Self>> {
         let condition = "workspace = ?1 AND host IS NOT NULL AND last_active >= ?2 AND started < ?3
             AND (EXISTS (SELECT 1 FROM calls WHERE session = sessions.key AND at >= ?2 AND at < ?3)
               OR EXISTS (SELECT 1 FROM turns WHERE session = sessions.key AND at >= ?2 AND at < ?3 AND kind != 'compaction')) ORDER BY started";
         Self::select(cx.db, condition, (cx.ws.id, period.start, period.end))
     }
 
-    pub fn is_over(&self, now: Instant) -> bool {
+    pub fn is_over(&self, now: Time) -> bool {
         self.closed || now - self.last_active > QUIET
     }
 
@@ -106,7 +145,7 @@ impl Session {
     pub fn has_paused(&self, cx: Cx) -> Result<bool> {
         let sql = "SELECT max(coalesce((SELECT max(at) FROM calls WHERE session = ?1), ''),
             (SELECT at FROM turns WHERE session = ?1 ORDER BY at DESC LIMIT 1 OFFSET 1))";
-        Ok(cx.db.value::<Instant>(sql, [self.key])?.is_some_and(|before| cx.now() - before >= TimeDelta::hours(1)))
+        Ok(cx.db.value::<Time>(sql, [self.key])?.is_some_and(|before| cx.now() - before >= TimeDelta::hours(1)))
     }
 
     pub fn turns(&self, db: &Connection) -> Result<Vec<Turn>> {
@@ -134,14 +173,15 @@ impl Session {
             return Ok(None);
         }
         // "Yes" or a slash command says nothing of what is left.
-        let says_what =
-            |request: &String| !request.starts_with(['<', '/', '[']) && crate::terms::telling(request).len() >= 2;
+        let says_what = |request: &String| {
+            !request.starts_with(['<', '/', '[']) && evolve_base::search_terms::telling(request).len() >= 2
+        };
         Ok(self.last_request(db)?.filter(says_what))
     }
 
     /// Deletes the calls that were stored before the retention period, and the sessions that have had no event in it.
     pub fn expire(cx: Cx) -> Result<()> {
-        let oldest = cx.now() - TimeDelta::days(cx.env.config().observe.retention_days.into());
+        let oldest = cx.now() - TimeDelta::days(cx.store.config().observe.retention_days.into());
         cx.db.run("DELETE FROM sessions WHERE workspace = ? AND stored < ?", (cx.ws.id, oldest))?;
         let of_long_chats = "DELETE FROM calls WHERE workspace = ? AND at < ? AND stored < ?";
         // History that was read lately is old too, and need not be gone through.

@@ -1,20 +1,21 @@
 //! What follows from a session's events: inferred signals, and its record in the daily file.
 
 use anyhow::Result;
+use evolve_base::clock::Time;
+use evolve_base::text;
+use evolve_store::Cx;
+use evolve_store::database::{RESTORED_AT, Sql};
+use evolve_store::ids::SessionKey;
+use evolve_store::memory::daily;
+use evolve_store::memory::signals::{self, Signal};
 
 use super::session::Turn;
 use super::{Ending, Outcome, Session, ToolCall, TurnKind};
-use crate::clock::Instant;
-use crate::env::Cx;
-use crate::memory::daily;
-use crate::memory::signals::{self, Signal};
-use crate::store::{RESTORED_AT, Sql};
-use crate::text;
 
 /// Turns each use of a skill into a signal. Running it again revises them, as when a correction follows.
 ///
 /// A use that was over before `since` is left as it is.
-pub fn infer_signals(cx: Cx, session: i64, since: Instant) -> Result<()> {
+pub fn infer_signals(cx: Cx, session: SessionKey, since: Time) -> Result<()> {
     if cx.db.value::<bool>("SELECT 1 FROM turns WHERE session = ? AND kind = 'skill'", [session])?.is_none() {
         return Ok(());
     }
@@ -90,20 +91,20 @@ fn signal_for(id: String, session: &Session, Use { used, request, reply, interru
 
 /// Appends a record of each session, or of `only` one, that is over and has none yet for its latest activity.
 pub fn write_session_records(cx: Cx, only: Option<&Session>) -> Result<()> {
-    let (column, value) = only.map_or(("workspace", cx.ws.id), |session| ("key", session.key));
+    let (column, value) = only.map_or(("workspace", cx.ws.id.0), |session| ("key", session.key.0));
     let condition =
         format!("{column} = ? AND host IS NOT NULL AND last_active > coalesce(written_until, '') ORDER BY last_active");
     let unwritten = || {
         let mut sessions = Session::select(cx.db, &condition, [value])?;
         // A restored database does not know which records the files got after its backup.
-        let restored: Option<Instant> = cx.db.setting(RESTORED_AT)?.and_then(|time| time.parse().ok());
+        let restored: Option<Time> = cx.db.setting(RESTORED_AT)?.and_then(|time| time.parse().ok());
         sessions.retain(|session| session.is_over(cx.now()) && Some(session.last_active) > restored);
         anyhow::Ok(sessions)
     };
     if unwritten()?.is_empty() {
         return Ok(());
     }
-    let _only_writer = cx.env.home.lock(&format!("sessions-{}", cx.ws.id))?;
+    let _only_writer = cx.store.home.lock(&format!("sessions-{}", cx.ws.id))?;
     let day_of = |session: &Session| cx.ws.day_of(session.last_active);
     for sessions in unwritten()?.chunk_by(|a, b| day_of(a) == day_of(b)) {
         let records: Vec<String> =
@@ -120,13 +121,13 @@ pub fn write_session_records(cx: Cx, only: Option<&Session>) -> Result<()> {
 }
 
 fn record_of(cx: Cx, session: &Session) -> Result<Option<String>> {
-    let is_new = |at: Instant| session.written_until.is_none_or(|written| at > written);
+    let is_new = |at: Time| session.written_until.is_none_or(|written| at > written);
     let requests: Vec<Turn> =
         session.turns(cx.db)?.into_iter().filter(|turn| turn.is_from_user() && is_new(turn.at)).collect();
     let new_calls = "session = ? AND at > coalesce(?, '')";
     let since = (session.key, session.written_until);
     let tally = cx.db.row(&format!("SELECT count(*), min(at) FROM calls WHERE {new_calls}"), since, |row| {
-        <(u32, Option<Instant>)>::try_from(row)
+        <(u32, Option<Time>)>::try_from(row)
     })?;
     let (calls, first_call) = tally.unwrap_or_default();
     let Some(start) = requests.first().map(|turn| turn.at).or(first_call) else {

@@ -2,12 +2,14 @@
 
 use anyhow::Result;
 use chrono::TimeDelta;
+use evolve_base::clock::Time;
 use evolve_learn::News;
+use evolve_store::database::Sql;
+use evolve_store::ids::ItemKey;
+use evolve_store::memory::Item;
 use rusqlite::Connection;
 
 use super::{Session, ToolCall};
-use crate::clock::Instant;
-use crate::store::Sql;
 
 /// What was told this lately is not said again at its error.
 const JUST_NOW: (u32, TimeDelta) = (5, TimeDelta::minutes(10));
@@ -15,9 +17,9 @@ const JUST_NOW: (u32, TimeDelta) = (5, TimeDelta::minutes(10));
 #[derive(Debug, Clone, Copy)]
 pub struct Showing<'a> {
     pub subject: &'a str,
-    pub at: Instant,
+    pub at: Time,
     /// The entry or memory behind it.
-    pub item: Option<i64>,
+    pub item: Option<ItemKey>,
     /// An earlier call or a prompt brought it up.
     pub cued: bool,
 }
@@ -32,10 +34,7 @@ pub fn claim(db: &Connection, session: &Session, showing: Showing) -> Result<boo
             "INSERT INTO showings (session, subject, item, at, cued) VALUES (?, ?, ?, ?, ?)",
             (session.key, showing.subject, showing.item, showing.at, showing.cued),
         )?;
-        showing
-            .item
-            .iter()
-            .try_for_each(|item| db.run("UPDATE items SET shown = shown + 1 WHERE key = ?", [item]).map(drop))?;
+        showing.item.iter().try_for_each(|item| Item::count_showing(db, *item))?;
         Ok(true)
     })
 }
@@ -73,7 +72,7 @@ pub fn take_owed(db: &Connection, session: &Session, call: Option<&str>) -> Resu
 }
 
 /// How many lessons cues have brought since a time.
-pub fn cued_since(db: &Connection, session: &Session, since: Instant) -> Result<u32> {
+pub fn cued_since(db: &Connection, session: &Session, since: Time) -> Result<u32> {
     db.count("SELECT count(*) FROM showings WHERE session = ? AND cued AND in_context AND at > ?", (session.key, since))
 }
 
@@ -98,7 +97,7 @@ pub(super) fn judge(db: &Connection, call: i64, news: &News) -> Result<()> {
     let Some(call) = ToolCall::select(db, "key = ?", [call])?.pop() else { return Ok(()) };
     let sql = "SELECT rowid, item, awaiting FROM showings WHERE session = ? AND awaiting != ?";
     for (showing, item, awaiting) in db.rows(sql, (call.session, call.key), |row| {
-        Ok((row.get::<_, i64>(0)?, row.get::<_, i64>(1)?, row.get::<_, i64>(2)?))
+        Ok((row.get::<_, i64>(0)?, row.get::<_, ItemKey>(1)?, row.get::<_, i64>(2)?))
     })? {
         let Some(failure) = ToolCall::select(db, "key = ?", [awaiting])?.pop().filter(|failure| failure.at <= call.at)
         else {
@@ -108,10 +107,7 @@ pub(super) fn judge(db: &Connection, call: i64, news: &News) -> Result<()> {
         let is_past_it = news.episodes.iter().any(|episode| episode.is_past && episode.pattern == failure.pattern);
         let worked = call.worked() && (is_past_it || (&call.tool, &call.target) == (&failure.tool, &failure.target));
         if recurred || worked {
-            db.run(
-                "UPDATE items SET worked = worked + ?, recurred = recurred + ? WHERE key = ?",
-                (worked, recurred, item),
-            )?;
+            Item::count_attempt(db, item, worked, recurred)?;
             db.run("UPDATE showings SET awaiting = NULL WHERE rowid = ?", [showing])?;
         }
     }

@@ -2,12 +2,12 @@
 
 use anyhow::Result;
 use chrono::NaiveDate;
+use evolve_base::clock::Time;
+use evolve_store::Cx;
+use evolve_store::database::Sql;
 
 use super::call::LOG_TOOL;
 use super::{Session, score};
-use crate::clock::Instant;
-use crate::env::Cx;
-use crate::store::Sql;
 
 pub struct DayFigures {
     pub date: NaiveDate,
@@ -25,7 +25,7 @@ impl DayFigures {
 }
 
 /// The last `most` days with calls before `end`, oldest first.
-pub fn days(cx: Cx, mut end: Instant, most: usize) -> Result<Vec<DayFigures>> {
+pub fn days(cx: Cx, mut end: Time, most: usize) -> Result<Vec<DayFigures>> {
     let own = "FROM calls WHERE workspace = ?1 AND tool != ?2 AND at < ?3";
     let mut days = Vec::new();
     while days.len() < most

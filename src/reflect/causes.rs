@@ -3,13 +3,13 @@
 use std::collections::HashSet;
 
 use anyhow::{Result, ensure};
+use evolve_store::Cx;
+use evolve_store::config::{Language, Task};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
 use super::sieve::{self, Sieve, cites};
-use crate::config::{Language, Task};
-use crate::env::Cx;
 use crate::llm::{self, Prompt, Unchecked};
 use crate::review::reflection::{Claim, Reflection};
 

@@ -1,6 +1,13 @@
 //! The second step: patches, skills, rules and memories from the recommendations. Each is a proposal like any other.
 
 use anyhow::{Context, Result, bail, ensure};
+use evolve_base::text;
+use evolve_learn::{guard, redact};
+use evolve_store::Cx;
+use evolve_store::config::{Language, Task};
+use evolve_store::ledger::Door;
+use evolve_store::limits::{self, LINE, NAME};
+use evolve_store::memory::{Item, language};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -12,15 +19,9 @@ use crate::change::rule::{Action, Operator, Rule, Test};
 use crate::change::skill::{self, Reach};
 use crate::change::strategy::Mix;
 use crate::change::{Case, Proposal};
-use crate::config::{Language, Task};
-use crate::env::Cx;
-use crate::ledger::Door;
-use crate::limits::{self, LINE, NAME};
 use crate::llm::{self, Prompt, Unchecked};
-use crate::memory::{Item, language};
 use crate::review::Day;
 use crate::review::reflection::{Claim, Reflection};
-use crate::{guard, redact, text};
 
 /// The owner has to read each one.
 const MOST_PROPOSALS: usize = 5;
@@ -102,8 +103,7 @@ pub fn propose(cx: Cx, door: Door, prompt: &Prompt<Drafts>, reflection: &mut Ref
         evidence.sort();
         // Asked again, a model words the same change differently.
         let topic = format!("reflect {target} {}", evidence.join(" "));
-        let same = "workspace = ? AND draft ->> '$.case.topic' = ? AND status != 'stale'";
-        if let Some(earlier) = Proposal::select(cx.db, same, (cx.ws.id, &topic))?.pop() {
+        if let Some(earlier) = Proposal::about(cx, &topic)? {
             bail!("{} was drafted from the same evidence, and is {}", earlier.id(), earlier.status);
         }
         let risk = lang.pick(

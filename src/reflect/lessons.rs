@@ -1,21 +1,21 @@
 //! The third step: lessons that are in the day's notes and that nobody logged.
 
 use anyhow::{Result, ensure};
+use evolve_base::search_terms;
+use evolve_base::text::pattern;
+use evolve_store::Cx;
+use evolve_store::config::{Language, Task};
+use evolve_store::database::Sql;
+use evolve_store::memory::entry::Writer;
+use evolve_store::memory::{Content, Item, Kind, Priority, State};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::records;
 use super::sieve::{self, Sieve, cites};
-use crate::config::{Language, Task};
-use crate::env::Cx;
 use crate::llm::{self, Prompt, Unchecked};
-use crate::memory::entry::Writer;
-use crate::memory::{Content, Item, Kind, Priority, State};
 use crate::review::reflection::Reflection;
 use crate::review::{self, Day};
-use crate::store::Sql;
-use crate::terms;
-use crate::text::pattern;
 
 /// The Source of entries that a model wrote.
 const SOURCE: &str = "model";
@@ -94,8 +94,8 @@ impl Lesson {
             noted += &format!("{}\n", Item::only(cx, "evidence", note)?.content.summary);
         }
         let is_grounded = |text: &str, one_in: usize| {
-            let words = terms::stems(text);
-            !words.is_empty() && words.intersection(&terms::stems(&noted)).count() * one_in >= words.len()
+            let words = search_terms::stems(text);
+            !words.is_empty() && words.intersection(&search_terms::stems(&noted)).count() * one_in >= words.len()
         };
         ensure!(is_grounded(&summary, 2) && is_grounded(&action, 4), "its notes do not say this");
         ensure!(

@@ -10,21 +10,21 @@ mod sieve;
 
 use anyhow::{Result, ensure};
 use chrono::NaiveDate;
+use evolve_learn::redact;
+use evolve_store::Cx;
+use evolve_store::config::{Config, Language, Task};
+use evolve_store::database::Sql;
+use evolve_store::ledger::{self, Act, Door};
+use evolve_store::memory::{language, mirror};
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::json;
 
 pub use lessons::is_model_written;
 
-use crate::config::{Config, Language, Task};
-use crate::env::Cx;
-use crate::ledger::{self, Act, Door};
 use crate::llm::{self, Outgoing, Prompt};
-use crate::memory::{language, mirror};
-use crate::redact;
 use crate::review::Day;
 use crate::review::reflection::Reflection;
-use crate::store::Sql;
 
 /// A request that a reflection would make.
 #[derive(Serialize)]
@@ -54,7 +54,7 @@ pub fn run(cx: Cx, door: Door, date: NaiveDate) -> Result<Reflection> {
     } else {
         causes::find(cx, &causes::prompt(lang, troubles.clone()), &mut reflection)?;
         if reflection.model.is_none() {
-            let note = match llm::models_for(&cx.env.config(), Task::Reflect).is_empty() {
+            let note = match llm::models_for(&cx.store.config(), Task::Reflect).is_empty() {
                 true => lang.pick("No model is set up, so this is the plain analysis.", "未配置模型，以下为基础分析。"),
                 false => lang.pick(
                     "No model gave a usable answer, so this is the plain analysis.",
@@ -83,7 +83,7 @@ pub fn run(cx: Cx, door: Door, date: NaiveDate) -> Result<Reflection> {
 /// The requests of [`run`], none of which is made. The one for drafts lacks the recommendations, which a model has yet to write.
 pub fn plan(cx: Cx, date: NaiveDate) -> Result<Vec<Planned>> {
     let (day, lang) = gather(cx, date)?;
-    let (config, troubles) = (cx.env.config(), records::troubles(cx, &day)?);
+    let (config, troubles) = (cx.store.config(), records::troubles(cx, &day)?);
     let mut planned = Vec::new();
     if !troubles.is_empty() && !llm::models_for(&config, Task::Reflect).is_empty() {
         planned.extend(requests(&config, &causes::prompt(lang, troubles.clone())));
@@ -110,7 +110,7 @@ fn requests<T: JsonSchema>(config: &Config, prompt: &Prompt<T>) -> Vec<Planned> 
 
 fn gather(cx: Cx, date: NaiveDate) -> Result<(Day, Language)> {
     ensure!(date <= cx.today(), "`date` is in the future; today is {} in this workspace", cx.today());
-    ensure!(!cx.env.config().excludes(&cx.ws.root), "this workspace is under `exclude`, so no model is told of it");
+    ensure!(!cx.store.config().excludes(&cx.ws.root), "this workspace is under `exclude`, so no model is told of it");
     mirror::refresh(cx)?;
     Ok((Day::gather(cx, date)?, language(cx)?))
 }

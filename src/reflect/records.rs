@@ -4,16 +4,17 @@ use std::collections::HashSet;
 
 use anyhow::Result;
 use chrono::TimeDelta;
+use evolve_base::text;
+use evolve_learn::redact;
+use evolve_store::memory::{Item, Kind, signals};
+use evolve_store::{Cx, files};
 use serde_json::{Value, json};
 
 use crate::change::skill::{self, Reach};
 use crate::change::{Proposal, Status, cases};
-use crate::env::Cx;
-use crate::memory::{Item, Kind, signals};
 use crate::observe::waste::Repeated;
 use crate::observe::{Ending, Session, ToolCall, TurnKind};
 use crate::review::Day;
-use crate::{files, redact, text};
 
 /// Records of one kind, and ids in one record.
 const MOST: usize = 20;

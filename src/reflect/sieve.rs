@@ -3,13 +3,14 @@
 use std::collections::HashSet;
 
 use anyhow::{Result, ensure};
+use evolve_base::text;
+use evolve_learn::{guard, redact};
+use evolve_store::limits;
 use serde_json::Value;
 
-use crate::change::content;
-use crate::change::reserved;
+use crate::change::{content, reserved};
 use crate::llm::Unchecked;
 use crate::review::reflection::Dropped;
-use crate::{guard, limits, redact, text};
 
 /// Items that are kept of one list.
 const MOST: usize = 5;

@@ -3,17 +3,17 @@
 use std::ops::Range;
 
 use anyhow::Result;
+use evolve_base::clock::Time;
+use evolve_store::Cx;
+use evolve_store::config::Language;
+use evolve_store::memory::{Item, State};
 
 use super::digest::phrase;
 use crate::change::{Proposal, Status, Summary};
-use crate::clock::Instant;
-use crate::config::Language;
-use crate::env::Cx;
-use crate::memory::{Item, State};
 use crate::observe::contradictions;
 
 /// Lessons that do not help, that a success contradicts, or whose fix waits for the owner.
-pub fn doubtful_lessons(cx: Cx, lang: Language, entries: &[Item], period: &Range<Instant>) -> Result<Vec<String>> {
+pub fn doubtful_lessons(cx: Cx, lang: Language, entries: &[Item], period: &Range<Time>) -> Result<Vec<String>> {
     let mut points = Vec::new();
     for entry in entries
         .iter()
@@ -45,7 +45,7 @@ pub fn doubtful_lessons(cx: Cx, lang: Language, entries: &[Item], period: &Range
 }
 
 /// What was applied, kept or reverted in the period, and what is built on a lesson that was marked wrong.
-pub fn changes(cx: Cx, lang: Language, period: &Range<Instant>) -> Result<Vec<String>> {
+pub fn changes(cx: Cx, lang: Language, period: &Range<Time>) -> Result<Vec<String>> {
     let mut points = Vec::new();
     for proposal in Proposal::all(cx)? {
         let applied = proposal.history.trial.as_ref().is_some_and(|trial| period.contains(&trial.started));

@@ -2,22 +2,21 @@
 
 use anyhow::Result;
 use chrono::NaiveDate;
+use evolve_base::clock::Time;
+use evolve_store::config::Language;
+use evolve_store::database::{Sql, damage};
+use evolve_store::{Cx, job_runs, ledger};
 
 use super::Day;
 use super::digest::{at_most, phrase};
 use crate::audit::{passport, witness};
 use crate::chat::Report;
-use crate::clock::Instant;
-use crate::config::Language;
-use crate::env::Cx;
-use crate::ledger;
 use crate::safety;
-use crate::store::{Sql, damage};
 
 pub fn add_to(report: &mut Report, cx: Cx, lang: Language, day: &Day) -> Result<()> {
-    let status = safety::status(cx.env, cx.db)?;
+    let status = safety::status(cx.store, cx.db)?;
     let stopped = status.stops_something().then(|| format!("evolve is {status}\nevolve resume"));
-    let mut urgent: Vec<String> = stopped.into_iter().chain(damage::notice(&cx.env.home)).collect();
+    let mut urgent: Vec<String> = stopped.into_iter().chain(damage::notice(&cx.store.home)).collect();
     urgent.extend(passport::check(cx).err().map(|problem| format!("{problem:#}")));
     if !day.lost.is_empty() {
         // By id alone, since the text may be a secret that was deleted on purpose.
@@ -42,13 +41,12 @@ pub fn add_to(report: &mut Report, cx: Cx, lang: Language, day: &Day) -> Result<
 }
 
 /// Where the previous review left off. A quiet day sends no digest, so the next busy one tells its edits.
-fn told_until(cx: Cx, day: &Day) -> Result<Instant> {
+fn told_until(cx: Cx, day: &Day) -> Result<Time> {
     let sql = "SELECT max(day) FROM reviews WHERE workspace = ? AND day < ? AND (activity OR NOT ?)";
     let Some(previous) = cx.db.value::<NaiveDate>(sql, (cx.ws.id, day.date, day.had_activity()))? else {
         return Ok(cx.ws.registered.min(cx.ws.start_of(day.date)));
     };
     let span = cx.ws.span_of(previous);
-    let sql = "SELECT max(finished) FROM job_runs WHERE workspace = ? AND job = 'review' AND scheduled >= ? AND scheduled < ?";
-    let finished: Option<Instant> = cx.db.value(sql, (cx.ws.id, span.start, span.end))?;
+    let finished = job_runs::last_finished(cx, "review", Some(&span))?;
     Ok(finished.map_or(span.end, |finished| finished.min(span.end)))
 }

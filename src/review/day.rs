@@ -5,14 +5,15 @@ use std::collections::HashSet;
 
 use anyhow::Result;
 use chrono::{NaiveDate, TimeDelta};
+use evolve_store::Cx;
+use evolve_store::ids::ItemKey;
+use evolve_store::memory::signals::{self, CLUSTER_DAYS, CLUSTER_SIZE, Cluster, Signal};
+use evolve_store::memory::{Item, State, daily, language, lost, queries, recurrence};
 
 use super::attention;
 use crate::change::Proposal;
-use crate::env::Cx;
-use crate::memory::signals::{self, CLUSTER_DAYS, CLUSTER_SIZE, Cluster, Signal};
-use crate::memory::{Item, State, daily, language, lost, recurrence};
+use crate::observe::Session;
 use crate::observe::analysis::{self, Analysis};
-use crate::store::Sql;
 
 /// An entry that is still pending after more days than this is overdue.
 pub const PENDING_DAYS: i64 = 7;
@@ -35,7 +36,7 @@ pub struct Day {
     /// What we wrote and was found gone on the day.
     pub lost: Vec<Item>,
     has_verdicts: bool,
-    repeated: HashSet<i64>,
+    repeated: HashSet<ItemKey>,
 }
 
 /// A mistake that was made on the day, and not for the first time.
@@ -86,11 +87,7 @@ impl Day {
         };
         let span = cx.ws.span_of(date);
         let week = signals::during(cx, span.end - TimeDelta::days(CLUSTER_DAYS)..span.end)?;
-        let mut notes = Item::select(
-            cx.db,
-            "workspace = ? AND kind = 'note' AND day = ? AND present ORDER BY file, line",
-            (cx.ws.id, date),
-        )?;
+        let mut notes = Item::notes(cx, date..=date)?;
         notes.retain(|note| !note.is_suspect());
         notes.iter_mut().for_each(|note| note.content.summary = note.attributed(note.content.summary.clone()));
         let lines_in_file = notes.len();
@@ -120,13 +117,7 @@ impl Day {
 
     /// Whether anything was logged or recorded on the day. It costs far less than gathering it.
     pub fn has_records(cx: Cx, date: NaiveDate) -> Result<bool> {
-        let sql = "SELECT EXISTS (SELECT 1 FROM items WHERE workspace = ?1 AND kind IN ('learning', 'error', 'feature', 'note') AND day = ?2 AND present)
-            OR EXISTS (SELECT 1 FROM occurrences WHERE day = ?2)
-            OR EXISTS (SELECT 1 FROM signals WHERE workspace = ?1 AND at >= ?3 AND at < ?4)
-            OR EXISTS (SELECT 1 FROM calls WHERE workspace = ?1 AND at >= ?3 AND at < ?4)
-            OR EXISTS (SELECT 1 FROM sessions WHERE workspace = ?1 AND last_active >= ?3 AND started < ?4)";
-        let span = cx.ws.span_of(date);
-        Ok(cx.db.value(sql, (cx.ws.id, date, span.start, span.end))? == Some(true))
+        Ok(queries::any_on(cx, date)? || Session::any_during(cx, &cx.ws.span_of(date))?)
     }
 
     /// The day's entries that are not reported as repeated mistakes.

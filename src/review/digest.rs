@@ -1,17 +1,17 @@
 //! Words a day for a phone: short lines, and what needs the owner first.
 
 use anyhow::Result;
+use evolve_base::text;
+use evolve_store::Cx;
+use evolve_store::config::Language;
+use evolve_store::memory::signals::{self, Cluster};
+use evolve_store::memory::{Item, Kind, Priority, language};
 
 use super::day::{Day, PENDING_DAYS, Repeat};
 use super::findings::{self, Finding};
 use super::{Figures, Review, unlogged};
 use crate::change::{Proposal, Status};
 use crate::chat::Report;
-use crate::config::Language;
-use crate::env::Cx;
-use crate::memory::signals::{self, Cluster};
-use crate::memory::{Item, Kind, Priority, language};
-use crate::text;
 
 /// Findings that a digest has room for.
 pub(super) const FINDINGS: usize = 4;
@@ -20,8 +20,8 @@ pub(super) const FINDINGS: usize = 4;
 pub(super) fn phrase(words: &str, width: usize) -> String {
     let items: Vec<&str> = words
         .lines()
-        .filter(|line| crate::markdown::fence(line).is_none())
-        .map(|line| crate::markdown::bullet(line).unwrap_or(line))
+        .filter(|line| evolve_entries::markdown::fence(line).is_none())
+        .map(|line| evolve_entries::markdown::bullet(line).unwrap_or(line))
         .collect();
     let line = text::one_line(&items.join(" ").replace("**", ""));
     let mut used = 0;

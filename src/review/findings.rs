@@ -1,12 +1,12 @@
 //! Words an analysis: its headline, its findings graded by what they cost, and the figures behind them.
 
+use evolve_base::choice::choice;
+use evolve_store::config::Language;
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::digest::{at_most, counted, phrase};
 use crate::chat::Report;
-use crate::choice::choice;
-use crate::config::Language;
 use crate::observe::analysis::{Analysis, Pattern};
 use crate::observe::waste::Repeated;
 

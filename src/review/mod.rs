@@ -10,6 +10,9 @@ mod unlogged;
 
 use anyhow::Result;
 use chrono::NaiveDate;
+use evolve_store::Cx;
+use evolve_store::database::Sql;
+use evolve_store::memory::{Item, Kind, Priority, daily, language, long_term, mirror};
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -19,10 +22,7 @@ pub use findings::Finding;
 pub use unlogged::{is_logged, reads_like_a_lesson, unlogged};
 
 use crate::chat::Report;
-use crate::env::Cx;
-use crate::memory::{Item, Kind, Priority, daily, language, long_term, mirror};
 use crate::observe::analysis;
-use crate::store::Sql;
 
 pub struct Review {
     pub day: Day,

@@ -2,15 +2,15 @@
 
 use anyhow::Result;
 use chrono::{NaiveDate, TimeDelta};
+use evolve_store::Cx;
+use evolve_store::config::Language;
+use evolve_store::database::{Json, Sql};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::digest::phrase;
 use super::{Day, findings};
 use crate::chat::Report;
-use crate::config::Language;
-use crate::env::Cx;
-use crate::store::{Json, Sql};
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(default)]

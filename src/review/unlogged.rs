@@ -1,12 +1,10 @@
 //! Finds daily notes that read like lessons but have no entry.
 
 use anyhow::Result;
-
-use crate::env::Cx;
-use crate::memory::{Item, Kind};
-use crate::search::{Filter, keyword};
-use crate::terms;
-use crate::text::pattern;
+use evolve_base::search_terms;
+use evolve_base::text::pattern;
+use evolve_store::memory::{Item, Kind};
+use evolve_store::{Cx, Filter, keyword};
 
 pub fn unlogged<'a>(cx: Cx, notes: &'a [Item]) -> Result<Vec<&'a Item>> {
     let mut found = Vec::new();
@@ -33,10 +31,11 @@ pub fn is_logged(cx: Cx, note: &str) -> Result<bool> {
     if pattern!(r"\b(LRN|ERR|FEAT)-[0-9]").is_match(note) {
         return Ok(true);
     }
-    let words = terms::stems(note);
+    let words = search_terms::stems(note);
     let entries = Filter { kinds: vec![Kind::Learning, Kind::Error, Kind::Feature], ..Filter::visible(cx) };
     Ok(keyword::search(cx.db, note, &entries, 3)?.iter().any(|(entry, _)| {
-        let said = terms::stems(&format!("{} {}", entry.content.summary, entry.content.fix().unwrap_or_default()));
+        let said =
+            search_terms::stems(&format!("{} {}", entry.content.summary, entry.content.fix().unwrap_or_default()));
         words.intersection(&said).count() * 5 >= words.len() * 3
     }))
 }

@@ -2,15 +2,15 @@
 
 use anyhow::Result;
 use chrono::TimeDelta;
+use evolve_base::choice::choice;
+use evolve_base::clock::Time;
+use evolve_store::Store;
+use evolve_store::database::{Json, Sql};
+use evolve_store::ledger::Door;
 use rusqlite::Connection;
 use serde::{Deserialize, Serialize};
 
 use super::switch::{self, Level};
-use crate::choice::choice;
-use crate::clock::Instant;
-use crate::env::Env;
-use crate::ledger::Door;
-use crate::store::{Json, Sql};
 
 const INTERVAL: TimeDelta = TimeDelta::minutes(5);
 /// A day of heartbeats.
@@ -28,7 +28,7 @@ choice! {
 
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 struct Beat {
-    at: Instant,
+    at: Time,
     process: u32,
     /// Runnable tasks for each core.
     load: f64,
@@ -41,7 +41,7 @@ struct Beat {
 
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 struct ChangeRun {
-    at: Instant,
+    at: Time,
     failed: bool,
     seconds: f64,
 }
@@ -53,19 +53,19 @@ fn samples<T: serde::de::DeserializeOwned>(db: &Connection, series: &str, most: 
     Ok(newest.into_iter().rev().map(|Json(sample)| sample).collect())
 }
 
-fn store(db: &Connection, series: &str, sample: impl Serialize, kept: u32) -> Result<()> {
+fn keep(db: &Connection, series: &str, sample: impl Serialize, kept: u32) -> Result<()> {
     db.run("INSERT INTO health VALUES (?, ?)", (series, Json(sample)))?;
     let old = "DELETE FROM health WHERE rowid IN (SELECT rowid FROM health WHERE series = ? ORDER BY rowid DESC LIMIT -1 OFFSET ?)";
     db.run(old, (series, kept)).map(drop)
 }
 
-pub(super) fn record_change(db: &Connection, at: Instant, failed: bool, took: std::time::Duration) -> Result<()> {
-    store(db, "change", ChangeRun { at, failed, seconds: took.as_secs_f64() }, KEPT_CHANGES)
+pub(super) fn record_change(db: &Connection, at: Time, failed: bool, took: std::time::Duration) -> Result<()> {
+    keep(db, "change", ChangeRun { at, failed, seconds: took.as_secs_f64() }, KEPT_CHANGES)
 }
 
 /// Beats if five minutes have passed, whichever process beat last.
-pub fn heartbeat(env: &Env, db: &Connection) -> Result<()> {
-    let now = env.clock.now();
+pub fn heartbeat(store: &Store, db: &Connection) -> Result<()> {
+    let now = store.clock.now();
     let last = || Ok::<_, anyhow::Error>(samples::<Beat>(db, "beat", 1)?.pop());
     // A second early is on time, since `tick` from cron does not start at exact intervals.
     let is_due = |last: Option<Beat>| last.is_none_or(|last| (now - last.at).abs() >= INTERVAL - TimeDelta::seconds(1));
@@ -76,21 +76,20 @@ pub fn heartbeat(env: &Env, db: &Connection) -> Result<()> {
         if !is_due(last()?) {
             return Ok(());
         }
-        store(db, "beat", measure(db, now, last()?)?, KEPT_BEATS)?;
+        keep(db, "beat", measure(db, now, last()?)?, KEPT_BEATS)?;
         let (beats, changes) = (samples(db, "beat", KEPT_BEATS)?, samples(db, "change", KEPT_CHANGES)?);
-        switch::update(env, db, Door::Scheduler, |state| {
-            state.beat(trouble(&beats, &changes, env.config().safety.memory_mb.into()))
+        switch::update(store, db, Door::Scheduler, |state| {
+            state.beat(trouble(&beats, &changes, store.config().safety.memory_mb.into()))
         })
     })
 }
 
-fn measure(db: &Connection, at: Instant, last: Option<Beat>) -> Result<Beat> {
+fn measure(db: &Connection, at: Time, last: Option<Beat>) -> Result<Beat> {
     let mut load = 0.0;
     // SAFETY: it writes one value to a place for one.
     unsafe { libc::getloadavg(&mut load, 1) };
     let memory_mb = memory_stats::memory_stats().map_or(0.0, |usage| usage.physical_mem as f64 / f64::from(1 << 20));
-    let sql = "SELECT total(seq) + (SELECT coalesce(max(rowid), 0) FROM signals) FROM sqlite_sequence WHERE name IN ('calls', 'items')";
-    let (events_ever, process) = (db.value::<f64>(sql, [])?.unwrap_or(0.0) as i64, std::process::id());
+    let (events_ever, process) = (evolve_store::database::rows_ever(db)?, std::process::id());
     let intervals = |last: &Beat| ((at - last.at).as_seconds_f64() / INTERVAL.as_seconds_f64()).max(1.0);
     Ok(Beat {
         load: load / std::thread::available_parallelism().map_or(1.0, |cores| cores.get() as f64),
@@ -165,11 +164,11 @@ fn failure_z_score(changes: &[ChangeRun]) -> f64 {
     (smoothed(observed) - usual) / (usual * (1.0 - usual) / observed.len() as f64).sqrt().max(0.15)
 }
 
-pub(super) fn fatigue(db: &Connection, now: Instant) -> Result<(f64, Pace)> {
+pub(super) fn fatigue(db: &Connection, now: Time) -> Result<(f64, Pace)> {
     Ok(pace(&samples(db, "beat", 3)?, now))
 }
 
-fn pace(beats: &[Beat], now: Instant) -> (f64, Pace) {
+fn pace(beats: &[Beat], now: Time) -> (f64, Pace) {
     let Some(last) = beats.last().filter(|last| now - last.at < INTERVAL * 3) else { return (0.0, Pace::Full) };
     // The lower of two beats, so that one burst of work tires nothing.
     let share = |value: fn(&Beat) -> f64, full: f64| {
@@ -193,10 +192,7 @@ mod tests {
     use super::*;
 
     fn beats(count: usize, load: f64, growth_mb: f64, events: f64) -> Vec<Beat> {
-        vec![
-            Beat { at: Instant::default(), process: 1, load, memory_mb: 300.0, growth_mb, events_ever: 0, events };
-            count
-        ]
+        vec![Beat { at: Time::default(), process: 1, load, memory_mb: 300.0, growth_mb, events_ever: 0, events }; count]
     }
 
     fn level(parts: &[Vec<Beat>]) -> Option<Level> {
@@ -208,7 +204,7 @@ mod tests {
         let night = beats(70, 0.05, 0.0, 0.0);
         for day in [beats(30, 1.8, 3.0, 500.0), beats(1, 1.0, 600.0, 10.0), beats(1, 3.0, 80.0, 900_000.0)] {
             assert_eq!(level(&[night.clone(), day.clone()]), None);
-            assert_eq!(pace(&[&night[..2], &day[..day.len().min(2)]].concat(), Instant::default()).1, Pace::Full);
+            assert_eq!(pace(&[&night[..2], &day[..day.len().min(2)]].concat(), Time::default()).1, Pace::Full);
         }
     }
 
@@ -222,7 +218,7 @@ mod tests {
 
     #[test]
     fn changes_that_start_to_fail_are_trouble() {
-        let run = |failed| ChangeRun { at: Instant::default(), failed, seconds: 0.1 };
+        let run = |failed| ChangeRun { at: Time::default(), failed, seconds: 0.1 };
         let with_failures = |failures| {
             trouble(
                 &beats(1, 0.0, 0.0, 0.0),
@@ -239,7 +235,7 @@ mod tests {
     #[test]
     fn fatigue_weighs_load_growth_and_activity() {
         let paces = [(0.0, 0.0, 0.0), (2.0, 0.0, 1_500.0), (2.0, 40.0, 1_500.0), (2.0, 100.0, 1_500.0)]
-            .map(|(load, growth, events)| pace(&beats(3, load, growth, events), Instant::default()).1);
+            .map(|(load, growth, events)| pace(&beats(3, load, growth, events), Time::default()).1);
         assert_eq!(paces, [Pace::Asleep, Pace::Throttled, Pace::Draining, Pace::Resting]);
     }
 }

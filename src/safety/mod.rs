@@ -9,6 +9,8 @@ mod switch;
 use std::fmt;
 
 use anyhow::{Result, bail};
+use evolve_base::clock::Time;
+use evolve_store::Store;
 use rusqlite::Connection;
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -16,8 +18,6 @@ use serde::Serialize;
 pub use health::{Pace, heartbeat};
 pub use switch::{Level, PAUSED, alert, keep_pause_in_a_file, note_change, note_failure, pause, resume};
 
-use crate::clock::Instant;
-use crate::env::Env;
 use switch::State;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -34,14 +34,14 @@ pub struct Status {
     /// Why the level is not normal.
     pub reason: Option<String>,
     /// The circuit breaker lets no new change through until then.
-    pub breaker_open_until: Option<Instant>,
+    pub breaker_open_until: Option<Time>,
     pub fatigue: f64,
     pub pace: Pace,
 }
 
-pub fn status(env: &Env, db: &Connection) -> Result<Status> {
-    let (state, now) = (State::load(db)?, env.clock.now());
-    let paused = state.paused || env.home.path(switch::PAUSED).exists();
+pub fn status(store: &Store, db: &Connection) -> Result<Status> {
+    let (state, now) = (State::load(db)?, store.clock.now());
+    let paused = state.paused || store.home.path(switch::PAUSED).exists();
     let (fatigue, pace) = health::fatigue(db, now)?;
     Ok(Status {
         level: if paused { Level::Emergency } else { state.level },
@@ -54,8 +54,8 @@ pub fn status(env: &Env, db: &Connection) -> Result<Status> {
 }
 
 /// Fails, saying why and what to do, if this kind of work is stopped.
-pub fn check(env: &Env, db: &Connection, work: Work) -> Result<()> {
-    let status = status(env, db)?;
+pub fn check(store: &Store, db: &Connection, work: Work) -> Result<()> {
+    let status = status(store, db)?;
     let stopped_at = if work == Work::Background { Level::Emergency } else { Level::Restricted };
     if status.level >= stopped_at || (work == Work::Change && status.breaker_open_until.is_some()) {
         bail!("evolve is {status}; `evolve resume` lifts that");

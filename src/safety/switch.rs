@@ -2,17 +2,17 @@
 
 use anyhow::Result;
 use chrono::TimeDelta;
+use evolve_base::choice::choice;
+use evolve_base::clock::Time;
+use evolve_store::database::Sql;
+use evolve_store::ledger::{self, Act, Door};
+use evolve_store::workspace::Workspace;
+use evolve_store::{Cx, Store};
 use rusqlite::Connection;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use crate::chat::{Report, outbox};
-use crate::choice::choice;
-use crate::clock::Instant;
-use crate::env::{Cx, Env};
-use crate::ledger::{self, Act, Door};
-use crate::store::Sql;
-use crate::workspace::Workspace;
 
 choice! {
     /// Restricted stops changes and model calls. Emergency stops all other background work too.
@@ -34,12 +34,12 @@ pub(super) struct State {
     pub reason: Option<String>,
     /// Only as format 1 left it, until [`keep_pause_in_a_file`].
     pub paused: bool,
-    pub breaker_open_until: Option<Instant>,
+    pub breaker_open_until: Option<Time>,
     clean_heartbeats: u32,
     /// The last heartbeat saw something unusual, though perhaps not enough to trip.
     anomaly: bool,
     changes_failed_in_a_row: u32,
-    recent_failures: Vec<(Instant, String)>,
+    recent_failures: Vec<(Time, String)>,
 }
 
 impl State {
@@ -55,7 +55,7 @@ impl State {
     }
 
     /// The same thing failing again and again is one failure.
-    fn fail(&mut self, now: Instant, what: &str) {
+    fn fail(&mut self, now: Time, what: &str) {
         self.recent_failures.retain(|(at, _)| now - *at < FAILURE_WINDOW);
         if self.recent_failures.iter().all(|(_, known)| known != what) {
             self.recent_failures.push((now, what.to_owned()));
@@ -65,7 +65,7 @@ impl State {
         }
     }
 
-    fn change_ended(&mut self, now: Instant, id: &str, failed: bool) {
+    fn change_ended(&mut self, now: Time, id: &str, failed: bool) {
         self.changes_failed_in_a_row = if failed { self.changes_failed_in_a_row + 1 } else { 0 };
         if failed {
             self.fail(now, id);
@@ -92,7 +92,7 @@ impl State {
 }
 
 /// Changes the stored state. A new level or an opened breaker goes into the ledger and to the owner.
-pub(super) fn update(env: &Env, db: &Connection, door: Door, change: impl FnOnce(&mut State)) -> Result<()> {
+pub(super) fn update(store: &Store, db: &Connection, door: Door, change: impl FnOnce(&mut State)) -> Result<()> {
     db.atomically(|| {
         let (before, mut state) = (State::load(db)?, State::load(db)?);
         change(&mut state);
@@ -105,57 +105,57 @@ pub(super) fn update(env: &Env, db: &Connection, door: Door, change: impl FnOnce
             return Ok(());
         }
         let event = if breaker_opened { Act::BreakerOpened } else { Act::LevelChanged };
-        ledger::record_for_home(env, db, door, event, state.level.as_str(), json!({"reason": state.reason}))?;
-        alert(env, db, &format!("evolve is {}.", super::status(env, db)?))
+        ledger::record_for_home(store, db, door, event, state.level.as_str(), json!({"reason": state.reason}))?;
+        alert(store, db, &format!("evolve is {}.", super::status(store, db)?))
     })
 }
 
 /// Tells the owner in every chat that is set up.
-pub fn alert(env: &Env, db: &Connection, message: &str) -> Result<()> {
+pub fn alert(store: &Store, db: &Connection, message: &str) -> Result<()> {
     tracing::warn!("{message}");
     let chats: std::collections::BTreeSet<_> =
-        Workspace::registered(env, db)?.into_iter().flat_map(|ws| ws.chats).collect();
+        Workspace::registered(store, db)?.into_iter().flat_map(|ws| ws.chats).collect();
     let report = [Report { title: "evolve safety".into(), headline: message.to_owned(), sections: Vec::new() }];
-    outbox::enqueue(db, env.clock.now(), &Vec::from_iter(chats), &report).map(drop)
+    outbox::enqueue(db, store.clock.now(), &Vec::from_iter(chats), &report).map(drop)
 }
 
 /// Counts a failure of evolve's own work. A caller's bad input is none.
-pub fn note_failure(env: &Env, db: &Connection, what: &str) -> Result<()> {
-    update(env, db, Door::Scheduler, |state| state.fail(env.clock.now(), what))
+pub fn note_failure(store: &Store, db: &Connection, what: &str) -> Result<()> {
+    update(store, db, Door::Scheduler, |state| state.fail(store.clock.now(), what))
 }
 
 pub fn note_change(cx: Cx, door: Door, id: &str, failed: bool, took: std::time::Duration) -> Result<()> {
     super::health::record_change(cx.db, cx.now(), failed, took)?;
-    update(cx.env, cx.db, door, |state| state.change_ended(cx.now(), id, failed))
+    update(cx.store, cx.db, door, |state| state.change_ended(cx.now(), id, failed))
 }
 
 pub fn pause(cx: Cx, door: Door) -> Result<()> {
     cx.db.atomically(|| {
-        write_pause(cx.env)?;
-        ledger::record_for_home(cx.env, cx.db, door, Act::Paused, "", json!({}))
+        write_pause(cx.store)?;
+        ledger::record_for_home(cx.store, cx.db, door, Act::Paused, "", json!({}))
     })
 }
 
 /// Lifts a pause, a tripped switch and the breaker, and takes the ledger as it now stands on trust.
 pub fn resume(cx: Cx, door: Door) -> Result<()> {
     cx.db.atomically(|| {
-        update(cx.env, cx.db, door, |state| *state = State::default())?;
-        ledger::record_for_home(cx.env, cx.db, door, Act::Resumed, "", json!({}))?;
+        update(cx.store, cx.db, door, |state| *state = State::default())?;
+        ledger::record_for_home(cx.store, cx.db, door, Act::Resumed, "", json!({}))?;
         crate::audit::passport::start_afresh(cx.db)?;
-        let file = cx.env.home.path(PAUSED);
+        let file = cx.store.home.path(PAUSED);
         Ok(file.exists().then(|| std::fs::remove_file(file)).transpose().map(drop)?)
     })
 }
 
-fn write_pause(env: &Env) -> Result<()> {
-    env.home.append_to(PAUSED)?.sync_all()?;
-    Ok(std::fs::File::open(env.home.path(""))?.sync_all()?)
+fn write_pause(store: &Store) -> Result<()> {
+    store.home.append_to(PAUSED)?.sync_all()?;
+    Ok(std::fs::File::open(store.home.path(""))?.sync_all()?)
 }
 
-pub fn keep_pause_in_a_file(env: &Env, db: &Connection) -> Result<()> {
+pub fn keep_pause_in_a_file(store: &Store, db: &Connection) -> Result<()> {
     if State::load(db)?.paused {
-        write_pause(env)?;
-        update(env, db, Door::Scheduler, |state| state.paused = false)?;
+        write_pause(store)?;
+        update(store, db, Door::Scheduler, |state| state.paused = false)?;
     }
     Ok(())
 }
@@ -182,7 +182,7 @@ mod tests {
             let mut state = State::default();
             state.beat(trouble);
             let opens = |number: &u32| {
-                state.change_ended(Instant::default(), &number.to_string(), true);
+                state.change_ended(Time::default(), &number.to_string(), true);
                 state.breaker_open_until.is_some()
             };
             assert_eq!((1..9).find(opens), Some(failures));

@@ -3,13 +3,13 @@
 use anyhow::Result;
 use chrono::{SubsecRound, TimeDelta};
 use croner::Cron;
+use evolve_base::choice::choice;
+use evolve_base::clock::Time;
+use evolve_store::config::{Schedule, When};
+use evolve_store::database::{RESTORED_AT, Sql};
+use evolve_store::{Cx, job_runs};
 
-use crate::choice::choice;
-use crate::clock::Instant;
-use crate::config::{Schedule, When};
-use crate::env::Cx;
 use crate::reflect;
-use crate::store::{RESTORED_AT, Sql};
 
 choice!(Job { Review = "review", Reflect = "reflect", SlowLoop = "slow_loop", Witness = "witness", Proposals = "proposals" });
 
@@ -22,7 +22,7 @@ impl Job {
             Self::SlowLoop => (|schedule| schedule.slow_loop.clone(), "*/30 * * * *"),
             Self::Witness => (|_| None, "*/30 * * * *"),
         };
-        let config = cx.env.config();
+        let config = cx.store.config();
         if self == Self::Reflect && !reflect::is_set_up(&config) {
             return None;
         }
@@ -32,14 +32,13 @@ impl Job {
 }
 
 /// The job's last due time on each local day since it last ran, oldest first.
-pub fn times(cx: Cx, job: Job) -> Result<Vec<Instant>> {
+pub fn times(cx: Cx, job: Job) -> Result<Vec<Time>> {
     let Some(cron) = job.cron(cx) else { return Ok(Vec::new()) };
     let (ws, now) = (cx.ws, cx.now().trunc_subsecs(0));
-    let sql = "SELECT max(scheduled) FROM job_runs WHERE workspace = ? AND job = ? AND scheduled <= ?";
-    let last_run: Option<Instant> = cx.db.value(sql, (ws.id, job, now))?;
+    let last_run = job_runs::last_scheduled(cx, job.as_str(), now)?;
     let first_day = ws.start_of(ws.day_of(ws.registered.min(now))) - TimeDelta::seconds(1);
     let restored = cx.db.setting(RESTORED_AT)?.and_then(|time| time.parse().ok());
-    let after = last_run.into_iter().chain(restored).fold(first_day, Instant::max);
+    let after = last_run.into_iter().chain(restored).fold(first_day, Time::max);
     let (mut times, mut until) = (Vec::new(), now);
     while let Some(time) = cron
         .find_previous_occurrence(&until.with_timezone(&ws.zone), true)
@@ -57,30 +56,29 @@ pub fn times(cx: Cx, job: Job) -> Result<Vec<Instant>> {
 /// Where a job stands in a workspace.
 pub struct Timetable {
     pub job: Job,
-    pub last_finished: Option<Instant>,
+    pub last_finished: Option<Time>,
     /// `None` if the job is off.
-    pub next: Option<Instant>,
+    pub next: Option<Time>,
 }
 
 pub fn timetable(cx: Cx) -> Result<Vec<Timetable>> {
     let now = cx.now().trunc_subsecs(0).with_timezone(&cx.ws.zone);
     let standing = |job: &Job| {
-        let sql = "SELECT max(finished) FROM job_runs WHERE workspace = ? AND job = ?";
         let next = job.cron(cx).and_then(|cron| cron.find_next_occurrence(&now, false).ok());
         Ok(Timetable {
             job: *job,
-            last_finished: cx.db.value(sql, (cx.ws.id, job))?,
+            last_finished: job_runs::last_finished(cx, job.as_str(), None)?,
             next: next.map(|next| next.to_utc()),
         })
     };
     <Job as clap::ValueEnum>::value_variants().iter().map(standing).collect()
 }
 
-pub fn mark_done(cx: Cx, job: Job, scheduled: Instant) -> Result<()> {
-    cx.db.run("INSERT INTO job_runs VALUES (?, ?, ?, ?)", (cx.ws.id, job, scheduled, cx.now())).map(drop)
+pub fn mark_done(cx: Cx, job: Job, scheduled: Time) -> Result<()> {
+    job_runs::record(cx, job.as_str(), scheduled)
 }
 
 /// Only the latest run of a frequent job is worth keeping.
-pub fn forget_runs_before(cx: Cx, job: Job, time: Instant) -> Result<()> {
-    cx.db.run("DELETE FROM job_runs WHERE workspace = ? AND job = ? AND scheduled < ?", (cx.ws.id, job, time)).map(drop)
+pub fn forget_runs_before(cx: Cx, job: Job, time: Time) -> Result<()> {
+    job_runs::forget_before(cx, job.as_str(), time)
 }

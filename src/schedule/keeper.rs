@@ -7,16 +7,16 @@ use std::thread::{Builder, sleep};
 use std::time::{Duration, Instant, SystemTime};
 
 use anyhow::Result;
+use evolve_store::config::Provider;
+use evolve_store::database::NewerFormat;
+use evolve_store::home::{Home, Lock};
+use evolve_store::memory::mirror;
+use evolve_store::workspace::Workspace;
 
 use crate::app::App;
 use crate::chat::outbox;
-use crate::config::Provider;
-use crate::home::{Home, Lock};
-use crate::memory::mirror;
 use crate::safety::{self, Pace, Work};
 use crate::search;
-use crate::store::NewerFormat;
-use crate::workspace::Workspace;
 
 /// Leaves the first moments to the client's handshake.
 const HEAD_START: Duration = Duration::from_millis(300);
@@ -35,9 +35,9 @@ pub fn start(app: &Arc<App>, listen: fn(&Arc<App>)) -> Result<()> {
         let mut reported = Vec::new();
         loop {
             // A database from a later evolve is for a later evolve to keep.
-            let outdated = app.env.store.connect().is_err_and(|error| error.is::<NewerFormat>());
+            let outdated = app.store.connect().is_err_and(|error| error.is::<NewerFormat>());
             keeper = keeper
-                .or_else(|| app.env.home.try_lock(LOCK).ok().flatten().filter(|_| !outdated))
+                .or_else(|| app.store.home.try_lock(LOCK).ok().flatten().filter(|_| !outdated))
                 .filter(|_| !outdated);
             if let Some(Lock(file)) = &keeper {
                 // Its age tells `doctor` that this loop still turns.
@@ -49,9 +49,9 @@ pub fn start(app: &Arc<App>, listen: fn(&Arc<App>)) -> Result<()> {
             // The keeper may lack the chat token, so every server that has it sends.
             let problems = match keeper {
                 Some(_) => super::tick(&app).map(|tick| tick.problems),
-                None => outbox::flush(&app.env).map(|_| Vec::new()),
+                None => outbox::flush(&app.store).map(|_| Vec::new()),
             };
-            let problems = problems.unwrap_or_else(|error| vec![format!("{:#}", app.env.store.explain(error))]);
+            let problems = problems.unwrap_or_else(|error| vec![format!("{:#}", app.store.explain(error))]);
             for problem in problems.iter().filter(|problem| !reported.contains(*problem)) {
                 tracing::warn!("{problem}");
             }
@@ -71,7 +71,7 @@ fn pause(app: &App) -> Duration {
 }
 
 fn pace(app: &App) -> Result<Pace> {
-    Ok(safety::status(&app.env, &*app.env.store.connect()?)?.pace)
+    Ok(safety::status(&app.store, &*app.store.connect()?)?.pace)
 }
 
 /// How long the keeper has held its lock without finishing a round, if that is too long.
@@ -88,7 +88,7 @@ fn start_reflecting(app: &Arc<App>) -> Result<()> {
             // First, so that a server that lives for a moment starts no call that it cannot finish.
             sleep(PAUSE);
             let mut tick = super::Tick::default();
-            if let Err(error) = super::run_reflections(&app.env, &mut tick) {
+            if let Err(error) = super::run_reflections(&app.store, &mut tick) {
                 tick.problems.push(format!("{error:#}"));
             }
             if !tick.problems.is_empty() {
@@ -123,16 +123,16 @@ fn start_embedding(app: &Arc<App>) -> Result<()> {
 /// With `scan`, it first looks for what hosts and people wrote into the files.
 fn embed_new_items(app: &App, scan: bool) -> Result<()> {
     let stopped =
-        safety::check(&app.env, &*app.env.store.connect()?, Work::Background).is_err() || pace(app)? == Pace::Draining;
-    if stopped || app.env.config().embedding.provider == Provider::None {
+        safety::check(&app.store, &*app.store.connect()?, Work::Background).is_err() || pace(app)? == Pace::Draining;
+    if stopped || app.store.config().embedding.provider == Provider::None {
         return Ok(());
     }
     if scan {
-        for ws in Workspace::active(&app.env)? {
-            app.env.with(&ws, mirror::refresh)?;
+        for ws in Workspace::active(&app.store)? {
+            app.store.with(&ws, mirror::refresh)?;
         }
     }
-    search::embed_backlog(&app.env, &app.models).map(drop)
+    search::embed_backlog(&app.store, &app.models).map(drop)
 }
 
 fn spawn(name: &str, work: impl FnOnce() + Send + 'static) -> Result<()> {

@@ -9,26 +9,29 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 use chrono::{NaiveDate, TimeDelta};
+use evolve_base::clock::Time;
+use evolve_store::config::Chat;
+use evolve_store::database::{Sql, backup, damage};
+use evolve_store::ids::WorkspaceId;
+use evolve_store::ledger::Door;
+use evolve_store::memory::daily;
+use evolve_store::memory::entry::Writer;
+use evolve_store::workspace::Workspace;
+use evolve_store::{Cx, Store};
 use serde::Serialize;
 
-use crate::app::{App, ingest};
-use crate::change::{decide, distill, solidify};
-use crate::chat::{Report, outbox};
-use crate::clock::Instant;
-use crate::config::Chat;
-use crate::env::{Cx, Env};
-use crate::ledger::Door;
-use crate::memory::daily;
-use crate::memory::entry::Writer;
-use crate::observe::record::Totals;
-use crate::observe::spool;
-use crate::safety::{self, Work};
-use crate::store::{Sql, backup, damage};
-use crate::workspace::Workspace;
-use crate::{leaps, review};
-use due::Job;
 pub use due::timetable;
 pub use reflections::run_reflections;
+
+use crate::app::{App, ingest};
+use crate::change::{distill, lock, solidify};
+use crate::chat::{Report, outbox};
+use crate::observe::record::Totals;
+use crate::observe::{catch_up, spool};
+use crate::review;
+use crate::safety::{self, Work};
+use crate::upkeep::leaps;
+use due::Job;
 
 /// Unasked, it takes more alike signals to draft a patch than by hand.
 const SLOW_LOOP_CLUSTER: usize = 5;
@@ -42,7 +45,7 @@ pub struct Tick {
     pub problems: Vec<String>,
     /// The workspaces in which a job failed.
     #[serde(skip)]
-    troubled: BTreeSet<i64>,
+    troubled: BTreeSet<WorkspaceId>,
 }
 
 #[derive(Debug, Serialize)]
@@ -50,40 +53,43 @@ pub struct Run {
     pub workspace: String,
     pub job: Job,
     pub date: NaiveDate,
-    pub scheduled: Instant,
+    pub scheduled: Time,
 }
 
 /// Runs every job that is due and sends the outbox. One workspace's trouble does not stop the others.
 pub fn tick(app: &App) -> Result<Tick> {
-    let env = &app.env;
+    let store = &app.store;
     let mut tick = Tick::default();
-    tick.go_on(decide::recover(env))?;
-    let db = env.store.connect()?;
+    tick.go_on(lock::recover(store))?;
+    let db = store.connect()?;
     tick.go_on(
-        crate::upgrade::finish(env).map(|problems| problems.iter().for_each(|problem| tracing::warn!("{problem}"))),
+        crate::upkeep::upgrade::finish(store)
+            .map(|problems| problems.iter().for_each(|problem| tracing::warn!("{problem}"))),
     )?;
-    let has_moved_on = leaps::watch(env).or_else(|error| tick.go_on(Err(error)).map(|()| false))?;
-    tick.go_on(safety::heartbeat(env, &db))?;
-    let workspaces = Workspace::active(env)?;
+    let has_moved_on = leaps::watch(store).or_else(|error| tick.go_on(Err(error)).map(|()| false))?;
+    tick.go_on(safety::heartbeat(store, &db))?;
+    let workspaces = Workspace::active(store)?;
     for ws in &workspaces {
-        tick.attempt(ws, env.with(ws, |cx| daily::ensure(cx, cx.today())));
+        tick.attempt(ws, store.with(ws, |cx| daily::ensure(cx, cx.today())));
     }
-    let may_work = safety::check(env, &db, Work::Background).is_ok();
+    let may_work = safety::check(store, &db, Work::Background).is_ok();
     if may_work {
-        run_slow_loops(env, &workspaces, &mut tick).or_else(|error| tick.go_on(Err(error)))?;
-        run_witnesses(env, &workspaces, &mut tick).or_else(|error| tick.go_on(Err(error)))?;
-        cards::run(env, &workspaces, &mut tick).or_else(|error| tick.go_on(Err(error)))?;
+        run_slow_loops(store, &workspaces, &mut tick).or_else(|error| tick.go_on(Err(error)))?;
+        run_witnesses(store, &workspaces, &mut tick).or_else(|error| tick.go_on(Err(error)))?;
+        cards::run(store, &workspaces, &mut tick).or_else(|error| tick.go_on(Err(error)))?;
     }
     if has_moved_on || tick.jobs.iter().any(|run| run.job == Job::SlowLoop) {
-        tick.go_on(ingest::expire(env))?;
+        tick.go_on(ingest::expire(store))?;
     }
-    crate::app::cards::follow(env).or_else(|error| tick.go_on(Err(error)))?;
-    run_reviews(env, may_work, &mut tick)?;
-    if may_work && let Err(error) = backup::roll(&env.home, &db, env.clock.now()) {
+    crate::app::cards::follow(store).or_else(|error| tick.go_on(Err(error)))?;
+    run_reviews(store, may_work, &mut tick)?;
+    if may_work && let Err(error) = backup::roll(&store.home, &db, store.clock.now()) {
         tick.problems.push(format!("{error:#}"));
     }
-    tick.troubled.iter().try_for_each(|workspace| safety::note_failure(env, &db, &format!("workspace {workspace}")))?;
-    tick.sent = outbox::flush(env)?;
+    tick.troubled
+        .iter()
+        .try_for_each(|workspace| safety::note_failure(store, &db, &format!("workspace {workspace}")))?;
+    tick.sent = outbox::flush(store)?;
     tick.outbox = outbox::backlog(&db)?;
     Ok(tick)
 }
@@ -105,11 +111,11 @@ impl Tick {
         result.map_err(|error| self.problems.push(format!("{}: {error:#}", ws.name))).ok()
     }
 
-    fn finish_frequent(&mut self, cx: Cx, job: Job, time: Instant) -> Result<()> {
+    fn finish_frequent(&mut self, cx: Cx, job: Job, time: Time) -> Result<()> {
         cx.db.atomically(|| due::forget_runs_before(cx, job, time).and_then(|()| self.finish(cx, job, &[time])))
     }
 
-    fn finish(&mut self, cx: Cx, job: Job, times: &[Instant]) -> Result<()> {
+    fn finish(&mut self, cx: Cx, job: Job, times: &[Time]) -> Result<()> {
         for &scheduled in times {
             due::mark_done(cx, job, scheduled)?;
             self.jobs.push(Run { workspace: cx.ws.name.clone(), job, date: cx.ws.day_of(scheduled), scheduled });
@@ -119,14 +125,14 @@ impl Tick {
 }
 
 /// Mines the evidence, judges the trials and reports. Missed times are not made up, since one run covers them.
-fn run_slow_loops(env: &Env, workspaces: &[Workspace], tick: &mut Tick) -> Result<()> {
-    let _claim = env.home.lock("job-slow-loop")?;
+fn run_slow_loops(store: &Store, workspaces: &[Workspace], tick: &mut Tick) -> Result<()> {
+    let _claim = store.home.lock("job-slow-loop")?;
     let mut read = Totals::default();
-    tick.go_on(spool::drain(env, usize::MAX, &mut read))?;
-    let db = env.store.connect()?;
+    tick.go_on(spool::drain(store, usize::MAX, &mut read))?;
+    let db = store.connect()?;
     for ws in workspaces {
-        let cx = Cx { env, db: &db, ws };
-        tick.attempt(ws, ingest::infer_signals(cx, &read).and_then(|()| ingest::learn(cx, &mut read)));
+        let cx = Cx { store, db: &db, ws };
+        tick.attempt(ws, catch_up::infer_signals(cx, &read).and_then(|()| catch_up::learn(cx, &mut read)));
         let Some(time) = due::times(cx, Job::SlowLoop)?.pop() else { continue };
         tick.attempt(ws, ingest::catch_up(cx, &mut Totals::default()));
         tick.attempt(ws, Writer::open(cx).and_then(|writer| writer.mend()));
@@ -137,13 +143,13 @@ fn run_slow_loops(env: &Env, workspaces: &[Workspace], tick: &mut Tick) -> Resul
     Ok(())
 }
 
-fn run_witnesses(env: &Env, workspaces: &[Workspace], tick: &mut Tick) -> Result<()> {
-    let _claim = env.home.lock("job-witness")?;
-    let db = env.store.connect()?;
+fn run_witnesses(store: &Store, workspaces: &[Workspace], tick: &mut Tick) -> Result<()> {
+    let _claim = store.home.lock("job-witness")?;
+    let db = store.connect()?;
     for ws in workspaces {
-        let cx = Cx { env, db: &db, ws };
+        let cx = Cx { store, db: &db, ws };
         if let Some(time) = due::times(cx, Job::Witness)?.pop() {
-            tick.attempt(ws, decide::witness_files(cx, Door::Scheduler));
+            tick.attempt(ws, lock::witness_files(cx, Door::Scheduler));
             tick.finish_frequent(cx, Job::Witness, time)?;
         }
     }
@@ -151,24 +157,25 @@ fn run_witnesses(env: &Env, workspaces: &[Workspace], tick: &mut Tick) -> Result
 }
 
 /// The OS lock is the claim: a process that dies loses it, and the reviews are simply written again.
-fn run_reviews(env: &Env, may_sweep: bool, tick: &mut Tick) -> Result<()> {
-    let _claim = env.home.lock("job-review")?;
-    let db = env.store.connect()?;
-    let mut workspaces = Workspace::active(env)?;
-    let due: Vec<Vec<Instant>> =
-        workspaces.iter().map(|ws| due::times(Cx { env, db: &db, ws }, Job::Review)).collect::<Result<_>>()?;
+fn run_reviews(store: &Store, may_sweep: bool, tick: &mut Tick) -> Result<()> {
+    let _claim = store.home.lock("job-review")?;
+    let db = store.connect()?;
+    let mut workspaces = Workspace::active(store)?;
+    let due: Vec<Vec<Time>> =
+        workspaces.iter().map(|ws| due::times(Cx { store, db: &db, ws }, Job::Review)).collect::<Result<_>>()?;
     if due.iter().all(Vec::is_empty) {
         return Ok(());
     }
     if may_sweep {
-        tick.problems.extend(ingest::sweep(env).map_or_else(|error| vec![format!("{error:#}")], |read| read.problems));
+        tick.problems
+            .extend(ingest::sweep(store).map_or_else(|error| vec![format!("{error:#}")], |read| read.problems));
     }
     // The sweep may have found projects that no hook has seen.
-    workspaces = Workspace::active(env)?;
+    workspaces = Workspace::active(store)?;
     let mut finished = Vec::new();
-    let mut digests: BTreeMap<(&Chat, Instant), Vec<Report>> = BTreeMap::new();
+    let mut digests: BTreeMap<(&Chat, Time), Vec<Report>> = BTreeMap::new();
     for ws in &workspaces {
-        let cx = Cx { env, db: &db, ws };
+        let cx = Cx { store, db: &db, ws };
         let times = due::times(cx, Job::Review)?;
         let Some(&latest) = times.last() else { continue };
         let day_before = review::run_again_if_outdated(cx, ws.day_of(times[0]) - TimeDelta::days(1));
@@ -186,7 +193,7 @@ fn run_reviews(env: &Env, may_sweep: bool, tick: &mut Tick) -> Result<()> {
     db.atomically(|| {
         finished.iter().try_for_each(|(cx, times)| tick.finish(*cx, Job::Review, times))?;
         digests.iter().try_for_each(|((chat, _), reports)| {
-            outbox::enqueue(&db, env.clock.now(), std::slice::from_ref(chat), reports).map(drop)
+            outbox::enqueue(&db, store.clock.now(), std::slice::from_ref(chat), reports).map(drop)
         })
     })
 }

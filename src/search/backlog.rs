@@ -3,15 +3,17 @@
 use std::collections::HashSet;
 
 use anyhow::Result;
+use evolve_base::text;
+use evolve_store::Store;
+use evolve_store::database::Sql;
+use evolve_store::memory::{Item, embedded};
+use evolve_vectors::Vectors;
 use indicatif::ProgressBar;
 use rusqlite::Connection;
 
 use super::model::{Embedder, Models, Patience};
-use super::vectors::{Vectors, Version};
-use crate::env::Env;
-use crate::memory::Item;
-use crate::store::Sql;
-use crate::{progress, text};
+use super::vectors::{self, Version};
+use crate::system::progress;
 
 /// A search waits for this many items to be embedded, and a person's command for 32 times as many.
 const FEW: u32 = 32;
@@ -23,26 +25,21 @@ const EPOCH_SETTING: &str = "vectors.epoch";
 const BATCH_COUNTER: &str = "vectors.batches";
 
 pub(super) fn version(db: &Connection) -> Result<Version> {
-    let batch = db.value("SELECT last FROM counters WHERE name = ?", [BATCH_COUNTER])?.unwrap_or(0);
-    Ok(Version { epoch: db.setting(EPOCH_SETTING)?, batch })
-}
-
-pub fn pending(db: &Connection) -> Result<u32> {
-    db.count("SELECT count(*) FROM items WHERE present AND NOT embedded", [])
+    Ok(Version { epoch: db.setting(EPOCH_SETTING)?, batch: db.last_number(BATCH_COUNTER)? })
 }
 
 /// Embeds everything that has no vector, and returns how many items that was.
-pub fn embed_backlog(env: &Env, models: &Models) -> Result<u32> {
-    let db = env.store.connect()?;
-    if pending_for_current_model(env, &db)? == 0 {
+pub fn embed_backlog(store: &Store, models: &Models) -> Result<u32> {
+    let db = store.connect()?;
+    if pending_for_current_model(store, &db)? == 0 {
         return Ok(0);
     }
-    let embedder = models.embedder(env, Patience::Wait)?;
+    let embedder = models.embedder(store, Patience::Wait)?;
     // Loading may have found the model damaged, and with it the vectors.
-    let waiting = pending_for_current_model(env, &db)?;
+    let waiting = pending_for_current_model(store, &db)?;
     let bar = if waiting > FEW { progress::counter("Embedding", waiting.into()) } else { ProgressBar::hidden() };
     let mut done = 0;
-    while let count @ 1.. = embed_batch(env, &db, &embedder)? {
+    while let count @ 1.. = embed_batch(store, &db, &embedder)? {
         done += count;
         bar.inc(count.into());
     }
@@ -53,35 +50,35 @@ pub fn embed_backlog(env: &Env, models: &Models) -> Result<u32> {
 /// Deals with a small backlog before a search, so that what was just logged is found by meaning too.
 ///
 /// A write to LanceDB costs ten searches, so a server leaves that to its keeper and returns the items instead.
-pub(super) fn top_up(env: &Env, db: &Connection, models: &Models) -> Result<Vec<Item>> {
-    match (models.patience, pending_for_current_model(env, db)?) {
-        (Patience::Hurry, 1..=FEW) => Item::select(db, "present AND NOT embedded LIMIT ?", [FEW]),
-        (Patience::Wait, waiting @ 1..) if waiting <= 32 * FEW => embed_backlog(env, models).map(|_| Vec::new()),
+pub(super) fn top_up(store: &Store, db: &Connection, models: &Models) -> Result<Vec<Item>> {
+    match (models.patience, pending_for_current_model(store, db)?) {
+        (Patience::Hurry, 1..=FEW) => embedded::waiting(db, FEW),
+        (Patience::Wait, waiting @ 1..) if waiting <= 32 * FEW => embed_backlog(store, models).map(|_| Vec::new()),
         _ => Ok(Vec::new()),
     }
 }
 
-fn pending_for_current_model(env: &Env, db: &Connection) -> Result<u32> {
-    let vectors = Vectors::of(env);
+fn pending_for_current_model(store: &Store, db: &Connection) -> Result<u32> {
+    let vectors = vectors::table(store);
     let outdated = || {
         Ok::<_, anyhow::Error>(
             db.setting(TABLE_SETTING)?.is_some_and(|table| table != vectors.name || !vectors.exists()),
         )
     };
     if outdated()? {
-        let _lock = env.home.lock("vectors")?;
+        let _lock = store.home.lock("vectors")?;
         if outdated()? {
             discard(db, &vectors)?;
         }
     }
-    pending(db)
+    embedded::count_waiting(db)
 }
 
-fn embed_batch(env: &Env, db: &Connection, embedder: &Embedder) -> Result<u32> {
-    let _lock = env.home.lock("vectors")?;
-    let vectors = Vectors::of(env);
-    let batch = Item::select(db, "present AND NOT embedded ORDER BY key DESC LIMIT ?", [embedder.batch_size()])?;
-    if batch.is_empty() || embedder.settings != env.config().embedding {
+fn embed_batch(store: &Store, db: &Connection, embedder: &Embedder) -> Result<u32> {
+    let _lock = store.home.lock("vectors")?;
+    let vectors = vectors::table(store);
+    let batch = embedded::waiting(db, embedder.batch_size())?;
+    if batch.is_empty() || embedder.settings != store.config().embedding {
         return Ok(0);
     }
     let damaged = |_: &anyhow::Error| suspect_vectors(db);
@@ -89,15 +86,15 @@ fn embed_batch(env: &Env, db: &Connection, embedder: &Embedder) -> Result<u32> {
     let mut stored: HashSet<String> = vectors.keys(Some(&keys)).inspect_err(damaged)?.into_iter().collect();
     let new: Vec<Item> = batch.iter().filter(|item| stored.insert(item.vector_key.clone())).cloned().collect();
     if !new.is_empty() {
-        let embedded = embedder.embed(&new.iter().map(Item::text_to_embed).collect::<Vec<_>>())?;
-        vectors.add(version(db)?.batch + 1, &new, &embedded).inspect_err(damaged)?;
+        let made = embedder.embed(&new.iter().map(Item::text_to_embed).collect::<Vec<_>>())?;
+        vectors.add(version(db)?.batch + 1, &vectors::rows(&new, &made)).inspect_err(damaged)?;
     }
     let batches = db.atomically(|| {
         db.set_setting(TABLE_SETTING, &vectors.name)?;
-        db.run("INSERT OR IGNORE INTO state VALUES (?, ?)", (EPOCH_SETTING, text::random_hex(16)))?;
-        keys.iter().try_for_each(|key| {
-            db.run("UPDATE items SET embedded = 1 WHERE vector_key = ? AND present", [key]).map(drop)
-        })?;
+        if db.setting(EPOCH_SETTING)?.is_none() {
+            db.set_setting(EPOCH_SETTING, &text::random_hex(16))?;
+        }
+        keys.iter().try_for_each(|key| embedded::mark(db, key))?;
         db.next_number(BATCH_COUNTER, 0)
     })?;
     if batches % BATCHES_BETWEEN_COMPACTIONS == 0 {
@@ -107,9 +104,9 @@ fn embed_batch(env: &Env, db: &Connection, embedder: &Embedder) -> Result<u32> {
 }
 
 /// Drops the vectors of text that is gone, and compacts the table.
-pub fn tidy_vectors(env: &Env) -> Result<()> {
-    let _lock = env.home.lock("vectors")?;
-    tidy(&*env.store.connect()?, &Vectors::of(env))
+pub fn tidy_vectors(store: &Store) -> Result<()> {
+    let _lock = store.home.lock("vectors")?;
+    tidy(&*store.connect()?, &vectors::table(store))
 }
 
 fn tidy(db: &Connection, vectors: &Vectors) -> Result<()> {
@@ -117,15 +114,15 @@ fn tidy(db: &Connection, vectors: &Vectors) -> Result<()> {
         return Ok(());
     }
     let mut stored = vectors.keys(None).inspect_err(|_| suspect_vectors(db))?;
-    let live: HashSet<String> = db.column("SELECT vector_key FROM items WHERE present", [])?.into_iter().collect();
+    let live = embedded::keys_in_use(db)?;
     stored.retain(|key| !live.contains(key));
     vectors.compact_without(&stored)
 }
 
 /// Deletes the vector index and queues every item for it.
-pub fn discard_vectors(env: &Env) -> Result<()> {
-    let _lock = env.home.lock("vectors")?;
-    discard(&*env.store.connect()?, &Vectors::of(env))
+pub fn discard_vectors(store: &Store) -> Result<()> {
+    let _lock = store.home.lock("vectors")?;
+    discard(&*store.connect()?, &vectors::table(store))
 }
 
 fn discard(db: &Connection, vectors: &Vectors) -> Result<()> {
@@ -133,8 +130,8 @@ fn discard(db: &Connection, vectors: &Vectors) -> Result<()> {
         std::fs::remove_dir_all(&vectors.folder)?;
     }
     db.atomically(|| {
-        db.run("UPDATE items SET embedded = 0 WHERE embedded", [])?;
-        db.run("DELETE FROM state WHERE key IN (?, ?)", [TABLE_SETTING, EPOCH_SETTING]).map(drop)
+        embedded::unmark_all(db)?;
+        [TABLE_SETTING, EPOCH_SETTING].into_iter().try_for_each(|key| db.remove_settings(key))
     })
 }
 

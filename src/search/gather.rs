@@ -3,12 +3,13 @@
 use std::collections::HashSet;
 
 use anyhow::Result;
+use evolve_store::Filter;
+use evolve_store::database::Sql;
+use evolve_store::keyword::Lookup;
 use rusqlite::Connection;
 
-use super::keyword::Lookup;
 use super::meaning::Meaning;
 use super::rank::{Candidate, Candidates};
-use super::{Filter, in_one_snapshot};
 
 pub struct Gathering<'a> {
     db: &'a Connection,
@@ -21,7 +22,7 @@ pub struct Gathering<'a> {
 
 impl<'a> Gathering<'a> {
     pub fn by_keyword(db: &'a Connection, text: &str, filter: &'a Filter, wanted: usize) -> Result<Self> {
-        in_one_snapshot(db, || {
+        db.in_one_snapshot(|| {
             let mut lookup = Lookup::new(db, text, filter, wanted)?;
             let items = lookup.candidates()?.into_iter();
             let found = items
@@ -34,10 +35,10 @@ impl<'a> Gathering<'a> {
     pub fn and_by(mut self, meaning: Option<&Meaning>) -> Result<Candidates> {
         let mut poor_cosine = None;
         if let Some(meaning) = meaning {
-            in_one_snapshot(self.db, || {
+            self.db.in_one_snapshot(|| {
                 let nearest = meaning.nearest(self.db, self.filter, self.wanted)?;
                 poor_cosine = meaning.cosines(nearest.last())?.pop().flatten();
-                let known: HashSet<i64> = self.found.iter().map(|candidate| candidate.item.key).collect();
+                let known: HashSet<_> = self.found.iter().map(|candidate| candidate.item.key).collect();
                 for item in nearest.into_iter().filter(|item| !known.contains(&item.key)) {
                     self.found.push(Candidate { fit: self.lookup.fit(&item)?, item, cosine: None });
                 }

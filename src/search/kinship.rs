@@ -5,12 +5,11 @@
 use std::collections::HashMap;
 
 use anyhow::Result;
+use evolve_store::memory::{Item, recurrence};
+use evolve_store::{Filter, keyword};
 use rusqlite::Connection;
 
 use super::rank::Hit;
-use super::{Filter, keyword};
-use crate::memory::{Item, recurrence};
-use crate::store::Sql;
 
 const RECONSIDERED: usize = 25;
 /// What having the same words as the best entry adds to a score.
@@ -23,8 +22,9 @@ pub fn lift(db: &Connection, hits: &mut [Hit]) -> Result<()> {
     let Some((best, others)) = hits.split_first_mut().filter(|(best, _)| best.item.kind.is_entry()) else {
         return Ok(());
     };
-    let keys: Vec<i64> = others.iter().take(RECONSIDERED - 1).map(|hit| hit.item.key).collect();
-    let (likeness, steps) = (keyword::likeness(db, best.item.key, &keys)?, steps_from(db, &best.item)?);
+    let keys: Vec<_> = others.iter().take(RECONSIDERED - 1).map(|hit| hit.item.key).collect();
+    let (likeness, steps) =
+        (keyword::likeness(db, best.item.key, &keys)?, HashMap::<_, _>::from_iter(best.item.neighbours(db, 8)?));
     for (hit, likeness) in others.iter_mut().zip(likeness).filter(|(hit, _)| !hit.item.is_distrusted()) {
         let nearness = steps.get(&hit.item.key).map_or(0.0, |steps| 2.0 / f64::from(1 + steps));
         hit.score += SAME_WORDS * likeness + BESIDE * nearness;
@@ -52,16 +52,4 @@ pub fn put_replacements_first(db: &Connection, hits: &mut Vec<Hit>, filter: &Fil
         at += 1;
     }
     Ok(())
-}
-
-/// The entries around this one in its file, each with how many places away it stands.
-fn steps_from(db: &Connection, entry: &Item) -> Result<HashMap<i64, u32>> {
-    let mut steps = HashMap::new();
-    for sql in [
-        "SELECT key FROM items WHERE workspace = ? AND file = ? AND line < ? AND present ORDER BY line DESC LIMIT 8",
-        "SELECT key FROM items WHERE workspace = ? AND file = ? AND line > ? AND present ORDER BY line LIMIT 8",
-    ] {
-        steps.extend(db.column::<i64>(sql, (entry.workspace, &entry.file, entry.line))?.into_iter().zip(1..));
-    }
-    Ok(steps)
 }

@@ -3,15 +3,14 @@
 use std::sync::{Arc, PoisonError, RwLockReadGuard};
 
 use anyhow::Result;
+use evolve_base::text;
+use evolve_store::memory::{Item, embedded};
+use evolve_store::{Cx, Filter, Store};
 use rusqlite::Connection;
 
 use super::model::{Embedder, Models, give_back_free_memory};
 use super::resident::Resident;
-use super::vectors::Vectors;
-use super::{Filter, backlog};
-use crate::env::{Cx, Env};
-use crate::memory::Item;
-use crate::text;
+use super::{backlog, vectors};
 
 pub struct Meaning {
     embedder: Arc<Embedder>,
@@ -22,8 +21,8 @@ pub struct Meaning {
 
 impl Meaning {
     /// Embeds the query. It knows no item before [`Self::caught_up`].
-    pub fn of(env: &Env, models: &Models, query: &str) -> Result<Self> {
-        let embedder = models.embedder(env, models.patience)?;
+    pub fn of(store: &Store, models: &Models, query: &str) -> Result<Self> {
+        let embedder = models.embedder(store, models.patience)?;
         Ok(Self { vector: embedder.embed(&[text::clip(query, 2_000)])?.remove(0), embedder, waiting: 0 })
     }
 
@@ -35,23 +34,23 @@ impl Meaning {
 
     fn catch_up(&self, cx: Cx, models: &Models) -> Result<u32> {
         // Before the version is read, so that no item that the keeper stores meanwhile is missed.
-        let mut unstored = backlog::top_up(cx.env, cx.db, models)?;
-        let waiting = if unstored.is_empty() { backlog::pending(cx.db)? } else { 0 };
+        let mut unstored = backlog::top_up(cx.store, cx.db, models)?;
+        let waiting = if unstored.is_empty() { embedded::count_waiting(cx.db)? } else { 0 };
         let version = backlog::version(cx.db)?;
         let suspect = |_: &anyhow::Error| backlog::suspect_vectors(cx.db);
         let to_change = || self.embedder.resident.write().unwrap_or_else(PoisonError::into_inner);
         if !self.resident().is_at(&version) {
             let mut resident = to_change();
             if !resident.is_at(&version) {
-                resident.advance(&Vectors::of(cx.env), version).inspect_err(suspect)?;
+                resident.advance(&vectors::table(cx.store), version).inspect_err(suspect)?;
                 give_back_free_memory();
             }
         }
         self.resident().check_width(&self.vector).inspect_err(suspect)?;
         unstored.retain(|item| !self.resident().has(&item.vector_key));
         if !unstored.is_empty() {
-            let vectors = self.embedder.embed(&unstored.iter().map(Item::text_to_embed).collect::<Vec<_>>())?;
-            to_change().add(&unstored, &vectors)?;
+            let made = self.embedder.embed(&unstored.iter().map(Item::text_to_embed).collect::<Vec<_>>())?;
+            to_change().extend(&vectors::rows(&unstored, &made))?;
         }
         Ok(waiting)
     }

@@ -2,10 +2,11 @@
 
 use std::collections::HashSet;
 
+use evolve_store::keyword::Fit;
+use evolve_store::memory::{Item, Kind};
+
 use super::Mode;
-use super::keyword::Fit;
 use super::model::Relevance;
-use crate::memory::{Item, Kind};
 
 /// With few candidates the worst one says nothing about what a poor match is.
 const LEAST_SPREAD: f64 = 0.15;
@@ -54,7 +55,7 @@ pub fn fuse(found: Candidates, mode: Mode, relevance: &Relevance) -> Vec<Hit> {
         by_words || cosine.is_some_and(|cosine| cosine >= relevance.related)
     });
     // A memory made from a lesson would only say the same again.
-    let found: HashSet<i64> = candidates.iter().map(|candidate| candidate.item.key).collect();
+    let found: HashSet<_> = candidates.iter().map(|candidate| candidate.item.key).collect();
     candidates.retain(|candidate| candidate.item.origin.is_none_or(|lesson| !found.contains(&lesson)));
 
     let best_words = candidates.iter().map(|candidate| candidate.fit.score).fold(f64::MIN_POSITIVE, f64::max);

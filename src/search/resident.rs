@@ -4,13 +4,15 @@
 
 use std::collections::HashMap;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
+use evolve_embed::simd::{nearest_integer, step_for, vectorised};
+use evolve_store::Filter;
+use evolve_store::ids::WorkspaceId;
+use evolve_store::memory::Kind;
+use evolve_vectors::Vectors;
 use rayon::prelude::*;
 
-use super::Filter;
-use super::simd::{nearest_integer, step_for, vectorised};
-use super::vectors::{Stored, Vectors, Version};
-use crate::memory::{Item, Kind};
+use super::vectors::Version;
 
 /// A scan waits for memory, and each core fetches its own share. Fewer rows are not worth waking a thread.
 const ROWS_A_THREAD: usize = 12_500;
@@ -27,7 +29,7 @@ pub struct Resident {
 
 struct Row {
     key: u128,
-    workspace: i64,
+    workspace: WorkspaceId,
     kind: Kind,
     step: f32,
 }
@@ -49,23 +51,9 @@ impl Resident {
         if self.version.epoch != to.epoch {
             *self = Self::default();
         }
-        vectors.read_after(self.version.batch, |stored| self.extend(stored))?;
+        vectors.read_after(self.version.batch, &mut |stored| self.extend(stored))?;
         self.version = to;
         Ok(())
-    }
-
-    /// Takes in vectors that the table will get later.
-    pub fn add(&mut self, items: &[Item], vectors: &[Vec<f32>]) -> Result<()> {
-        let mut stored = Vec::new();
-        for (Item { vector_key, workspace, kind, .. }, vector) in items.iter().zip(vectors) {
-            stored.push(Stored {
-                key: u128::from_str_radix(vector_key, 16)?,
-                workspace: *workspace,
-                kind: *kind,
-                vector,
-            });
-        }
-        self.extend(&stored)
     }
 
     pub fn has(&self, key: &str) -> bool {
@@ -76,13 +64,15 @@ impl Resident {
         self.row_of.get(&u128::from_str_radix(key, 16).ok()?).map(|row| *row as usize)
     }
 
-    fn extend(&mut self, stored: &[Stored]) -> Result<()> {
+    pub fn extend(&mut self, stored: &[evolve_vectors::Row]) -> Result<()> {
         if let (true, Some(first)) = (self.rows.is_empty(), stored.first()) {
             let mean = |at: usize| stored.iter().map(|one| one.vector[at]).sum::<f32>() / stored.len() as f32;
             self.centre = (0..first.vector.len()).map(mean).collect();
         }
         let mut offset = self.centre.clone();
-        for &Stored { key, workspace, kind, vector } in stored {
+        for &evolve_vectors::Row { key, workspace, kind, vector } in stored {
+            let (key, workspace) = (u128::from_str_radix(key, 16)?, WorkspaceId(workspace));
+            let kind = Kind::parse(kind).context("a vector is of an unknown kind")?;
             self.check_width(vector)?;
             if self.row_of.contains_key(&key) {
                 continue;
@@ -187,10 +177,14 @@ mod tests {
             vector.iter().map(|value| value / length).collect::<Vec<f32>>()
         };
         let vectors: Vec<Vec<f32>> = (0..2 * ROWS_A_THREAD + 7).map(|_| bunched()).collect();
-        let stored: Vec<Stored> = (0..)
-            .zip(&vectors)
-            .map(|(key, vector)| Stored { key, workspace: key as i64 % 2, kind: Kind::Note, vector })
-            .collect();
+        let keys: Vec<String> = (0..vectors.len()).map(|key| format!("{key:x}")).collect();
+        let row = |at: usize| evolve_vectors::Row {
+            key: &keys[at],
+            workspace: at as i64 % 2,
+            kind: "note",
+            vector: &vectors[at],
+        };
+        let stored: Vec<_> = (0..vectors.len()).map(row).collect();
         let mut resident = Resident::default();
         stored.chunks(300).chain([&stored[..9]]).try_for_each(|some| resident.extend(some))?;
 
@@ -199,7 +193,8 @@ mod tests {
             let cosine = |key: usize| vectors[key].iter().zip(&query).map(|(a, b)| a * b).sum::<f32>();
             let mut exact: Vec<usize> = (1..vectors.len()).step_by(2).collect();
             exact.sort_by(|a, b| cosine(*b).total_cmp(&cosine(*a)));
-            let found = resident.nearest(&query, &Filter { workspaces: vec![1], ..Filter::default() }, 10)?;
+            let found =
+                resident.nearest(&query, &Filter { workspaces: vec![WorkspaceId(1)], ..Filter::default() }, 10)?;
             shared += exact[..10].iter().filter(|key| found.contains(&format!("{key:032x}"))).count();
             let own = resident.cosines(&query, ["7", "ffff"].into_iter())?;
             assert!(own[0].is_some_and(|own| (own - f64::from(cosine(7))).abs() < 2e-3) && own[1].is_none());

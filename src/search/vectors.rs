@@ -1,26 +1,9 @@
-//! The LanceDB table: keys, filter columns and vectors. Only this module names LanceDB and Arrow.
+//! The configured model's table of vectors. Callers hold the `vectors` lock to write.
 
-pub mod foreign;
-
-use std::panic::AssertUnwindSafe;
-use std::path::PathBuf;
-use std::sync::Arc;
-
-use anyhow::{Context, Result, anyhow};
-use arrow_array::cast::AsArray;
-use arrow_array::types::{Float32Type, Int64Type};
-use arrow_array::{ArrayRef, FixedSizeListArray, Int64Array, RecordBatch, StringArray};
-use futures::{FutureExt, TryStreamExt};
-use lancedb::Table;
-use lancedb::query::{ExecutableQuery, QueryBase, Select};
-use lancedb::table::{CompactionOptions, OptimizeAction};
-
-use crate::env::Env;
-use crate::memory::{Item, Kind};
-use crate::{net, text};
-
-/// Compaction leaves fragments of this size alone, so its cost does not grow with the table.
-const FRAGMENT_ROWS: usize = 8_192;
+use evolve_base::text;
+use evolve_store::Store;
+use evolve_store::memory::Item;
+use evolve_vectors::{Row, Vectors};
 
 /// How far the table has come. The epoch changes when it is started afresh.
 #[derive(Debug, Default)]
@@ -29,149 +12,22 @@ pub struct Version {
     pub batch: i64,
 }
 
-pub struct Stored<'a> {
-    pub key: u128,
-    pub workspace: i64,
-    pub kind: Kind,
-    pub vector: &'a [f32],
+pub fn table(store: &Store) -> Vectors {
+    let embedding = &store.config().embedding;
+    let model = text::key_of(&[
+        embedding.provider.as_str(),
+        &embedding.model,
+        embedding.base_url.as_deref().unwrap_or_default(),
+    ]);
+    Vectors { folder: store.home.path("vectors"), name: format!("model_{}", &model[..12]) }
 }
 
-/// The configured model's table. Callers hold the `vectors` lock to write.
-pub struct Vectors {
-    pub folder: PathBuf,
-    pub name: String,
-}
-
-impl Vectors {
-    pub fn of(env: &Env) -> Self {
-        let embedding = &env.config().embedding;
-        let model = text::key_of(&[
-            embedding.provider.as_str(),
-            &embedding.model,
-            embedding.base_url.as_deref().unwrap_or_default(),
-        ]);
-        Self { folder: env.home.path("vectors"), name: format!("model_{}", &model[..12]) }
-    }
-
-    pub fn exists(&self) -> bool {
-        self.folder.join(format!("{}.lance", self.name)).is_dir()
-    }
-
-    async fn connect(&self) -> Result<lancedb::Connection> {
-        Ok(lancedb::connect(&self.folder.to_string_lossy()).execute().await?)
-    }
-
-    /// Opened anew each time, so that it is the latest version whoever wrote it.
-    async fn open(&self) -> Result<Table> {
-        Ok(self.connect().await?.open_table(&self.name).execute().await?)
-    }
-
-    pub fn add(&self, batch: i64, items: &[Item], vectors: &[Vec<f32>]) -> Result<()> {
-        let width = vectors.first().map_or(0, Vec::len) as i32;
-        let rows = vectors.iter().map(|vector| Some(vector.iter().copied().map(Some)));
-        let batch = RecordBatch::try_from_iter([
-            ("key", Arc::new(StringArray::from_iter_values(items.iter().map(|item| &item.vector_key))) as ArrayRef),
-            ("workspace", Arc::new(Int64Array::from_iter_values(items.iter().map(|item| item.workspace)))),
-            ("kind", Arc::new(StringArray::from_iter_values(items.iter().map(|item| item.kind.as_str())))),
-            ("batch", Arc::new(Int64Array::from_value(batch, items.len()))),
-            ("vector", Arc::new(FixedSizeListArray::from_iter_primitive::<Float32Type, _, _>(rows, width))),
-        ])?;
-        wait_for(async {
-            if self.exists() {
-                self.open().await?.add(batch).execute().await?;
-            } else {
-                self.connect().await?.create_table(&self.name, batch).execute().await?;
-            }
-            Ok(())
-        })
-    }
-
-    /// Hands over the rows of the later batches, some at a time.
-    pub fn read_after(&self, batch: i64, mut take: impl FnMut(&[Stored]) -> Result<()>) -> Result<()> {
-        if !self.exists() {
-            return Ok(());
-        }
-        let mut attempt = || {
-            wait_for(async {
-                let mut query = self.open().await?.query();
-                if batch > 0 {
-                    query = query.only_if(format!("batch > {batch}"));
-                }
-                let mut stream = query.execute().await?;
-                while let Some(rows) = stream.try_next().await? {
-                    take(&stored_in(&rows).context("its columns are not the expected ones")?)?;
-                }
-                Ok(())
-            })
-        };
-        // The version that was opened may be pruned while it is read.
-        attempt().or_else(|_| attempt()).context("the vector index is unreadable and will be rebuilt")
-    }
-
-    /// The keys that are stored: all of them, or those among `wanted`.
-    pub fn keys(&self, wanted: Option<&[&str]>) -> Result<Vec<String>> {
-        if !self.exists() {
-            return Ok(Vec::new());
-        }
-        wait_for(async {
-            let mut query = self.open().await?.query().select(Select::columns(&["key"]));
-            if let Some(wanted) = wanted {
-                query = query.only_if(format!("key IN ({})", quoted(wanted.iter().copied())));
-            }
-            Ok(keys_in(&query.execute().await?.try_collect::<Vec<RecordBatch>>().await?).collect())
-        })
-    }
-
-    /// Removes the given keys, merges small fragments and drops every older version.
-    pub fn compact_without(&self, keys: &[String]) -> Result<()> {
-        wait_for(async {
-            let table = self.open().await?;
-            for some in keys.chunks(1_000) {
-                table.delete(&format!("key IN ({})", quoted(some.iter().map(String::as_str)))).await?;
-            }
-            let options = CompactionOptions {
-                target_rows_per_fragment: FRAGMENT_ROWS,
-                materialize_deletions_threshold: 0.0,
-                ..CompactionOptions::default()
-            };
-            table.optimize(OptimizeAction::Compact { options, remap_options: None }).await?;
-            let older_than = Some(chrono::TimeDelta::zero());
-            table
-                .optimize(OptimizeAction::Prune {
-                    older_than,
-                    delete_unverified: Some(true),
-                    error_if_tagged_old_versions: None,
-                })
-                .await?;
-            Ok(())
-        })
-    }
-}
-
-/// LanceDB panics on some damaged files, and a damaged index must only cost a rebuild.
-fn wait_for<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
-    net::block_on(AssertUnwindSafe(work).catch_unwind()).unwrap_or_else(|_| Err(anyhow!("LanceDB met a damaged file")))
-}
-
-fn stored_in(rows: &RecordBatch) -> Option<Vec<Stored<'_>>> {
-    let column = |name| rows.column_by_name(name);
-    let (keys, kinds) = (column("key")?.as_string_opt::<i32>()?, column("kind")?.as_string_opt::<i32>()?);
-    let workspaces = column("workspace")?.as_primitive_opt::<Int64Type>()?;
-    let vectors = column("vector")?.as_fixed_size_list_opt()?;
-    let values = vectors.values().as_primitive_opt::<Float32Type>()?.values();
-    let row = |(at, vector)| {
-        let key = u128::from_str_radix(keys.value(at), 16).ok()?;
-        Some(Stored { key, workspace: workspaces.value(at), kind: Kind::parse(kinds.value(at))?, vector })
+pub fn rows<'a>(items: &'a [Item], vectors: &'a [Vec<f32>]) -> Vec<Row<'a>> {
+    let row = |(item, vector): (&'a Item, &'a Vec<f32>)| Row {
+        key: &item.vector_key,
+        workspace: item.workspace.0,
+        kind: item.kind.as_str(),
+        vector,
     };
-    values.chunks_exact(vectors.value_length() as usize).take(rows.num_rows()).enumerate().map(row).collect()
-}
-
-fn keys_in(batches: &[RecordBatch]) -> impl Iterator<Item = String> {
-    let columns = batches.iter().filter_map(|batch| batch.column_by_name("key"));
-    columns.flat_map(|column| column.as_string::<i32>().iter().flatten().map(str::to_owned))
-}
-
-/// Only hashes and fixed words come here, never a user's text.
-fn quoted<'a>(words: impl Iterator<Item = &'a str>) -> String {
-    words.map(|word| format!("'{word}'")).collect::<Vec<_>>().join(", ")
+    items.iter().zip(vectors).map(row).collect()
 }

@@ -3,11 +3,12 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use evolve_base::paths;
+use evolve_base::text::pattern;
+use evolve_store::home::Home;
 use maud::html;
 
 use super::{Definition, Manager, State, ask, order, running};
-use crate::home::{self, Home};
-use crate::text::pattern;
 
 const LABEL: &str = "local.evolve";
 
@@ -23,7 +24,7 @@ impl Launchd {
         // SAFETY: a plain system call that cannot fail.
         let domain = format!("gui/{}", unsafe { libc::getuid() });
         Ok(Self {
-            file: home::user_home()?.join(format!("Library/LaunchAgents/{LABEL}.plist")),
+            file: paths::user_home()?.join(format!("Library/LaunchAgents/{LABEL}.plist")),
             log: home.path("service.log"),
             target: format!("{domain}/{LABEL}"),
             domain,

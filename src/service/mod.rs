@@ -12,24 +12,16 @@ use std::process::{Command, Stdio};
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
+use evolve_base::{paths, text};
+use evolve_store::config::Config;
+use evolve_store::home::Home;
 use serde::Serialize;
 
-use crate::config::Config;
-use crate::home::{self, Home};
-use crate::{process, text};
+use crate::system::process;
 use running::Starter;
 
-/// Variables that say where things are. A service starts with almost none, so it is given these.
-const PASSED_ON: [&str; 8] = [
-    "PATH",
-    "TZ",
-    "CLAUDE_CONFIG_DIR",
-    "OPENCLAW_STATE_DIR",
-    "HERMES_HOME",
-    "HF_HOME",
-    "HF_ENDPOINT",
-    "XDG_CACHE_HOME",
-];
+/// Variables that say where things are, beside the hosts' own. A service starts with almost none, so it is given these.
+const PASSED_ON: [&str; 5] = ["PATH", "TZ", "HF_HOME", "HF_ENDPOINT", "XDG_CACHE_HOME"];
 
 /// What the manager is to run.
 struct Definition {
@@ -158,15 +150,20 @@ impl<'a> Service<'a> {
 
     fn definition(&self, address: SocketAddr) -> Result<Definition> {
         // A package manager's link on the PATH outlives the versioned file that it points to.
-        let running = home::resolve(&std::env::current_exe()?);
+        let running = paths::resolve(&std::env::current_exe()?);
         let program =
-            on_path("evolve").find(|link| link.is_absolute() && home::resolve(link) == running).unwrap_or(running);
+            on_path("evolve").find(|link| link.is_absolute() && paths::resolve(link) == running).unwrap_or(running);
         let text_of = |path: &Path| {
             path.to_str().map(str::to_owned).with_context(|| format!("the path {} is not valid UTF-8", path.display()))
         };
         let arguments = ["serve", "--http", &address.to_string(), "--started-by", Starter::Service.as_str()];
-        let mut variables = vec![("EVOLVE_HOME", text_of(&home::resolve(&self.home.folder("")?))?)];
-        variables.extend(PASSED_ON.iter().filter_map(|name| Some((*name, std::env::var(name).ok()?))));
+        let mut variables = vec![("EVOLVE_HOME", text_of(&paths::resolve(&self.home.folder("")?))?)];
+        variables.extend(
+            PASSED_ON
+                .into_iter()
+                .chain(evolve_hosts::variables())
+                .filter_map(|name| Some((name, std::env::var(name).ok()?))),
+        );
         let command: Vec<_> = std::iter::once(text_of(&program)?).chain(arguments.map(str::to_owned)).collect();
         for value in command.iter().chain(variables.iter().map(|(_, value)| value)) {
             ensure!(

@@ -8,12 +8,11 @@ use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
+use evolve_base::choice::choice;
+use evolve_store::files;
+use evolve_store::home::Home;
 use serde::{Deserialize, Serialize};
 use tempfile::NamedTempFile;
-
-use crate::choice::choice;
-use crate::files;
-use crate::home::Home;
 
 const FOLDER: &str = "servers";
 const PATIENCE: Duration = Duration::from_secs(30);

@@ -3,9 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use evolve_base::paths;
 
 use super::{Definition, Manager, State, order};
-use crate::home;
 
 const UNIT: &str = "evolve.service";
 
@@ -15,8 +15,8 @@ pub struct Systemd {
 
 impl Systemd {
     pub fn new() -> Result<Self> {
-        let config = home::path_variable("XDG_CONFIG_HOME")
-            .map_or_else(|| anyhow::Ok(home::user_home()?.join(".config")), Ok)?;
+        let config = paths::path_variable("XDG_CONFIG_HOME")
+            .map_or_else(|| anyhow::Ok(paths::user_home()?.join(".config")), Ok)?;
         Ok(Self { file: config.join("systemd/user").join(UNIT) })
     }
 }

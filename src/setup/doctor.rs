@@ -5,22 +5,24 @@ use std::path::Path;
 
 use anyhow::Result;
 use chrono::TimeDelta;
+use evolve_base::choice::choice;
+use evolve_base::{clock, text};
+use evolve_learn::redact;
+use evolve_store::config::{Channel, Provider};
+use evolve_store::database::{Sql, damage};
+use evolve_store::memory::{Item, mirror};
+use evolve_store::workspace::Workspace;
+use evolve_store::{Store, files};
 use serde::Serialize;
 use serde_json::json;
 
-use super::{Goal, Plan, hosts, probe};
+use super::{Goal, Plan, probe};
 use crate::app::App;
 use crate::chat::telegram::Bot;
-use crate::chat::{Refusal, feishu, outbox};
-use crate::choice::choice;
-use crate::config::{Channel, Provider};
-use crate::env::Env;
-use crate::memory::{Item, mirror};
+use crate::chat::{Refusal, feishu, outbox, polling};
 use crate::observe::Host;
 use crate::schedule::keeper;
-use crate::store::{Sql, damage};
-use crate::workspace::Workspace;
-use crate::{audit, buttons, clock, files, redact, safety, text};
+use crate::{audit, safety};
 
 const RECENT_FAULTS: usize = 5;
 const RECENT: TimeDelta = TimeDelta::days(7);
@@ -50,14 +52,14 @@ impl Check {
 }
 
 pub fn examine(app: &App) -> Result<Vec<Check>> {
-    let env = &app.env;
+    let store = &app.store;
     let fix = "Make the home writable and check its disk. If evolve.db is damaged, run `evolve restore`.";
-    let mut checks = vec![Check::of("database", database(env), fix)];
+    let mut checks = vec![Check::of("database", database(store), fix)];
     let database_works = checks[0].status == Health::Ok;
     let mut probed = false;
-    for host in hosts::found() {
+    for host in Host::found() {
         let fix = "Correct what the message names, then run `evolve init`.";
-        let of_host = host_checks(env, host).unwrap_or_else(|error| vec![Check::of(host.as_str(), Err(error), fix)]);
+        let of_host = host_checks(store, host).unwrap_or_else(|error| vec![Check::of(host.as_str(), Err(error), fix)]);
         probed |= of_host.len() > 1;
         checks.extend(of_host);
     }
@@ -65,36 +67,36 @@ pub fn examine(app: &App) -> Result<Vec<Check>> {
         let (program, fix) = (std::env::current_exe()?, "Install evolve again.");
         checks.push(Check::new("hosts", Health::Warning, "no host runs evolve", "Run `evolve init`."));
         checks.push(Check::of("server", probe::server(&program), fix));
-        checks.push(Check::of("hook", probe::hook(&program, Host::ClaudeCode), fix));
+        checks.push(Check::of("hook", probe::hook(&program, Host::ALL[0]), fix));
     }
-    checks.push(hook_log(env)?);
+    checks.push(hook_log(store)?);
     if database_works {
-        checks.extend(workspace_files(env)?);
+        checks.extend(workspace_files(store)?);
         checks.push(model(app));
-        checks.extend(chat(env)?);
-        checks.extend(approvals(env)?);
-        checks.extend(feishu_app(env)?);
-        checks.push(backlog(env)?);
-        checks.extend(guards(env)?);
+        checks.extend(chat(store)?);
+        checks.extend(approvals(store)?);
+        checks.extend(feishu_app(store)?);
+        checks.push(backlog(store)?);
+        checks.extend(guards(store)?);
     }
     Ok(checks)
 }
 
-fn database(env: &Env) -> Result<String> {
-    let db = env.store.connect()?;
-    damage::set_aside_if_corrupt(&env.home)?;
-    if let Some(notice) = damage::notice(&env.home) {
+fn database(store: &Store) -> Result<String> {
+    let db = store.connect()?;
+    damage::set_aside_if_corrupt(&store.home)?;
+    if let Some(notice) = damage::notice(&store.home) {
         anyhow::bail!(notice);
     }
     db.atomically(|| Ok(()))?;
-    Ok(format!("{} is sound and takes writes", env.home.path("evolve.db").display()))
+    Ok(format!("{} is sound and takes writes", store.home.path("evolve.db").display()))
 }
 
 /// Conflicts that git has left in the files, and a repository's text that is kept from the agent.
-fn workspace_files(env: &Env) -> Result<Vec<Check>> {
+fn workspace_files(store: &Store) -> Result<Vec<Check>> {
     let mut checks = Vec::new();
-    for ws in Workspace::active(env)? {
-        let (conflicted, suspect) = env.with(&ws, |cx| {
+    for ws in Workspace::active(store)? {
+        let (conflicted, suspect) = store.with(&ws, |cx| {
             mirror::refresh_entries(cx)?;
             let entries = if ws.is_trusted { Vec::new() } else { Item::entries(cx)? };
             Ok((
@@ -131,12 +133,12 @@ fn workspace_files(env: &Env) -> Result<Vec<Check>> {
     Ok(checks)
 }
 
-fn guards(env: &Env) -> Result<[Check; 3]> {
-    let db = env.store.connect()?;
-    let keeper = keeper::stalled_for(&env.home)?.map_or(Ok("no keeper is stalled".to_owned()), |age| {
+fn guards(store: &Store) -> Result<[Check; 3]> {
+    let db = store.connect()?;
+    let keeper = keeper::stalled_for(&store.home)?.map_or(Ok("no keeper is stalled".to_owned()), |age| {
         Err(anyhow::anyhow!("the keeper has stalled: it has not finished a round for {} minutes", age.as_secs() / 60))
     });
-    let (status, verified) = (safety::status(env, &db)?, audit::verify(env, &db, None)?);
+    let (status, verified) = (safety::status(store, &db)?, audit::verify(store, &db, None)?);
     let health = if status.stops_something() { Health::Warning } else { Health::Ok };
     let ledger = if verified.ok {
         Ok(format!("{} records are intact", verified.records))
@@ -151,16 +153,16 @@ fn guards(env: &Env) -> Result<[Check; 3]> {
 }
 
 /// It runs the programs that the host's settings name, which need not be this one.
-fn host_checks(env: &Env, host: Host) -> Result<Vec<Check>> {
-    let survey = hosts::survey(host)?;
+fn host_checks(store: &Store, host: Host) -> Result<Vec<Check>> {
+    let survey = host.survey()?;
     let (name, init) = (host.as_str(), format!("Run `evolve init --host {host}`."));
     let (server, hook, obstacles) =
         (survey.server_program.clone(), survey.hook_program.clone(), survey.obstacles.join(" "));
     if server.is_none() && hook.is_none() {
-        let detail = format!("{} is here, without evolve", hosts::row(host).title);
+        let detail = format!("{} is here, without evolve", host.row().title);
         return Ok(vec![Check::new(name, Health::Off, &detail, &init)]);
     }
-    let plan = Plan::from_survey(env, host, Goal::Install { replace_older: false }, survey)?;
+    let plan = Plan::from_survey(store, host, Goal::Install { replace_older: false }, survey)?;
     let behind: Vec<_> = plan.files.iter().map(|file| file.path.to_string_lossy()).collect();
     let mut checks = vec![if !obstacles.is_empty() {
         Check::new(name, Health::Failed, "a setting keeps evolve from running", &obstacles)
@@ -178,11 +180,11 @@ fn host_checks(env: &Env, host: Host) -> Result<Vec<Check>> {
     Ok(checks)
 }
 
-fn hook_log(env: &Env) -> Result<Check> {
-    let path = env.home.path("hook.log");
+fn hook_log(store: &Store) -> Result<Check> {
+    let path = store.home.path("hook.log");
     let is_recent = |line: &&String| {
-        let time = line.split_whitespace().next().and_then(|time| clock::parse_instant("time", time).ok());
-        !line.is_empty() && time.is_none_or(|time| env.clock.now() - time < RECENT)
+        let time = line.split_whitespace().next().and_then(|time| clock::parse_time("time", time).ok());
+        !line.is_empty() && time.is_none_or(|time| store.clock.now() - time < RECENT)
     };
     let lines = files::lines(&files::read(&path)?);
     let recent: Vec<String> = lines.iter().filter(is_recent).map(|line| text::brief(line, 300)).collect();
@@ -200,7 +202,7 @@ fn hook_log(env: &Env) -> Result<Check> {
 }
 
 fn model(app: &App) -> Check {
-    let settings = app.env.config().embedding.clone();
+    let settings = app.store.config().embedding.clone();
     let fix = match settings.provider {
         Provider::None => {
             let fix = "To search by meaning too, remove `embedding.provider` from config.toml.";
@@ -211,14 +213,15 @@ fn model(app: &App) -> Check {
         }
         Provider::Openai => "Start the endpoint, and check `embedding.base_url`, `model` and `api_key` in config.toml.",
     };
-    let embedded = app.models.check(&app.env).map(|size| format!("{} gave a vector of {size} numbers", settings.model));
+    let embedded =
+        app.models.check(&app.store).map(|size| format!("{} gave a vector of {size} numbers", settings.model));
     Check::of("model", embedded, &format!("{fix} Until then search is by keyword."))
 }
 
 /// It sends nothing, and never reads updates, which would take them from the bot's real reader.
-fn chat(env: &Env) -> Result<Vec<Check>> {
-    let config = env.config();
-    let all = Workspace::active(env)?.into_iter().flat_map(|ws| ws.chats).chain(config.chats(None));
+fn chat(store: &Store) -> Result<Vec<Check>> {
+    let config = store.config();
+    let all = Workspace::active(store)?.into_iter().flat_map(|ws| ws.chats).chain(config.chats(None));
     let chats: BTreeSet<String> = all.filter(|chat| chat.channel == Channel::Telegram).map(|chat| chat.id).collect();
     let token_fix = "Put the token from @BotFather into `telegram.token` in config.toml.";
     let bot = match Bot::configured(&config)? {
@@ -256,13 +259,13 @@ fn chat(env: &Env) -> Result<Vec<Check>> {
 }
 
 /// It goes by what the keeper met, since a poll of its own would end the keeper's.
-fn approvals(env: &Env) -> Result<Option<Check>> {
-    let conflict = buttons::telegram::last_conflict(&*env.store.connect()?)?;
-    let conflict = conflict.filter(|conflict| env.clock.now() - conflict.at < TimeDelta::days(1));
-    Ok(match (buttons::telegram::bot_to_poll(&env.config()), conflict) {
+fn approvals(store: &Store) -> Result<Option<Check>> {
+    let conflict = polling::last_conflict(&*store.connect()?)?;
+    let conflict = conflict.filter(|conflict| store.clock.now() - conflict.at < TimeDelta::days(1));
+    Ok(match (polling::bot_to_poll(&store.config()), conflict) {
         (Ok(None), _) => None,
         (Err(error), _) => Some(Check::of("approvals", Err(error), "Correct [telegram] in config.toml.")),
-        (Ok(Some(_)), None) if !buttons::telegram::is_polled(&env.home)? => {
+        (Ok(Some(_)), None) if !polling::is_polled(&store.home)? => {
             let fix = "Run `evolve service install`, or keep an agent open. The server needs the token in config.toml.";
             Some(Check::new("approvals", Health::Warning, "no server polls, so the buttons do nothing now", fix))
         }
@@ -275,22 +278,22 @@ fn approvals(env: &Env) -> Result<Option<Check>> {
             );
             let fix = "Give evolve a bot of its own from @BotFather. If the other reader is OpenClaw, set `approvals = false` instead: its plugin passes the presses on.";
             // The keeper tries again at least every five minutes.
-            let goes_on = env.clock.now() - conflict.at < TimeDelta::minutes(10);
+            let goes_on = store.clock.now() - conflict.at < TimeDelta::minutes(10);
             Some(Check::new("approvals", if goes_on { Health::Failed } else { Health::Warning }, &detail, fix))
         }
     })
 }
 
-fn feishu_app(env: &Env) -> Result<Option<Check>> {
-    let config = env.config();
+fn feishu_app(store: &Store) -> Result<Option<Check>> {
+    let config = store.config();
     let Some(app_id) = &config.feishu.app_id else { return Ok(None) };
-    let signed_in = feishu::Bots::new(&config, env.clock)?.access_token().map(|_| format!("{app_id} can sign in"));
+    let signed_in = feishu::Bots::new(&config, store.clock)?.access_token().map(|_| format!("{app_id} can sign in"));
     let fix = "Check `app_id` and `app_secret` under [feishu]. For Lark, set `api_url` too.";
     Ok(Some(Check::of("feishu", signed_in.map_err(Into::into), fix)))
 }
 
-fn backlog(env: &Env) -> Result<Check> {
-    let outbox::Backlog { waiting, given_up, last_error } = outbox::backlog(&*env.store.connect()?)?;
+fn backlog(store: &Store) -> Result<Check> {
+    let outbox::Backlog { waiting, given_up, last_error } = outbox::backlog(&*store.connect()?)?;
     let status = if waiting + given_up == 0 { Health::Ok } else { Health::Warning };
     let why = last_error.map(|error| format!("; last error: {error}")).unwrap_or_default();
     let fix = "Mend the chat if its check fails, then run `evolve tick` to send what waits.";

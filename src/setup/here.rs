@@ -4,15 +4,14 @@ use std::fs;
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
+use evolve_base::paths;
+use evolve_store::Cx;
+use evolve_store::database::Sql;
+use evolve_store::files::{self, Locked, joined};
+use evolve_store::memory::entry::Writer;
+use evolve_store::memory::mirror;
 use serde::Serialize;
 use walkdir::WalkDir;
-
-use crate::env::Cx;
-use crate::files::{self, Locked, joined};
-use crate::home;
-use crate::memory::entry::Writer;
-use crate::memory::mirror;
-use crate::store::Sql;
 
 #[derive(Serialize)]
 pub struct Move {
@@ -29,7 +28,7 @@ pub fn plan(cx: Cx) -> Result<Vec<Move>> {
         let from = found?.into_path();
         if from.is_file() && (cx.ws.takes_notes || !from.starts_with(shelf.join("memory"))) {
             let to = cx.ws.root.join(from.strip_prefix(shelf)?);
-            let is_link = home::resolve(&to) == home::resolve(&from);
+            let is_link = paths::resolve(&to) == paths::resolve(&from);
             ensure!(!is_link, "{} leads to {} through a link; remove the link first", to.display(), from.display());
             cx.ws.check_link(&to)?;
             joined(&to, &files::read(&to)?, &files::read(&from)?)?;
@@ -58,7 +57,7 @@ pub fn carry_out(cx: Cx) -> Result<()> {
 
 fn move_files(cx: Cx) -> Result<()> {
     for Move { from, to, .. } in plan(cx)? {
-        let (source, target) = (Locked::open(&cx.env.home, &from)?, Locked::open(&cx.env.home, &to)?);
+        let (source, target) = (Locked::open(&cx.store.home, &from)?, Locked::open(&cx.store.home, &to)?);
         // Within one transaction no process sees an entry in both places, so each keeps its ref.
         cx.db.atomically(|| {
             let ours = source.read()?;

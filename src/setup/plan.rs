@@ -6,15 +6,15 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use evolve_hosts::setup::{Overlap, Survey};
+use evolve_store::Store;
+use evolve_store::files::{self, Locked};
+use evolve_store::workspace::Workspace;
 use serde::Serialize;
 
-use super::hosts::{self, Overlap, Survey};
 use super::receipt::{Receipt, Record};
 use super::target::{Outcome, Target};
-use crate::env::Env;
-use crate::files::{self, Locked};
 use crate::observe::{self, Host};
-use crate::workspace::Workspace;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Goal {
@@ -43,13 +43,13 @@ pub struct FileChanges {
 }
 
 impl Plan {
-    pub fn new(env: &Env, host: Host, goal: Goal) -> Result<Self> {
-        Self::from_survey(env, host, goal, hosts::survey(host)?)
+    pub fn new(store: &Store, host: Host, goal: Goal) -> Result<Self> {
+        Self::from_survey(store, host, goal, host.survey()?)
     }
 
-    pub(super) fn from_survey(env: &Env, host: Host, goal: Goal, survey: Survey) -> Result<Self> {
+    pub(super) fn from_survey(store: &Store, host: Host, goal: Goal, survey: Survey) -> Result<Self> {
         let Survey { folder, mut edits, own_files, mut workspaces, mut older, mut obstacles, .. } = survey;
-        let receipt = Receipt::load(&env.home, host, &folder)?;
+        let receipt = Receipt::load(&store.home, host, &folder)?;
         match goal {
             Goal::Install { replace_older: true } => edits.extend(older.iter().flat_map(|older| older.edits.clone())),
             Goal::Install { replace_older: false } => {}
@@ -86,34 +86,34 @@ impl Plan {
     }
 
     /// Each file is read again, since its host may have written to it while the person was deciding.
-    pub fn carry_out(&self, env: &Env) -> Result<()> {
-        let _only_setup = env.home.lock("setup")?;
-        let before = Receipt::load(&env.home, self.host, &self.folder)?;
-        let mut receipt = Receipt::load(&env.home, self.host, &self.folder)?;
+    pub fn carry_out(&self, store: &Store) -> Result<()> {
+        let _only_setup = store.home.lock("setup")?;
+        let before = Receipt::load(&store.home, self.host, &self.folder)?;
+        let mut receipt = Receipt::load(&store.home, self.host, &self.folder)?;
         // Settings name the plugin's files, so those come first and go last.
         let mut targets: Vec<_> = self.targets.iter().collect();
         targets.sort_by_key(|(_, target)| matches!(target, Target::Own(_)) == (self.goal == Goal::Undo));
         for (path, target) in targets {
-            match self.write(env, path, target, &before)? {
+            match self.write(store, path, target, &before)? {
                 Some(record) => receipt.files.insert(path.clone(), record),
                 None => receipt.files.remove(path),
             };
-            receipt.save(&env.home)?;
+            receipt.save(&store.home)?;
         }
         if self.goal == Goal::Undo {
             let created: Vec<&Path> = before.files.values().filter_map(|record| record.created.as_deref()).collect();
             before.files.keys().for_each(|file| remove_empty_folders(file, &created));
         }
         for folder in &self.workspaces {
-            Workspace::named(env, folder)?;
+            Workspace::named(store, folder)?;
         }
-        observe::set_registered(&*env.store.connect()?, self.host, self.goal != Goal::Undo)
+        observe::set_registered(&*store.connect()?, self.host, self.goal != Goal::Undo)
     }
 
-    fn write(&self, env: &Env, path: &Path, target: &Target, receipt: &Receipt) -> Result<Option<Record>> {
+    fn write(&self, store: &Store, path: &Path, target: &Target, receipt: &Receipt) -> Result<Option<Record>> {
         let missing = path.ancestors().take_while(|part| part.symlink_metadata().is_err()).last().map(Path::to_owned);
         let created = receipt.files.get(path).map_or(missing.clone(), |record| record.created.clone());
-        let file = Locked::open(&env.home, path)?;
+        let file = Locked::open(&store.home, path)?;
         let mut outcome = Outcome::default();
         file.rewrite(|current| {
             outcome = self.outcome(target, path, current, receipt)?;

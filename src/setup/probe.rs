@@ -6,13 +6,14 @@ use std::process::Command;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
+use evolve_base::text;
+use evolve_store::files;
 use serde_json::json;
 use tempfile::TempDir;
 
-use super::hosts;
-use crate::mcp::client::Client;
 use crate::observe::Host;
-use crate::{files, net, text};
+use crate::system::mcp_client::Client;
+use crate::system::net;
 
 const COMMAND: &str = "make docs";
 const ERROR: &str = "Error: the manual's index is out of date";
@@ -40,7 +41,7 @@ impl Scratch {
         let mut command = Command::new(program);
         command.args(arguments).current_dir(self.workspace());
         command.env("EVOLVE_HOME", self.0.path()).env("EVOLVE_WORKSPACE", self.workspace());
-        command.env_remove("EVOLVE_TELEGRAM_TOKEN").env_remove("CLAUDE_PROJECT_DIR");
+        command.env_remove("EVOLVE_TELEGRAM_TOKEN");
         command
     }
 }
@@ -57,7 +58,7 @@ pub fn server(program: &Path) -> Result<String> {
 pub fn hook(program: &Path, host: Host) -> Result<String> {
     let scratch = Scratch::new()?;
     let event = scratch.0.path().join("event.json");
-    fs::write(&event, (hosts::row(host).failure_event)(&scratch.workspace(), COMMAND, ERROR).to_string())?;
+    fs::write(&event, (host.row().hook.sample_failure)(&scratch.workspace(), COMMAND, ERROR).to_string())?;
     let mut command = tokio::process::Command::from(scratch.command(program, &["hook", host.as_str()]));
     command.stdin(fs::File::open(&event)?).kill_on_drop(true);
     let output = net::block_on(async { tokio::time::timeout(PATIENCE, command.output()).await });

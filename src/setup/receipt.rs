@@ -5,14 +5,14 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use evolve_base::{paths, text};
+use evolve_hosts::setup::edit::Made;
+use evolve_store::files::{self, Locked};
+use evolve_store::home::Home;
 use serde::{Deserialize, Serialize};
 use similar::{DiffTag, TextDiff};
 
-use super::edit::Made;
-use crate::files::{self, Locked};
-use crate::home::{self, Home};
 use crate::observe::Host;
-use crate::text;
 
 pub struct Receipt {
     path: PathBuf,
@@ -34,7 +34,7 @@ pub struct Record {
 impl Receipt {
     /// A host may have several folders, such as one for work. Each has its own receipt.
     pub fn load(home: &Home, host: Host, folder: &Path) -> Result<Self> {
-        let key = text::key_of(&[&home::resolve(folder).to_string_lossy()]);
+        let key = text::key_of(&[&paths::resolve(folder).to_string_lossy()]);
         let path = home.path("setup").join(format!("{host}-{}.json", &key[..8]));
         let files = match &files::read(&path)?[..] {
             [] => BTreeMap::new(),

@@ -3,11 +3,11 @@
 use std::path::Path;
 
 use anyhow::Result;
+use evolve_base::text;
+use evolve_hosts::setup::edit::{Edit, Made};
+use evolve_hosts::setup::settings::Settings;
 
-use super::edit::{Edit, Made};
 use super::receipt::Record;
-use super::settings::Settings;
-use crate::text;
 
 /// What a file should hold.
 pub enum Target {

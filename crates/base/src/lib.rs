@@ -1,7 +1,10 @@
 //! What every part of evolve needs. It knows no database, host or file format.
 
 pub mod choice;
+pub mod clock;
+pub mod file;
 pub mod json;
+pub mod lines;
 pub mod paths;
-pub mod terms;
+pub mod search_terms;
 pub mod text;

@@ -2,13 +2,12 @@
 
 mod content;
 pub mod entry;
-pub mod lines;
 pub mod markdown;
 pub mod merge;
 pub mod notes;
 
 pub use content::{Content, Kind, Priority, State, Verdicts};
-use evolve_base::{choice, text};
+use evolve_base::{choice, lines, text};
 
 /// An entry or a note as it stands in a file.
 #[derive(Debug, Clone, PartialEq)]

@@ -5,8 +5,8 @@
 use std::path::Path;
 use std::process::Command;
 
+use evolve_base::lines::lines;
 use evolve_entries::entry::{Amendment, parse, render};
-use evolve_entries::lines::lines;
 use evolve_entries::{Content, Kind, merge};
 use rand::rngs::StdRng;
 use rand::seq::IndexedRandom;

@@ -1,11 +1,12 @@
 //! The one event type. Its constructors cut and mask, so an event never holds more than an excerpt.
 
+use evolve_base::clock::Time;
+use evolve_base::text::{self, pattern};
+use evolve_learn::redact;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::{Finish, classify};
-use crate::text::{self, pattern};
-use crate::{Instant, redact};
+use crate::Finish;
 
 /// The tags around everything that we put before an agent, by which it is never captured again.
 pub const MARK: (&str, &str) = ("<evolve-recall>", "</evolve-recall>");
@@ -18,7 +19,7 @@ const INNER: (usize, usize) = (40, 80);
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Event {
-    pub at: Instant,
+    pub at: Time,
     pub what: What,
 }
 
@@ -112,23 +113,55 @@ pub(super) fn without_our_text(text: &str) -> std::borrow::Cow<'_, str> {
     pattern!(r"(?s)<evolve-recall>.*?(</evolve-recall>|\z)").replace_all(text, "")
 }
 
+/// What a message in the user's name amounts to.
+#[derive(Debug, Clone)]
+#[expect(clippy::large_enum_variant, reason = "there is one at a time")]
+pub enum UserMessage {
+    /// Without what the host and we have put around them.
+    Words(String),
+    /// The host tells of something that has happened.
+    News(What),
+    FromTheHost,
+}
+
+impl UserMessage {
+    /// Takes away our text and the tagged blocks that a message opens with. `own` then takes away the host's wording.
+    pub(crate) fn of(message: &str, own: impl Fn(&str) -> Option<&str>) -> Self {
+        let message = without_our_text(message);
+        let mut words = message.trim();
+        while let Some((tag, rest)) = words.strip_prefix('<').and_then(|rest| rest.split_once('>'))
+            && tag.contains(['_', '-'])
+            && tag.bytes().all(|byte| byte.is_ascii_lowercase() || b"_-".contains(&byte))
+            && let Some((_, rest)) = rest.split_once(&format!("</{tag}>"))
+        {
+            words = rest.trim_start();
+        }
+        let is_a_bare_command = |words: &&str| {
+            words.strip_prefix('/').is_some_and(|name| name.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'-')))
+        };
+        own(words)
+            .filter(|words| !is_a_bare_command(words))
+            .and_then(text::non_empty)
+            .map_or(Self::FromTheHost, Self::Words)
+    }
+
+    pub fn words(&self) -> Option<&str> {
+        match self {
+            Self::Words(words) => Some(words),
+            Self::News(_) | Self::FromTheHost => None,
+        }
+    }
+
+    pub fn what(&self) -> Option<What> {
+        match self {
+            Self::Words(words) => Some(What::Prompt(text::one_line(&excerpt(words, PROMPT_CHARS)))),
+            Self::News(what) => Some(what.clone()),
+            Self::FromTheHost => None,
+        }
+    }
+}
+
 impl What {
-    /// What a user's message amounts to, once the host's own additions are gone.
-    pub fn from_user(text: &str) -> Option<Self> {
-        if text.starts_with("[Request interrupted by user") {
-            return Some(Self::Interrupted);
-        }
-        if text.trim_start().starts_with("<task-notification") {
-            return Finish::of_notification(text).map(|(job, finish)| Self::JobEnded(job, finish));
-        }
-        Self::own_words(text).map(|words| Self::Prompt(text::one_line(&excerpt(&words, PROMPT_CHARS))))
-    }
-
-    /// A user's message without our text and the host's.
-    pub fn own_words(text: &str) -> Option<String> {
-        text::non_empty(&classify::own_words(&without_our_text(text)))
-    }
-
     pub fn from_api_error(message: &str) -> Self {
         if pattern!(
             "(?i-u)too long|context (length|window)|usage limit|credit balance|max(imum)? (output )?(tokens|turns)"
@@ -184,16 +217,4 @@ impl Attempt {
 /// A field of a call's input as rules see it.
 pub fn field_text(value: &Value) -> std::borrow::Cow<'_, str> {
     value.as_str().map_or_else(|| value.to_string().into(), Into::into)
-}
-
-/// The text of a message's content, which is a string or a list of blocks.
-pub fn text_of(content: &Value) -> String {
-    match content {
-        Value::String(text) => text.clone(),
-        Value::Array(blocks) => {
-            blocks.iter().filter_map(|block| block["text"].as_str().or(block.as_str())).collect::<Vec<_>>().join("\n")
-        }
-        Value::Object(result) => result.get("content").map(text_of).unwrap_or_default(),
-        _ => String::new(),
-    }
 }

@@ -1,16 +1,26 @@
-//! What the hosts say to a hook and write into their history, as one kind of event. It knows nothing of the store.
+//! Everything that is particular to a host: a folder for each, and a row in the table below.
+//!
+//! It turns what hosts say and write into one kind of event, and knows nothing of the store.
 
 pub mod classify;
 mod event;
 mod finish;
 pub mod history;
 pub mod hook;
+mod row;
+pub mod setup;
+mod wire;
 
-pub use event::{Attempt, Event, MARK, What, field_text, text_of};
-use evolve_base::{choice, json, paths, terms, text};
-use evolve_learn::{Report, ToolKind, redact};
+mod claude_code;
+mod hermes;
+mod openclaw;
+
+pub use event::{Attempt, Event, MARK, UserMessage, What, field_text};
 pub use finish::Finish;
+pub use row::{Abilities, Places, Row, has_an_agents_files, is_a_hosts_own_folder, project_folder, variables};
 
-type Instant = chrono::DateTime<chrono::Utc>;
-
-choice::choice!(Host { ClaudeCode = "claude-code", Openclaw = "openclaw", Hermes = "hermes" });
+row::table! {
+    ClaudeCode = "claude-code" => claude_code::ROW,
+    Openclaw = "openclaw" => openclaw::ROW,
+    Hermes = "hermes" => hermes::ROW,
+}

@@ -4,14 +4,14 @@ use std::cmp::Reverse;
 
 use anyhow::Result;
 use chrono::NaiveDate;
+use evolve_base::clock::Time;
+use evolve_store::Cx;
+use evolve_store::memory::{Item, mirror, recurrence};
 
 use super::lessons::{Lesson, is_open};
-use crate::app::Call;
+use crate::app::Operation;
 use crate::app::status::{self, SkillFigures};
 use crate::change::{Proposal, Status};
-use crate::clock::Instant;
-use crate::env::Cx;
-use crate::memory::{Item, mirror, recurrence};
 use crate::observe::analysis::{self, Week};
 use crate::observe::trend::{self, DayFigures};
 use crate::review;
@@ -59,12 +59,12 @@ pub fn glance(cx: Cx) -> Result<Glance> {
     })
 }
 
-pub fn trends(cx: Cx, end: Instant) -> Result<Trends> {
+pub fn trends(cx: Cx, end: Time) -> Result<Trends> {
     Ok(Trends { weeks: analysis::repeat_rate(cx, end)?, days: trend::days(cx, end, TREND_DAYS)? })
 }
 
-pub fn overview(call: Call) -> Result<Overview> {
-    let cx = call.cx;
+pub fn overview(op: Operation) -> Result<Overview> {
+    let cx = op.cx;
     let glance = glance(cx)?;
     let mut recurring = Vec::new();
     for item in Item::entries(cx)? {
@@ -76,7 +76,7 @@ pub fn overview(call: Call) -> Result<Overview> {
     }
     recurring.sort_by_key(|lesson| Reverse((lesson.times_seen, lesson.item.content.logged)));
     recurring.truncate(RECURRING);
-    let mut skills = status::status(call, status::Args::default())?.skills;
+    let mut skills = status::status(op, status::Args::default())?.skills;
     skills.retain(|skill| skill.signals_30d + skill.candidates + skill.on_trial + skill.kept > 0);
     Ok(Overview { glance, trends: trends(cx, cx.now())?, recurring, skills })
 }

@@ -5,13 +5,12 @@ use std::collections::BTreeSet;
 
 use anyhow::{Result, ensure};
 use chrono::TimeDelta;
+use evolve_base::choice::choice;
+use evolve_store::memory::{Item, Kind, State, mirror, recurrence};
+use evolve_store::{Cx, Filter, limits};
 
-use crate::app::{Call, update};
-use crate::choice::choice;
-use crate::env::Cx;
-use crate::limits;
-use crate::memory::{Item, Kind, State, mirror, recurrence};
-use crate::search::{self, Filter, Mode, Query};
+use crate::app::{Operation, update};
+use crate::search::{self, Mode, Query};
 
 /// The best matches of a search that are listed.
 const MATCHES: usize = 100;
@@ -59,16 +58,16 @@ fn areas_of(item: &Item) -> impl Iterator<Item = String> {
     areas.map(|area| area.trim().to_lowercase()).filter(|area| !area.is_empty())
 }
 
-pub fn list(call: Call, selection: &Selection) -> Result<Listing> {
-    let cx = call.cx;
+pub fn list(op: Operation, selection: &Selection) -> Result<Listing> {
+    let cx = op.cx;
     let mut warnings = mirror::refresh(cx)?;
     let entries = Item::entries(cx)?;
     let (areas, workspace_is_empty) = (entries.iter().flat_map(areas_of).collect(), entries.is_empty());
     let query = limits::optional("query", selection.query.as_deref(), limits::LINE)?;
     let mut items = match (&query, selection.kind) {
-        (Some(query), _) => matches(call, query, selection, &mut warnings)?,
+        (Some(query), _) => matches(op, query, selection, &mut warnings)?,
         (None, None) => entries,
-        (None, Some(kind)) => Item::select(cx.db, "workspace IN (?, 0) AND kind = ? AND present", (cx.ws.id, kind))?,
+        (None, Some(kind)) => Item::of_kind(cx, kind)?,
     };
     let cutoff = selection.older_than_days.map(|days| cx.today() - TimeDelta::days(days.into()));
     items.retain(|item| {
@@ -89,16 +88,16 @@ pub fn list(call: Call, selection: &Selection) -> Result<Listing> {
     Ok(Listing { lessons, areas, workspace_is_empty, warnings })
 }
 
-fn matches(call: Call, query: &str, selection: &Selection, warnings: &mut Vec<String>) -> Result<Vec<Item>> {
-    let named = Item::named(call.cx, query)?;
+fn matches(op: Operation, query: &str, selection: &Selection, warnings: &mut Vec<String>) -> Result<Vec<Item>> {
+    let named = Item::named(op.cx, query)?;
     if !named.is_empty() {
         return Ok(named);
     }
     let kinds = selection.kind.map_or(vec![Kind::Learning, Kind::Error, Kind::Feature], |kind| vec![kind]);
-    let filter = Filter { kinds, area: selection.area.clone(), ..Filter::visible(call.cx) };
-    let has_model = call.cx.env.config().embedding.provider != crate::config::Provider::None;
+    let filter = Filter { kinds, area: selection.area.clone(), ..Filter::visible(op.cx) };
+    let has_model = op.cx.store.config().embedding.provider != evolve_store::config::Provider::None;
     let mode = if has_model { Mode::Hybrid } else { Mode::Keyword };
-    let found = search::search(call.cx, call.models, &Query { text: query, filter: &filter, mode, limit: MATCHES })?;
+    let found = search::search(op.cx, op.models, &Query { text: query, filter: &filter, mode, limit: MATCHES })?;
     warnings.extend(found.notice);
     Ok(found.hits.into_iter().map(|hit| hit.item).collect())
 }
@@ -114,12 +113,12 @@ fn with_chain(cx: Cx, item: Item) -> Result<Detail> {
 }
 
 /// Gives each entry the state. One that cannot be changed does not stop the others. Returns how many were changed.
-pub fn set_state(call: Call, names: &[String], state: State) -> Result<usize> {
+pub fn set_state(op: Operation, names: &[String], state: State) -> Result<usize> {
     ensure!(!names.is_empty(), "no lesson is selected; tick at least one");
     let change = |name: &String| {
         let status = Some(state.to_string());
         let args = update::Args { id: name.clone(), status, note: None, verdict: None, repeat_of: None, forget: false };
-        update::update(call, args).err()
+        update::update(op, args).err()
     };
     let mut failures: Vec<_> = names.iter().filter_map(change).collect();
     let changed = names.len() - failures.len();

@@ -5,11 +5,11 @@ use std::ops::RangeInclusive;
 
 use anyhow::{Result, ensure};
 use chrono::NaiveDate;
+use evolve_store::Cx;
+use evolve_store::memory::{Item, language, mirror};
 
 use super::glance::{self, Trends};
 use crate::chat::Report;
-use crate::env::Cx;
-use crate::memory::{Item, language, mirror};
 use crate::observe::analysis::{self, Analysis};
 use crate::observe::trend::{self, DayFigures};
 use crate::review;

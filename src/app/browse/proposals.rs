@@ -3,11 +3,11 @@
 use std::ops::RangeInclusive;
 
 use anyhow::{Result, ensure};
+use evolve_store::Cx;
 use statrs::distribution::{Beta, ContinuousCDF};
 
 use crate::change::evidence::{self, Evidence};
 use crate::change::{Proposal, Summary, modify};
-use crate::env::Cx;
 
 /// The chance that a true pass rate lies in its [`plausible_rates`].
 pub const CREDIBILITY: f64 = 0.9;

@@ -4,20 +4,19 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 
 use anyhow::Result;
+use evolve_base::clock::Time;
+use evolve_learn::guard;
+use evolve_store::Cx;
+use evolve_store::config::Language;
 
 use super::Candidate;
 use crate::change::rule::Rule;
 use crate::change::skill::Reach;
 use crate::change::{Case, propose};
-use crate::clock::Instant;
-use crate::config::Language;
-use crate::env::Cx;
-use crate::guard;
 use crate::observe::ToolCall;
 use crate::observe::habits::{self, Habit, Kind};
-use crate::store::Json;
 
-pub(super) fn candidates(cx: Cx, lang: Language, period: &Range<Instant>) -> Result<Vec<Candidate>> {
+pub(super) fn candidates(cx: Cx, lang: Language, period: &Range<Time>) -> Result<Vec<Candidate>> {
     habits::catch_up(cx, period.start)?;
     let mut candidates = routines(cx, lang, period.start)?;
     for kind in [Kind::Reread, Kind::Search] {
@@ -34,7 +33,7 @@ fn first_ids(times: &[Vec<i64>]) -> Vec<String> {
 }
 
 /// Three commands that ran in a row in three sessions, and nearly always worked.
-fn routines(cx: Cx, lang: Language, since: Instant) -> Result<Vec<Candidate>> {
+fn routines(cx: Cx, lang: Language, since: Time) -> Result<Vec<Candidate>> {
     let (mut candidates, mut taken) = (Vec::new(), BTreeSet::new());
     for habit in habits::since(cx, Kind::Routine, since)? {
         let (gists, Habit { good, sessions, .. }): (Vec<String>, _) =
@@ -44,11 +43,7 @@ fn routines(cx: Cx, lang: Language, since: Instant) -> Result<Vec<Candidate>> {
             continue;
         }
         let latest = habits::latest(cx, Kind::Routine, &habit)?;
-        let calls = ToolCall::select(
-            cx.db,
-            "key IN (SELECT value FROM json_each(?)) ORDER BY at, key",
-            [Json(latest.first())],
-        )?;
+        let calls = ToolCall::with_keys(cx.db, latest.first().map_or(&[], Vec::as_slice))?;
         if calls.len() != gists.len()
             || calls.iter().any(|call| call.target.contains('\n') || guard::bypasses(&call.target))
         {
@@ -79,7 +74,9 @@ fn routines(cx: Cx, lang: Language, since: Instant) -> Result<Vec<Candidate>> {
 fn skill_name(gists: &[String]) -> String {
     let mut words: Vec<String> = gists
         .iter()
-        .filter_map(|gist| crate::terms::all(gist).into_iter().rfind(|word| word.is_ascii() && word != "sh"))
+        .filter_map(|gist| {
+            evolve_base::search_terms::all(gist).into_iter().rfind(|word| word.is_ascii() && word != "sh")
+        })
         .collect();
     words.iter_mut().for_each(|word| word.truncate(18));
     [vec!["run".to_owned()], words].concat().join("-")
@@ -96,7 +93,7 @@ fn skill_text(lang: Language, name: &str, gists: &[String], calls: &[ToolCall]) 
         "按顺序运行，并根据任务调整参数。某一步失败时，先停下来解决原因。",
     );
     let commands =
-        crate::markdown::fenced(&calls.iter().map(|call| call.target.as_str()).collect::<Vec<_>>().join("\n"));
+        evolve_entries::markdown::fenced(&calls.iter().map(|call| call.target.as_str()).collect::<Vec<_>>().join("\n"));
     format!(
         "---\nname: {name}\ndescription: {}\n---\n\n# {name}\n\n{intro}\n\n{commands}\n",
         serde_json::Value::from(description)

@@ -3,26 +3,26 @@
 use std::ops::Range;
 
 use anyhow::Result;
+use evolve_base::clock::Time;
+use evolve_base::text;
 use evolve_learn::{Holds, OTHER_OPTIONS, Reading, Remedy, Trigger};
+use evolve_store::Cx;
+use evolve_store::config::Language;
+use evolve_store::memory::Item;
 
 use super::Candidate;
 use crate::change::follow::{Basis, Source};
 use crate::change::rule::{Action, Operator, Rule, Test};
 use crate::change::{Case, backtest, propose};
-use crate::clock::Instant;
-use crate::config::Language;
-use crate::env::Cx;
-use crate::memory::Item;
 use crate::observe::learning::Card;
 use crate::observe::learning::advice::Advice;
-use crate::text;
 
 /// On how many occasions the mistake must have been made.
 const KEEPS_FIRING: usize = 3;
 
-pub(super) fn candidates(cx: Cx, lang: Language, period: &Range<Instant>) -> Result<Vec<Candidate>> {
+pub(super) fn candidates(cx: Cx, lang: Language, period: &Range<Time>) -> Result<Vec<Candidate>> {
     let mut candidates = Vec::new();
-    for card in Card::select(cx.db, "workspace = ? AND standing = 'confirmed' ORDER BY rank DESC", [cx.ws.id])? {
+    for card in Card::confirmed(cx)? {
         let is_due = card.occasions >= KEEPS_FIRING && period.contains(&card.last_made.at);
         let Some(advice) = is_due.then(|| Advice::of_card(cx, &card, lang)).transpose()?.flatten() else { continue };
         let lesson = card.lesson(cx.db)?;

@@ -3,23 +3,21 @@
 use std::collections::HashSet;
 
 use anyhow::Result;
+use evolve_base::text;
+use evolve_store::Cx;
+use evolve_store::config::Language;
+use evolve_store::database::Sql;
+use evolve_store::memory::{Item, Kind, State, recurrence};
 
 use super::{Candidate, WINDOW};
 use crate::change::Case;
 use crate::change::propose::{self, Promotion};
-use crate::config::Language;
-use crate::env::Cx;
-use crate::memory::{Item, Kind, State, recurrence};
 use crate::observe::learning::Card;
-use crate::store::Sql;
-use crate::text;
 
 pub(super) fn candidates(cx: Cx, lang: Language) -> Result<Vec<Candidate>> {
     let since = cx.ws.day_of(cx.now() - WINDOW);
-    let recent = "workspace = ?1 AND present AND kind IN ('learning', 'error')
-        AND (day >= ?2 OR content ->> 'last_seen' >= ?2 OR key IN (SELECT item FROM occurrences WHERE day >= ?2)) ORDER BY day DESC, key DESC";
     let (mut candidates, mut covered) = (Vec::new(), HashSet::new());
-    for entry in Item::select(cx.db, recent, (cx.ws.id, since))? {
+    for entry in Item::lessons_seen_since(cx, since)? {
         if covered.contains(&entry.key) || entry.from_repository {
             continue;
         }
@@ -72,11 +70,7 @@ pub(super) fn candidates(cx: Cx, lang: Language) -> Result<Vec<Candidate>> {
             ));
         }
     }
-    for preference in Item::select(
-        cx.db,
-        "workspace = ? AND kind = 'memory' AND present AND content ->> 'category' = 'preference' AND helped >= wrong + 3",
-        [cx.ws.id],
-    )? {
+    for preference in Item::proven_preferences(cx, 3)? {
         let why = lang.pick(
             format!("This preference helped {} times.", preference.helped),
             format!("这条偏好起过 {} 次作用。", preference.helped),
@@ -117,11 +111,7 @@ pub fn case(lang: Language, item: &Item, to: Promotion, rationale: String) -> Ca
 
 /// The id under which another workspace has the same lesson, unless that one has proposed sharing it already.
 fn elsewhere(cx: Cx, lesson: &Item) -> Result<Option<String>> {
-    let same = "workspace IN (SELECT id FROM workspaces WHERE id != ?1 AND NOT forgotten) AND present AND kind IN ('learning', 'error') AND wrong <= helped
-        AND (pattern_key = ?2 OR content ->> 'summary' = ?3
-            OR key IN (SELECT item FROM item_patterns WHERE main AND pattern IN (SELECT pattern FROM item_patterns WHERE main AND item = ?4)))";
-    let mut twins =
-        Item::select(cx.db, same, (cx.ws.id, &lesson.content.pattern_key, &lesson.content.summary, lesson.key))?;
+    let mut twins = lesson.twins(cx.db)?;
     twins.retain(|twin| !twin.from_repository);
     for twin in &twins {
         let sql =

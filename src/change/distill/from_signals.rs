@@ -3,15 +3,15 @@
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
+use evolve_base::text;
+use evolve_store::config::Language;
+use evolve_store::memory::signals::{self, CLUSTER_DAYS, Cluster, Trigger};
+use evolve_store::{Cx, files};
 
 use super::Candidate;
 use crate::change::propose::{self, Checked};
 use crate::change::skill::{self, Reach};
 use crate::change::{Case, Proposal, span};
-use crate::config::Language;
-use crate::env::Cx;
-use crate::memory::signals::{self, CLUSTER_DAYS, Cluster, Trigger};
-use crate::{files, text};
 
 /// The last week's clusters, from signals that no applied change has answered or caused.
 pub fn open_clusters(cx: Cx, size: usize) -> Result<Vec<Cluster>> {

@@ -7,6 +7,9 @@ mod from_signals;
 
 use anyhow::Result;
 use chrono::TimeDelta;
+use evolve_store::Cx;
+use evolve_store::ledger::Door;
+use evolve_store::memory::{language, mirror};
 
 pub use from_lessons::case as promotion_case;
 pub use from_signals::open_clusters;
@@ -14,9 +17,6 @@ pub use from_signals::open_clusters;
 use super::propose::{self, Checked};
 use super::strategy::Mix;
 use super::{Case, Proposal, Status, evidence, follow, genes};
-use crate::env::Cx;
-use crate::ledger::Door;
-use crate::memory::{language, mirror};
 use crate::observe::record::Totals;
 use crate::observe::{history, learning};
 

@@ -4,6 +4,10 @@ use std::fmt;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
+use evolve_base::text::{self, pattern};
+use evolve_learn::redact;
+use evolve_store::limits::{self, LINE, LIST, NAME, TEXT};
+use evolve_store::{Cx, files};
 use serde::{Deserialize, Serialize};
 
 use super::trouble::Sign;
@@ -12,11 +16,7 @@ use crate::change::rule::{Action, Rule, Test};
 use crate::change::skill::{self, Reach};
 use crate::change::strategy::Purpose;
 use crate::change::{block, rule_sets, span, validate};
-use crate::env::Cx;
-use crate::limits::{self, LINE, LIST, NAME, TEXT};
 use crate::observe::{Category, Host};
-use crate::text::{self, pattern};
-use crate::{files, redact};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Gene {

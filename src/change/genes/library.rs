@@ -1,6 +1,11 @@
 //! The genes and capsules that a home knows: the built-in ones, and those that the owner accepted or saved.
 
 use anyhow::{Result, ensure};
+use evolve_store::Cx;
+use evolve_store::config::Language;
+use evolve_store::database::{Json, Sql};
+use evolve_store::ledger::{self, Act, Door};
+use evolve_store::memory::language;
 use rusqlite::Connection;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
@@ -8,11 +13,6 @@ use serde_json::json;
 
 use super::{Capsule, Gene, Mutation, PastRun};
 use crate::change::strategy::Purpose;
-use crate::config::Language;
-use crate::env::Cx;
-use crate::ledger::{self, Act, Door};
-use crate::memory::language;
-use crate::store::{Json, Sql};
 
 pub struct Library {
     pub own: Vec<Gene>,
@@ -111,7 +111,7 @@ mod tests {
             assert_eq!(gene.clone().checked()?, gene);
             let shown = format!("{} {} {:?}", gene.name, gene.mutation.template(), gene.signals).to_lowercase();
             assert!(!shown.contains("gene") && !shown.contains("基因"), "{shown}");
-            assert!(!crate::guard::bypasses(&shown), "{shown}");
+            assert!(!evolve_learn::guard::bypasses(&shown), "{shown}");
         }
         Ok(())
     }

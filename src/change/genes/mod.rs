@@ -12,6 +12,10 @@ mod trouble;
 
 pub use gene::{Capsule, Conditions, Gene, Mutation};
 pub(super) use offer::offer;
-pub use record::{Origin, PastRun, events};
-pub use save::{SaveAs, save};
-pub use select::{Standing, standings};
+pub use record::Origin;
+pub use record::PastRun;
+pub use record::events;
+pub use save::SaveAs;
+pub use save::save;
+pub use select::Standing;
+pub use select::standings;

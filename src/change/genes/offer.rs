@@ -2,6 +2,10 @@
 
 use anyhow::{Context, Result, bail};
 use chrono::TimeDelta;
+use evolve_store::Cx;
+use evolve_store::config::Language;
+use evolve_store::database::Sql;
+use evolve_store::ledger::{self, Act, Door};
 use serde_json::json;
 
 use super::record::{self, Origin, Step};
@@ -10,10 +14,6 @@ use super::{Capsule, Gene, trouble};
 use crate::change::distill::Distilled;
 use crate::change::strategy::Mix;
 use crate::change::{Case, Proposal, Status, propose};
-use crate::config::Language;
-use crate::env::Cx;
-use crate::ledger::{self, Act, Door};
-use crate::store::Sql;
 
 /// While so many of these proposals are pending, no further gene is chosen.
 const MOST_PENDING: usize = 2;
@@ -75,7 +75,7 @@ impl Offerer<'_> {
     fn choose(&mut self) -> Result<()> {
         let (situation, library) = (self.situation, &self.situation.library);
         let (streak, environment) =
-            (trouble::failure_streak(self.cx)?, self.cx.env.config().evolution.environment.clone());
+            (trouble::failure_streak(self.cx)?, self.cx.store.config().evolution.environment.clone());
         // The sort is stable, so a tie goes to a capsule, then to the owner's gene.
         let mut candidates: Vec<(Fit, Option<&Capsule>)> = Vec::new();
         for capsule in &library.capsules {

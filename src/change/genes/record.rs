@@ -1,14 +1,14 @@
 //! How genes and capsules have fared, read from their proposals, so that it holds whichever door decided.
 
 use anyhow::Result;
+use evolve_base::choice::choice;
+use evolve_base::clock::Time;
+use evolve_store::Cx;
 use rusqlite::Connection;
 use serde::{Deserialize, Serialize};
 
 use crate::change::strategy::Purpose;
 use crate::change::{Proposal, Status};
-use crate::choice::choice;
-use crate::clock::Instant;
-use crate::env::Cx;
 
 choice!(Outcome { Success = "success", Partial = "partial", Failed = "failed" });
 
@@ -31,7 +31,7 @@ pub struct Step {
     pub capsule: String,
     pub name: String,
     /// When the run began, which tells it from others.
-    pub run: Instant,
+    pub run: Time,
     /// The capsule's genes that were not in force then.
     pub genes: Vec<String>,
     pub position: usize,
@@ -41,7 +41,7 @@ pub struct Step {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct PastRun {
     pub gene: String,
-    pub at: Instant,
+    pub at: Time,
     pub succeeded: bool,
 }
 
@@ -79,7 +79,7 @@ pub(super) fn runs<'a>(uses: impl IntoIterator<Item = &'a Use>) -> Vec<Vec<(&'a 
 /// A line of Evolver's `events.jsonl`.
 #[derive(Debug, Serialize)]
 pub struct Event {
-    pub timestamp: Instant,
+    pub timestamp: Time,
     #[serde(flatten)]
     pub applied: Applied,
     pub signal: String,

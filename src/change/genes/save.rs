@@ -1,6 +1,10 @@
 //! Makes a gene of a change that was kept.
 
 use anyhow::{Context, Result, ensure};
+use evolve_base::text;
+use evolve_store::database::Sql;
+use evolve_store::ledger::{self, Act, Door};
+use evolve_store::{Cx, limits};
 use serde_json::json;
 
 use super::library::{self, Library};
@@ -9,10 +13,6 @@ use crate::change::evidence::{self, Evidence};
 use crate::change::rule::Rule;
 use crate::change::strategy::Purpose;
 use crate::change::{Change, Proposal, Status};
-use crate::env::Cx;
-use crate::ledger::{self, Act, Door};
-use crate::store::Sql;
-use crate::{limits, text};
 
 #[derive(Debug, clap::Args)]
 pub struct SaveAs {
@@ -72,7 +72,7 @@ fn answered_by(cx: Cx, kept: &Proposal) -> Result<Vec<String>> {
         Evidence::Signal(signal) => trouble::name_of(&signal),
         Evidence::Call(call) => call.pattern,
         Evidence::Lesson(lesson) => {
-            Some(crate::fingerprint::of(lesson.content.error.as_ref()?).into_iter().next()?.pattern)
+            Some(evolve_learn::fingerprint::of(lesson.content.error.as_ref()?).into_iter().next()?.pattern)
         }
     };
     Ok(case

@@ -4,6 +4,8 @@ use std::collections::{BTreeMap, HashSet};
 
 use anyhow::Result;
 use chrono::TimeDelta;
+use evolve_store::Cx;
+use evolve_store::config::Language;
 use serde::Serialize;
 
 use super::Gene;
@@ -11,8 +13,6 @@ use super::library::Library;
 use super::record::Use;
 use super::trouble::{self, Sighting, Sign};
 use crate::change::{Proposal, Status};
-use crate::config::Language;
-use crate::env::Cx;
 
 const POINTS_FOR_A_SIGNAL: f64 = 10.0;
 /// Fewer sightings than this are no pattern yet.

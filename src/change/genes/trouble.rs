@@ -2,14 +2,15 @@
 
 use anyhow::{Context, Result, ensure};
 use chrono::TimeDelta;
+use evolve_base::clock::Time;
+use evolve_base::text::{self, pattern};
+use evolve_store::Cx;
+use evolve_store::ids::SessionKey;
+use evolve_store::memory::signals::{self, Signal, Trigger};
+use evolve_store::memory::{Item, State};
 use regex::{Regex, RegexBuilder};
 
-use crate::clock::Instant;
-use crate::env::Cx;
-use crate::memory::signals::{self, Signal, Trigger};
-use crate::memory::{Item, State};
 use crate::observe::{LOG_TOOL, ToolCall, ToolKind};
-use crate::text::{self, pattern};
 
 pub(super) const DAYS: i64 = 7;
 
@@ -17,9 +18,9 @@ pub(super) const DAYS: i64 = 7;
 pub(super) struct Sighting {
     /// As proposals cite it.
     pub id: String,
-    pub at: Instant,
+    pub at: Time,
     /// Only of an agent's call.
-    pub session: Option<i64>,
+    pub session: Option<SessionKey>,
     pub skill: Option<String>,
     pub pattern: Option<String>,
     said: String,
@@ -72,7 +73,7 @@ fn words(text: &str) -> String {
 }
 
 impl Sighting {
-    fn new(id: String, at: Instant, said: String, names: &[&str]) -> Self {
+    fn new(id: String, at: Time, said: String, names: &[&str]) -> Self {
         let words = names.iter().copied().chain([said.as_str()]).map(words).collect();
         Self { id, at, session: None, skill: None, pattern: None, said, words }
     }
@@ -103,7 +104,6 @@ pub(super) fn name_of(signal: &Signal) -> Option<String> {
 pub(super) fn sightings(cx: Cx) -> Result<Vec<Sighting>> {
     let week = cx.now() - TimeDelta::days(DAYS)..cx.now() + TimeDelta::seconds(1);
     let failures = ToolCall::failures_by_pattern(cx, &week)?.into_iter().flatten().filter(|call| !call.is_red_run());
-    let requests = "workspace = ? AND present AND kind = 'feature' AND day >= ?";
     let request = |entry: Item| {
         let at = cx.ws.start_of(entry.content.logged.filter(|_| !entry.content.state().is_some_and(State::is_closed))?);
         Some(Sighting::new(entry.reference, at, String::new(), &["user_feature_request"]))
@@ -111,7 +111,7 @@ pub(super) fn sightings(cx: Cx) -> Result<Vec<Sighting>> {
     let mut all: Vec<Sighting> = failures
         .map(Sighting::of_call)
         .chain(
-            Item::select(cx.db, requests, (cx.ws.id, cx.ws.day_of(week.start)))?
+            Item::requests_since(cx, cx.ws.day_of(week.start))?
                 .into_iter()
                 .filter(|entry| !entry.from_repository)
                 .filter_map(request),
@@ -124,10 +124,9 @@ pub(super) fn sightings(cx: Cx) -> Result<Vec<Sighting>> {
 
 /// How many of the latest calls, logged errors and uses of skills failed in a row.
 pub(super) fn failure_streak(cx: Cx) -> Result<usize> {
-    let latest = "workspace = ? AND outcome IN ('ok', 'failed') AND at >= ? ORDER BY at DESC, key DESC LIMIT 1000";
-    let calls = ToolCall::select(cx.db, latest, (cx.ws.id, cx.now() - TimeDelta::days(DAYS)))?;
+    let calls = ToolCall::latest_judged(cx, cx.now() - TimeDelta::days(DAYS))?;
     let uses = signals::in_last_days(cx, DAYS)?;
-    let mut outcomes: Vec<(Instant, bool)> = calls
+    let mut outcomes: Vec<(Time, bool)> = calls
         .iter()
         .filter(|call| call.kind() != ToolKind::Ours)
         .map(|call| (call.at, call.worked()))
@@ -152,7 +151,7 @@ mod tests {
             ("error json", "JSON is broken", false),
             ("log_error", "anything", true),
         ] {
-            let sighting = Sighting::new(String::new(), Instant::default(), said.into(), &["log_error"]);
+            let sighting = Sighting::new(String::new(), Time::default(), said.into(), &["log_error"]);
             assert_eq!(Sign::of(signal).map(|sign| sign.matches(&sighting)).ok(), Some(expected), "{signal}");
         }
     }

@@ -3,10 +3,11 @@
 use std::ops::Range;
 
 use anyhow::{Result, bail};
+use evolve_base::{search_terms, text};
+use evolve_learn::redact;
+use evolve_store::files;
 use serde::{Deserialize, Serialize};
 use similar::{Algorithm, DiffOp, TextDiff};
-
-use crate::{files, redact, terms, text};
 
 /// Both texts have the line ends of the file.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -95,7 +96,7 @@ impl Span {
         let lines = files::lines(file);
         let mut added = self.new.lines().filter(|line| !self.old.contains(line.trim()));
         let echoed = |added: &str| {
-            lines.iter().any(|line| !self.old.contains(line.trim()) && terms::likeness(line, added) >= 0.5)
+            lines.iter().any(|line| !self.old.contains(line.trim()) && search_terms::likeness(line, added) >= 0.5)
         };
         occurrences(file, &self.old).len() == 1 && !added.any(echoed)
     }

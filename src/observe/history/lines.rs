@@ -6,9 +6,9 @@ use std::io::{BufRead, BufReader, Read, Seek, SeekFrom};
 use std::path::Path;
 
 use anyhow::Result;
+use evolve_base::text;
 
 use super::Position;
-use crate::text;
 
 /// A longer line is skipped.
 const LINE_BYTES: u64 = 64 << 20;
@@ -73,8 +73,7 @@ impl Lines {
         };
         self.offset += length;
         Ok((length > 0).then(|| Line {
-            // The strict check is several times faster than the lossy one.
-            text: str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Cow::Borrowed),
+            text: String::from_utf8_lossy(bytes),
             complete: bytes.ends_with(b"\n"),
             end: self.offset,
         }))

@@ -4,17 +4,17 @@ use std::path::Path;
 
 use anyhow::Result;
 use chrono::NaiveDateTime;
+use evolve_base::clock::Time;
+use evolve_base::text::{self, pattern};
+use evolve_learn::fingerprint;
+use evolve_store::Cx;
+use evolve_store::database::Sql;
 use serde_json::json;
 
 use super::{lines, position, save_position};
-use crate::clock::Instant;
-use crate::env::Cx;
-use crate::fingerprint;
 use crate::observe::call::LOG_TOOL;
 use crate::observe::record::{self, Batch, Totals};
-use crate::observe::{Attempt, Event, Finish, Report, What};
-use crate::store::Sql;
-use crate::text::{self, pattern};
+use crate::observe::{Attempt, Event, Finish, What};
 
 pub fn read_log_files(cx: Cx, totals: &mut Totals) {
     // A log that a clone ships is not the owner's history.
@@ -50,15 +50,12 @@ fn read(cx: Cx, path: &Path, totals: &mut Totals) -> Result<()> {
                     text::clip(line.text.trim_start_matches('\u{feff}').trim(), 2_000),
                 );
                 at = time_in(cx, &text).unwrap_or(at);
-                let Some(finish) = fingerprint::is_error_line(&text)
-                    .then(|| Finish::flagged(&text))
-                    .filter(|finish| finish.report == Report::Error)
-                else {
+                if !fingerprint::is_error_line(&text) {
                     continue;
-                };
+                }
                 let attempt =
                     Attempt::new(&text::key_of(&[&start.to_string(), &text]), LOG_TOOL, &json!({"path": name}), None);
-                let events = vec![Event { at, what: What::Call(attempt, Some(finish)) }];
+                let events = vec![Event { at, what: What::Call(attempt, Some(Finish::failed(&text))) }];
                 record::record(
                     cx,
                     &Batch {
@@ -79,7 +76,7 @@ fn read(cx: Cx, path: &Path, totals: &mut Totals) -> Result<()> {
 }
 
 /// A time stamp near the line's start. One without an offset is in the workspace's zone.
-fn time_in(cx: Cx, line: &str) -> Option<Instant> {
+fn time_in(cx: Cx, line: &str) -> Option<Time> {
     let found = pattern!(r"^.{0,20}?(2[0-9]{3}-[0-9]{2}-[0-9]{2})[T\s]([0-9]{2}:[0-9]{2})(:[0-9]{2})?(?:[.,][0-9]+)?(Z|[+-][0-9]{2}:[0-9]{2})?").captures(line)?;
     let local = format!("{}T{}{}", &found[1], &found[2], found.get(3).map_or(":00", |seconds| seconds.as_str()));
     match found.get(4) {

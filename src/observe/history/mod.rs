@@ -1,29 +1,26 @@
 //! Reads the hosts' own history, each source from where it was left. Hosts' files are never written.
 
-mod hermes;
 mod lines;
 mod log_files;
-mod openclaw;
 mod transcripts;
 
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use evolve_hosts::history::{Thread, parse_record};
+use evolve_base::clock::Time;
+use evolve_base::paths;
+use evolve_hosts::history::{self, Position, Sink, Thread, parse_record};
+use evolve_store::database::{Json, Sql};
+use evolve_store::workspace::Workspace;
+use evolve_store::{Cx, Store};
 use indicatif::ProgressBar;
 use rusqlite::{Connection, OpenFlags};
-use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
 
 pub use log_files::read_log_files;
 
 use super::record::{self, Batch, Totals};
 use super::{Event, Host, Session};
-use crate::env::{Cx, Env};
-use crate::home;
-use crate::store::{Json, Sql};
-use crate::workspace::Workspace;
 
 /// Which workspace gets what is read.
 #[derive(Clone)]
@@ -50,25 +47,13 @@ impl Destination {
 
 /// The files in which a host keeps its history.
 pub fn sources(host: Host) -> Result<Vec<PathBuf>> {
-    Ok(match host {
-        Host::ClaudeCode => sources_under(&home::claude_dir()?.join("projects")),
-        Host::Hermes => sources_under(&home::hermes_dir()?.join("state.db")),
-        Host::Openclaw => {
-            let agents = std::fs::read_dir(home::openclaw_dir()?.join("agents")).into_iter().flatten().flatten();
-            agents
-                .flat_map(|agent| {
-                    ["sessions", "agent/openclaw-agent.sqlite"].map(|place| sources_under(&agent.path().join(place)))
-                })
-                .flatten()
-                .collect()
-        }
-    })
+    Ok(host.history_places()?.iter().flat_map(|place| sources_under(place)).collect())
 }
 
 /// The files that have been read before and are still there.
 pub fn sources_read(db: &Connection) -> Result<Vec<PathBuf>> {
     let sql = "SELECT source FROM cursors WHERE position ->> '$.thread.host' IS NOT NULL ORDER BY source";
-    // A session in OpenClaw's database has its id after the file's name.
+    // A part of a database has its name after the file's name.
     let file = |source: String| {
         [Some(source.as_str()), source.rsplit_once('#').map(|(file, _)| file)]
             .into_iter()
@@ -81,29 +66,29 @@ pub fn sources_read(db: &Connection) -> Result<Vec<PathBuf>> {
 
 /// The file itself, or the transcripts and host databases in a folder.
 pub fn sources_under(path: &Path) -> Vec<PathBuf> {
-    let is_history = |name: &str| {
-        name.contains(".jsonl") && !name.ends_with(".lock") || ["state.db", "openclaw-agent.sqlite"].contains(&name)
-    };
     let found = walkdir::WalkDir::new(path).sort_by_file_name().into_iter().flatten();
     found
-        .filter(|file| file.path().is_file() && (file.depth() == 0 || is_history(&file.file_name().to_string_lossy())))
+        .filter(|file| {
+            file.path().is_file()
+                && (file.depth() == 0 || history::is_a_history_file(&file.file_name().to_string_lossy()))
+        })
         .map(walkdir::DirEntry::into_path)
         .collect()
 }
 
 /// A source that cannot be read is reported in the totals, and the others are still read.
 pub fn read(
-    env: &Env,
+    store: &Store,
     sources: &[PathBuf],
     destination: Destination,
     bar: &ProgressBar,
     totals: &mut Totals,
 ) -> Result<()> {
-    let db = env.store.connect()?;
-    let mut reader = Reader { env, db: &db, destination, workspaces: HashMap::new(), totals };
+    let db = store.connect()?;
+    let mut reader = Reader { store, db: &db, destination, workspaces: HashMap::new(), totals };
     let mut seen = HashSet::new();
     let paths: Vec<PathBuf> =
-        sources.iter().map(|path| home::resolve(path)).filter(|path| seen.insert(path.clone())).collect();
+        sources.iter().map(|path| paths::resolve(path)).filter(|path| seen.insert(path.clone())).collect();
     let is_database =
         |path: &PathBuf| path.extension().is_some_and(|extension| extension == "db" || extension == "sqlite");
     for run in paths.chunk_by(|a, b| !is_database(a) && !is_database(b)) {
@@ -118,15 +103,6 @@ pub fn read(
         }
     }
     Ok(())
-}
-
-#[derive(Clone, Default, Serialize, Deserialize)]
-struct Position {
-    /// A byte offset in a file, or a row's number in a database.
-    next: u64,
-    /// Of a file's start, to notice that it was replaced.
-    head: String,
-    thread: Thread,
 }
 
 /// Events of one session from one source, and how far that has been read with them.
@@ -147,7 +123,7 @@ impl Stretch {
 }
 
 struct Reader<'a> {
-    env: &'a Env,
+    store: &'a Store,
     db: &'a Connection,
     destination: Destination,
     /// `None` for an excluded folder.
@@ -157,28 +133,16 @@ struct Reader<'a> {
 
 /// Enough to make the wait for the disk a small part, and few enough that hooks never wait long and memory stays flat.
 const EVENTS_A_COMMIT: usize = 4_000;
-/// A host's database is read by rows, which may be large.
-const ROWS_A_COMMIT: u32 = 400;
 
 impl Reader<'_> {
     fn database(&mut self, path: &Path) -> Result<()> {
         let theirs =
             Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_NO_MUTEX)?;
-        let has = |table: &str| theirs.table_exists(None::<&str>, table);
-        if has("transcript_events")? {
-            openclaw::read_database(self, &theirs, path)
-        } else {
-            anyhow::ensure!(has("messages")? && has("sessions")?, "it is neither OpenClaw's nor Hermes's database");
-            hermes::read_database(self, &theirs, path)
-        }
-    }
-
-    fn commit(&mut self, source: &str, position: &Position, events: Vec<Event>) -> Result<()> {
-        self.store(&[Stretch::new(source, position.clone(), events)])
+        history::read_database(&theirs, &mut DatabaseSink { reader: self, path })
     }
 
     /// Stores the events together with how far their sources have been read: all of it, or nothing.
-    fn store(&mut self, stretches: &[Stretch]) -> Result<()> {
+    fn keep(&mut self, stretches: &[Stretch]) -> Result<()> {
         if stretches.is_empty() {
             return Ok(());
         }
@@ -193,7 +157,7 @@ impl Reader<'_> {
         let mut added = Totals::default();
         self.db.atomically(|| {
             for (stretch, ws) in stretches.iter().zip(&workspaces) {
-                let cx = ws.as_ref().map(|ws| Cx { env: self.env, db: self.db, ws });
+                let cx = ws.as_ref().map(|ws| Cx { store: self.store, db: self.db, ws });
                 if self.destination.starts_afresh() {
                     cx.map_or(Ok(()), |cx| record::refill(cx, &stretch.batch))?;
                     continue;
@@ -211,7 +175,7 @@ impl Reader<'_> {
     /// `chosen` is where the session's earlier events go, if they are not stored yet.
     fn workspace_of(&mut self, thread: &Thread, chosen: Option<&Workspace>) -> Result<Option<Workspace>> {
         let folder = thread.folder.clone().filter(|folder| folder.is_absolute());
-        if folder.as_ref().is_some_and(|folder| self.env.config().excludes(folder)) {
+        if folder.as_ref().is_some_and(|folder| self.store.config().excludes(folder)) {
             return Ok(None);
         }
         if chosen.is_some() {
@@ -222,25 +186,51 @@ impl Reader<'_> {
             Session::select(self.db, "id = ? AND host IS ?", (&thread.session, thread.host))?.pop(),
         ) {
             (Destination::Only(ws), _) => return Ok(Some(ws.clone())),
-            (_, Some(known)) => return Workspace::by_id(self.env, self.db, known.workspace).map(Some),
+            (_, Some(known)) => return Workspace::by_id(self.store, self.db, known.workspace).map(Some),
             (Destination::Stored, None) => return Ok(None),
             (Destination::OwnOr(ws), _) if !folder.as_ref().is_some_and(|folder| folder.is_dir()) => {
                 return Ok(Some(ws.clone()));
             }
             _ => {}
         }
-        let folder = folder.map_or_else(home::user_home, Ok)?;
+        let folder = folder.map_or_else(paths::user_home, Ok)?;
         if !self.workspaces.contains_key(&folder) {
-            let excluded = self.env.config().excludes(&Workspace::root_around(self.env, &folder)?);
+            let excluded = self.store.config().excludes(&Workspace::root_around(self.store, &folder)?);
             self.workspaces
-                .insert(folder.clone(), (!excluded).then(|| Workspace::around(self.env, &folder)).transpose()?);
+                .insert(folder.clone(), (!excluded).then(|| Workspace::around(self.store, &folder)).transpose()?);
         }
         Ok(self.workspaces[&folder].clone())
     }
 }
 
-fn position<T: DeserializeOwned + Default>(db: &Connection, source: &str) -> Result<T> {
-    let stored: Option<Json<T>> =
+struct DatabaseSink<'a, 'b> {
+    reader: &'a mut Reader<'b>,
+    path: &'a Path,
+}
+
+impl DatabaseSink<'_, '_> {
+    fn source(&self, part: Option<&str>) -> String {
+        format!("{}{}", self.path.display(), part.map(|part| format!("#{part}")).unwrap_or_default())
+    }
+}
+
+impl Sink for DatabaseSink<'_, '_> {
+    fn now(&self) -> Time {
+        self.reader.store.clock.now()
+    }
+
+    fn position(&self, part: Option<&str>) -> Result<Position> {
+        self.reader.destination.position(self.reader.db, &self.source(part))
+    }
+
+    fn commit(&mut self, part: Option<&str>, position: &Position, events: Vec<Event>, skipped: u32) -> Result<()> {
+        let stretch = Stretch::new(&self.source(part), position.clone(), events);
+        self.reader.keep(&[Stretch { skipped_lines: skipped, ..stretch }])
+    }
+}
+
+fn position(db: &Connection, source: &str) -> Result<Position> {
+    let stored: Option<Json<Position>> =
         db.value("SELECT position FROM cursors WHERE source = ?", [source]).context("cannot read the cursor")?;
     Ok(stored.map(|Json(position)| position).unwrap_or_default())
 }

@@ -4,10 +4,10 @@ use std::path::{Path, PathBuf};
 use std::sync::mpsc::{SyncSender, sync_channel};
 
 use anyhow::Result;
+use evolve_store::Store;
 use indicatif::ProgressBar;
 
 use super::{Destination, EVENTS_A_COMMIT, Position, Reader, Stretch, lines, parse_record};
-use crate::env::Env;
 use crate::observe::Event;
 
 /// What goes into one transaction, and the sources that could not be read any further.
@@ -24,7 +24,8 @@ struct Load {
 pub fn read(reader: &mut Reader, paths: &[PathBuf], bar: &ProgressBar) {
     // With no queue between the threads, at most two loads are in memory.
     let (sender, loads) = sync_channel(0);
-    let mut parser = Parser { env: reader.env, destination: reader.destination.clone(), load: Load::default(), sender };
+    let mut parser =
+        Parser { store: reader.store, destination: reader.destination.clone(), load: Load::default(), sender };
     std::thread::scope(|scope| {
         scope.spawn(move || {
             for path in paths {
@@ -43,13 +44,13 @@ pub fn read(reader: &mut Reader, paths: &[PathBuf], bar: &ProgressBar) {
             reader.totals.problems.extend(problems);
             // A source's position must not move past a stretch that was not stored.
             stretches.retain(|stretch| !failed.contains(&stretch.source));
-            if reader.store(&stretches).is_ok() {
+            if reader.keep(&stretches).is_ok() {
                 continue;
             }
             // One bad source must not hold back the others.
             for stretch in stretches {
                 if !failed.contains(&stretch.source)
-                    && let Err(error) = reader.store(std::slice::from_ref(&stretch))
+                    && let Err(error) = reader.keep(std::slice::from_ref(&stretch))
                 {
                     reader.totals.problems.push(format!("cannot read {}: {error:#}", stretch.source));
                     failed.insert(stretch.source);
@@ -60,7 +61,7 @@ pub fn read(reader: &mut Reader, paths: &[PathBuf], bar: &ProgressBar) {
 }
 
 fn why_nothing(first_line: &str, has_records: bool) -> String {
-    match crate::json::parse::<serde::de::IgnoredAny>(first_line) {
+    match evolve_base::json::parse::<serde::de::IgnoredAny>(first_line) {
         _ if first_line.contains(|c: char| c.is_control() && !c.is_whitespace()) => {
             "it is not UTF-8 text; if it is compressed, unpack it first".into()
         }
@@ -69,12 +70,12 @@ fn why_nothing(first_line: &str, has_records: bool) -> String {
             "it is one JSON document, and a transcript has one JSON object on each line".into()
         }
         Err(error) if !has_records => format!("none of its lines is a JSON object; the first has this fault: {error}"),
-        _ => "none of its records is a message of Claude Code's or OpenClaw's".into(),
+        _ => "none of its records is a message of a host that evolve knows".into(),
     }
 }
 
 struct Parser<'a> {
-    env: &'a Env,
+    store: &'a Store,
     destination: Destination,
     load: Load,
     sender: SyncSender<Load>,
@@ -83,7 +84,7 @@ struct Parser<'a> {
 impl Parser<'_> {
     fn transcript(&mut self, path: &Path) -> Result<()> {
         let source = path.to_string_lossy();
-        let stored = self.destination.position(&*self.env.store.connect()?, &source)?;
+        let stored = self.destination.position(&*self.store.connect()?, &source)?;
         let Some((mut lines, mut position)) = lines::resume(path, stored)? else { return Ok(()) };
         if position.thread.session.is_empty() {
             position.thread.session = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
@@ -92,10 +93,10 @@ impl Parser<'_> {
         let mut thread = position.thread.clone();
         let (is_new, mut has_records, mut first_line) = (position.next == 0, false, String::new());
         while let Some(line) = lines.next()? {
-            let parsed = parse_record(&line.text, &mut thread, self.env.clock.now());
+            let parsed = parse_record(&line.text, &mut thread, self.store.clock.now());
             has_records |= parsed.is_some();
             if is_new && first_line.is_empty() {
-                first_line = crate::text::clip(line.text.trim(), 4_000);
+                first_line = evolve_base::text::clip(line.text.trim(), 4_000);
             }
             if parsed.is_none() && !line.complete {
                 break;

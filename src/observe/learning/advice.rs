@@ -3,16 +3,17 @@
 use std::collections::HashSet;
 
 use anyhow::Result;
+use evolve_base::text;
 use evolve_learn::{Mark, Standing, need, terms};
+use evolve_store::Cx;
+use evolve_store::config::Language;
+use evolve_store::database::{Json, Sql};
+use evolve_store::ids::{ItemKey, WorkspaceId};
+use evolve_store::memory::{Item, Kind, State, long_term, queries, recurrence};
+use evolve_store::workspace::Workspace;
 
 use super::Card;
-use crate::config::Language;
-use crate::env::Cx;
-use crate::memory::{Item, Kind, State, long_term, recurrence};
 use crate::observe::Host;
-use crate::store::{Json, Sql};
-use crate::text;
-use crate::workspace::Workspace;
 
 /// How many of each source are weighed for a briefing.
 const CANDIDATES: u32 = 24;
@@ -26,7 +27,7 @@ pub struct Advice {
     /// The same for the same thing, however it comes to be told.
     pub subject: String,
     /// The entry or memory whose counts follow it.
-    pub item: Option<i64>,
+    pub item: Option<ItemKey>,
     pub line: String,
     /// How likely it is to be needed.
     pub need: f64,
@@ -132,8 +133,9 @@ impl Advice {
                 && entry.content.fix().is_some()
         });
         // Who wrote down a fix knew more than the calls show.
-        if let Some(entry) =
-            logged.iter().rfind(|entry| !entry.is_observed() || crate::memory::observed::is_edited_by_hand(entry))
+        if let Some(entry) = logged
+            .iter()
+            .rfind(|entry| !entry.is_observed() || evolve_store::memory::observed::is_edited_by_hand(entry))
         {
             return Ok((card.standing != Standing::Retired).then(|| written(entry)));
         }
@@ -180,10 +182,10 @@ fn from_cards(cx: Cx, cards: &[Card], audience: Audience) -> Result<Vec<Advice>>
     for card in cards {
         if card.workspace == cx.ws.id {
             found.extend(Advice::of_card(cx, card, audience.lang)?);
-        } else if audience.private && cx.ws.is_shared(cx.env, cx.db)? {
-            let ws = Workspace::by_id(cx.env, cx.db, card.workspace)?;
+        } else if audience.private && cx.ws.is_shared(cx.store, cx.db)? {
+            let ws = Workspace::by_id(cx.store, cx.db, card.workspace)?;
             let theirs = ws
-                .is_shared(cx.env, cx.db)?
+                .is_shared(cx.store, cx.db)?
                 .then(|| Advice::of_card(Cx { ws: &ws, ..cx }, card, audience.lang))
                 .transpose()?
                 .flatten();
@@ -218,23 +220,28 @@ pub fn for_briefing(cx: Cx, audience: Audience) -> Result<Vec<Advice>> {
         )
     };
     // A failure that keeps coming lends its weight to the entry that someone logged for it.
-    let logged_for = format!(
-        "id IN (SELECT id FROM lessons WHERE workspace = ?1 AND standing = 'open' ORDER BY rank DESC LIMIT {CANDIDATES})
-         AND pattern IN (SELECT pattern FROM item_patterns) AND card ->> 'occasions' >= 2"
+    let mut cards = best("workspace = ?1 AND timely")?;
+    let recurring = format!(
+        "SELECT pattern FROM (SELECT pattern, card FROM lessons WHERE workspace = ? AND standing = 'open' ORDER BY rank DESC LIMIT {CANDIDATES})
+         WHERE pattern NOTNULL AND card ->> 'occasions' >= 2"
     );
-    let mut cards = [best("workspace = ?1 AND timely")?, best(&logged_for)?].concat();
-    let others = "SELECT id FROM workspaces WHERE id != ? AND EXISTS (SELECT 1 FROM lessons WHERE machine AND workspace = workspaces.id)";
-    for other in if audience.private { cx.db.column::<i64>(others, [cx.ws.id])? } else { Vec::new() } {
+    let recurring: Vec<String> = cx.db.column(&recurring, [cx.ws.id])?;
+    let logged = queries::logged_among(cx.db, &recurring.iter().collect::<Vec<_>>())?;
+    if !logged.is_empty() {
+        let condition = format!(
+            "workspace = ?1 AND standing = 'open' AND pattern IN (SELECT value FROM json_each(?3)) AND card ->> 'occasions' >= 2
+             AND {FOR_THE_HOST} ORDER BY +rank DESC LIMIT {CANDIDATES}"
+        );
+        cards.extend(Card::select(cx.db, &condition, (cx.ws.id, audience.host, Json(logged)))?);
+    }
+    let others = "SELECT DISTINCT workspace FROM lessons WHERE machine AND workspace != ?";
+    for other in if audience.private { cx.db.column::<WorkspaceId>(others, [cx.ws.id])? } else { Vec::new() } {
         cards.extend(best(&format!("workspace = {other} AND {FROM_ELSEWHERE}"))?);
     }
     let mut all = from_cards(cx, &cards, audience)?;
 
-    let weighty = format!(
-        "workspace = ? AND weight > 0 AND +kind IN ('learning', 'error') AND present AND key NOT IN (SELECT item FROM lesson_entries)
-         AND coalesce(state, '') NOT IN ('promoted', 'wont_fix') ORDER BY weight DESC, day DESC LIMIT {CANDIDATES}"
-    );
     let mut troubles = HashSet::new();
-    for entry in Item::select(cx.db, &weighty, [cx.ws.id])? {
+    for entry in Item::weightiest(cx, &super::entries::written_items(cx)?, CANDIDATES)? {
         let says_what_to_do = entry.kind == Kind::Learning || entry.content.fix().is_some();
         if may_be_told(&entry) && says_what_to_do && troubles.insert(entry.chain.unwrap_or(entry.key)) {
             let advice = Advice::as_written(cx, &entry, audience.lang);
@@ -244,8 +251,7 @@ pub fn for_briefing(cx: Cx, audience: Audience) -> Result<Vec<Advice>> {
             });
         }
     }
-    let approved = "workspace IN (?, 0) AND kind = 'memory' AND present AND content ->> 'importance' >= 1 ORDER BY key DESC LIMIT 4";
-    for memory in if audience.private { Item::select(cx.db, approved, [cx.ws.id])? } else { Vec::new() } {
+    for memory in if audience.private { Item::approved_memories(cx, 4)? } else { Vec::new() } {
         all.extend(Advice::up_to_date(cx, &memory, audience.lang)?);
     }
     Ok(most_needed_first(all))

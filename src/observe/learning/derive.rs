@@ -3,14 +3,15 @@
 use std::collections::{HashMap, HashSet};
 
 use anyhow::Result;
+use evolve_base::clock::Time;
 use evolve_learn::{Book, Call, Lesson, Mark, Trail, VERSION, Verdict};
+use evolve_store::Cx;
+use evolve_store::database::Sql;
+use evolve_store::ids::SessionKey;
 
 use super::{save_trail, shelf};
-use crate::clock::Instant;
-use crate::env::Cx;
 use crate::observe::facts::Facts;
 use crate::observe::{Session, habits};
-use crate::store::Sql;
 
 const CALLS_A_READ: usize = 2_000;
 const CALLS_A_TASK: usize = 100;
@@ -26,7 +27,7 @@ pub(super) fn note_version(cx: Cx) -> Result<()> {
 }
 
 /// The learner has not seen the calls from this time on, or not in their order.
-pub fn mark_stale(cx: Cx, since: Instant) -> Result<()> {
+pub fn mark_stale(cx: Cx, since: Time) -> Result<()> {
     let sql = "INSERT INTO learning VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET stale_since = min(coalesce(stale_since, ?3), ?3)";
     cx.db.run(sql, (cx.ws.id, VERSION, since)).map(drop)
 }
@@ -50,18 +51,18 @@ pub fn catch_up_if_quick(cx: Cx) -> Result<()> {
     if !is_outdated(cx)? || cx.db.value(has_none, (cx.ws.id, QUICK))? != Some(true) {
         return Ok(());
     }
-    let Some(_only_one) = cx.env.home.try_lock(&format!("learning-{}", cx.ws.id))? else { return Ok(()) };
-    derive(cx, Instant::UNIX_EPOCH, || Ok(()))
+    let Some(_only_one) = cx.store.home.try_lock(&format!("learning-{}", cx.ws.id))? else { return Ok(()) };
+    derive(cx, Time::UNIX_EPOCH, || Ok(()))
 }
 
 pub(super) fn catch_up(cx: Cx) -> Result<()> {
-    let stale_since = || cx.db.value::<Instant>("SELECT stale_since FROM learning WHERE workspace = ?", [cx.ws.id]);
+    let stale_since = || cx.db.value::<Time>("SELECT stale_since FROM learning WHERE workspace = ?", [cx.ws.id]);
     if !is_outdated(cx)? && stale_since()?.is_none() {
         return Ok(());
     }
-    let _only_one = cx.env.home.lock(&format!("learning-{}", cx.ws.id))?;
+    let _only_one = cx.store.home.lock(&format!("learning-{}", cx.ws.id))?;
     let stale = stale_since()?;
-    let Some(since) = is_outdated(cx)?.then_some(Instant::UNIX_EPOCH).or(stale.map(|since| since - LEAD)) else {
+    let Some(since) = is_outdated(cx)?.then_some(Time::UNIX_EPOCH).or(stale.map(|since| since - LEAD)) else {
         return Ok(());
     };
     let newest = || cx.db.value::<i64>("SELECT max(key) FROM calls", []);
@@ -74,7 +75,7 @@ pub(super) fn catch_up(cx: Cx) -> Result<()> {
 }
 
 /// Hooks go on meanwhile: only the last calls and the result are written under the database's lock, with what `also` does.
-fn derive(cx: Cx, since: Instant, also: impl FnOnce() -> Result<()>) -> Result<()> {
+fn derive(cx: Cx, since: Time, also: impl FnOnce() -> Result<()>) -> Result<()> {
     let before: HashMap<String, Lesson> =
         shelf::all(cx)?.into_iter().map(|lesson| (lesson.key.clone(), lesson)).collect();
     let stored: HashSet<i64> = match before.is_empty() {
@@ -103,12 +104,10 @@ fn derive(cx: Cx, since: Instant, also: impl FnOnce() -> Result<()>) -> Result<(
         let kept: Vec<&String> = replay.book.lessons().map(|lesson| &lesson.key).collect();
         cx.db.run(
             "DELETE FROM lessons WHERE workspace = ? AND key NOT IN (SELECT value FROM json_each(?))",
-            (cx.ws.id, crate::store::Json(kept)),
+            (cx.ws.id, evolve_store::database::Json(kept)),
         )?;
-        for lesson in replay
-            .book
-            .lessons()
-            .filter(|lesson| since == Instant::UNIX_EPOCH || before.get(&lesson.key) != Some(lesson))
+        for lesson in
+            replay.book.lessons().filter(|lesson| since == Time::UNIX_EPOCH || before.get(&lesson.key) != Some(lesson))
         {
             shelf::save(cx, lesson)?;
         }
@@ -122,13 +121,13 @@ fn derive(cx: Cx, since: Instant, also: impl FnOnce() -> Result<()>) -> Result<(
 }
 
 /// Each with the skills that it used and when, the latest first.
-type Sessions = HashMap<i64, (Session, Vec<(Instant, String)>)>;
+type Sessions = HashMap<SessionKey, (Session, Vec<(Time, String)>)>;
 
 struct Replay<'a> {
     cx: Cx<'a>,
     book: Book,
     /// By session and agent.
-    threads: HashMap<(i64, String), Trail>,
+    threads: HashMap<(SessionKey, String), Trail>,
     sessions: Sessions,
     last: Mark,
 }
@@ -143,13 +142,13 @@ impl Replay<'_> {
         let mut facts = after(self.last)?;
         while let Some(last) = facts.last().map(|call| call.mark) {
             self.last = last;
-            facts.iter().try_for_each(|call| self.meet_session(call.mark.session))?;
+            facts.iter().try_for_each(|call| self.meet_session(call.session()))?;
             facts = self.play(&facts, || after(last))?;
         }
         Ok(())
     }
 
-    fn meet_session(&mut self, key: i64) -> Result<()> {
+    fn meet_session(&mut self, key: SessionKey) -> Result<()> {
         if !self.sessions.contains_key(&key)
             && let Some(session) = Session::select(self.cx.db, "key = ?", [key])?.pop()
         {
@@ -173,7 +172,7 @@ impl Replay<'_> {
             let chunks: Vec<_> = facts.chunks(CALLS_A_TASK).map(start).collect();
             let other_work = meanwhile();
             for (facts, verdict, call) in chunks.into_iter().flatten().flatten() {
-                let (session, skills) = &sessions[&call.mark.session];
+                let (session, skills) = &sessions[&facts.session()];
                 if session.host.is_some() {
                     let trail = threads.entry((session.key, facts.agent.clone().unwrap_or_default())).or_default();
                     if verdict.fault.is_some()
@@ -192,7 +191,7 @@ impl Replay<'_> {
         if !revised.is_empty() {
             cx.db.atomically(|| {
                 revised.iter().try_for_each(|(facts, verdict)| {
-                    facts.save_verdict(cx.db, verdict).and_then(|()| habits::tally_again(cx.db, facts.mark.session))
+                    facts.save_verdict(cx.db, verdict).and_then(|()| habits::tally_again(cx.db, facts.session()))
                 })
             })?;
         }
@@ -203,7 +202,7 @@ impl Replay<'_> {
 fn judge<'a>(facts: &'a [Facts], sessions: &'a Sessions) -> Vec<(&'a Facts, Verdict, Call<'a>)> {
     let mut to_parse = 0_usize;
     let one = |facts: &'a Facts| {
-        let call = facts.view(&sessions.get(&facts.mark.session)?.0);
+        let call = facts.view(&sessions.get(&facts.session())?.0);
         let verdict = Verdict::of(&call);
         to_parse = if verdict.fault.is_some() { PARSED_AHEAD } else { to_parse.saturating_sub(1) };
         if to_parse > 0 {

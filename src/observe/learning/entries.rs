@@ -1,17 +1,18 @@
 //! Writes a confirmed lesson into the user's files, and keeps that entry in step until the user makes it their own.
 
 use anyhow::Result;
+use evolve_base::text;
 use evolve_learn::{Reading, Standing, Words};
+use evolve_store::Cx;
+use evolve_store::config::Language;
+use evolve_store::database::Sql;
+use evolve_store::ids::ItemKey;
+use evolve_store::memory::entry::{Amendment, Writer};
+use evolve_store::memory::observed::{self, BYPASS, OBSERVED};
+use evolve_store::memory::{Content, Item, Kind, Priority, State, language, mirror, recurrence};
 
 use super::shelf::Written;
 use super::{Card, sightings};
-use crate::config::Language;
-use crate::env::Cx;
-use crate::memory::entry::{Amendment, Writer};
-use crate::memory::observed::{self, BYPASS, OBSERVED};
-use crate::memory::{Content, Item, Kind, Priority, State, language, mirror, recurrence};
-use crate::store::Sql;
-use crate::text;
 
 /// The Status of an entry whose lesson no longer holds.
 const RETIRED: &str = "obsolete";
@@ -90,11 +91,15 @@ fn pattern_key(card: &Card) -> String {
     format!("{OBSERVED}.{}", &text::key_of(&[&card.key])[..10])
 }
 
+/// The entries that stand for a lesson.
+pub(super) fn written_items(cx: Cx) -> Result<Vec<ItemKey>> {
+    cx.db.column("SELECT item FROM lesson_entries WHERE workspace = ?", [cx.ws.id])
+}
+
 fn predecessor(cx: Cx, card: &Card) -> Result<Predecessor> {
-    let is_free = "key NOT IN (SELECT item FROM lesson_entries) AND present";
+    let taken = written_items(cx)?;
     if let Some(ours) =
-        Item::select(cx.db, &format!("workspace = ? AND pattern_key = ? AND {is_free}"), (cx.ws.id, pattern_key(card)))?
-            .pop()
+        Item::with_pattern_key(cx, &pattern_key(card))?.into_iter().rfind(|entry| !taken.contains(&entry.key))
     {
         // A teammate's evolve may have written it, and so may anyone else.
         let says_the_same = [Language::En, Language::Zh].into_iter().any(|lang| *card.words(lang) == words_of(&ours));

@@ -8,15 +8,16 @@ mod sightings;
 
 use anyhow::Result;
 use evolve_learn::{Book, Call, Fault, Lesson, News, Outcome, Trail, Verdict, terms};
+use evolve_store::Cx;
+use evolve_store::database::{Json, Sql};
+use evolve_store::ids::SessionKey;
+use evolve_store::memory::language;
 
 pub use derive::{catch_up_if_quick, is_outdated, mark_outdated, mark_stale};
 pub use shelf::{Card, expire, forget_sessions};
 
 use super::facts::Facts;
 use super::{Attempt, Finish, Session, ToolCall};
-use crate::env::Cx;
-use crate::memory::language;
-use crate::store::{Json, Sql};
 
 /// What a hook may have to say about the call that it has just recorded.
 #[derive(Debug, Clone, Default)]
@@ -92,7 +93,7 @@ pub(super) fn follow(cx: Cx, session: &Session, facts: &Facts, verdict: &Verdict
     Ok((reaction, news))
 }
 
-fn save_trail(cx: Cx, session: i64, agent: &str, trail: &Trail) -> Result<()> {
+fn save_trail(cx: Cx, session: SessionKey, agent: &str, trail: &Trail) -> Result<()> {
     let sql = "INSERT INTO trails SELECT key, ?2, ?3 FROM sessions WHERE key = ?1 ON CONFLICT DO UPDATE SET state = excluded.state";
     cx.db.run(sql, (session, agent, Json(trail))).map(drop)
 }
@@ -118,7 +119,7 @@ pub fn catch_up(cx: Cx) -> Result<Vec<String>> {
 
 /// Derives every outcome and lesson from the stored calls again, and writes no file.
 pub fn derive_again(cx: Cx) -> Result<()> {
-    mark_stale(cx, crate::clock::Instant::UNIX_EPOCH + chrono::TimeDelta::days(1))?;
+    mark_stale(cx, evolve_base::clock::Time::UNIX_EPOCH + chrono::TimeDelta::days(1))?;
     if is_outdated(cx)? { Ok(()) } else { derive::catch_up(cx) }
 }
 

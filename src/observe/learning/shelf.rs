@@ -3,15 +3,15 @@
 use std::collections::BTreeSet;
 
 use anyhow::{Context, Result};
+use evolve_base::clock::Time;
+use evolve_base::text;
 use evolve_learn::{Cause, Lesson, Mark, Standing, Trigger, Words, terms};
+use evolve_store::Cx;
+use evolve_store::config::Language;
+use evolve_store::database::{Json, Sql, Word};
+use evolve_store::ids::{ItemKey, WorkspaceId};
 use rusqlite::{Connection, Params};
 use serde::{Deserialize, Serialize};
-
-use crate::clock::Instant;
-use crate::config::Language;
-use crate::env::Cx;
-use crate::store::{Json, Sql, Word};
-use crate::text;
 
 /// Lessons that one call can change. A common word may be the anchor of very many.
 const MOST_CONCERNED: u32 = 24;
@@ -22,7 +22,7 @@ pub struct Card {
     #[serde(skip)]
     pub id: i64,
     #[serde(skip)]
-    pub workspace: i64,
+    pub workspace: WorkspaceId,
     #[serde(skip)]
     pub key: String,
     #[serde(skip)]
@@ -33,7 +33,7 @@ pub struct Card {
     pub occasions: usize,
     /// When the mistake was last made, and when it or its remedy was last seen.
     pub last_made: Mark,
-    pub last: Instant,
+    pub last: Time,
     pub is_a_bypass: bool,
     /// The fingerprint of its error, unless that is the same for other mistakes.
     pub pattern: Option<String>,
@@ -46,13 +46,13 @@ pub struct Card {
 /// What we last wrote into a lesson's entry.
 #[derive(Debug, Clone)]
 pub struct Written {
-    pub item: i64,
+    pub item: ItemKey,
     pub words: Words,
     pub retired: bool,
 }
 
 impl Card {
-    pub fn select(db: &Connection, condition: &str, params: impl Params) -> Result<Vec<Self>> {
+    pub(super) fn select(db: &Connection, condition: &str, params: impl Params) -> Result<Vec<Self>> {
         let sql = format!(
             "SELECT id, workspace, key, card, item, summary, fix, retired
              FROM lessons LEFT JOIN lesson_entries USING (workspace, key) WHERE {condition}"
@@ -66,11 +66,20 @@ impl Card {
                 })
             };
             let (id, workspace, key, entry) =
-                (row.get(0)?, row.get(1)?, row.get(2)?, row.get::<_, Option<i64>>(4)?.map(written).transpose()?);
+                (row.get(0)?, row.get(1)?, row.get(2)?, row.get::<_, Option<ItemKey>>(4)?.map(written).transpose()?);
             // One that another version of the learner wrote is about to be derived again.
             Ok(row.get::<_, Json<Self>>(3).ok().map(|Json(card)| Self { id, workspace, key, entry, ..card }))
         })?;
         Ok(cards.into_iter().flatten().collect())
+    }
+
+    /// The most needed first.
+    pub fn confirmed(cx: Cx) -> Result<Vec<Self>> {
+        Self::select(cx.db, "workspace = ? AND standing = 'confirmed' ORDER BY rank DESC", [cx.ws.id])
+    }
+
+    pub fn with_entries(db: &Connection, workspace: WorkspaceId) -> Result<Vec<Self>> {
+        Self::select(db, "workspace = ? AND item IS NOT NULL", [workspace])
     }
 
     pub fn by_key(cx: Cx, key: &str) -> Result<Option<Self>> {
@@ -78,7 +87,7 @@ impl Card {
     }
 
     /// The lesson that an entry was written for.
-    pub fn behind(db: &Connection, entry: i64) -> Result<Option<Self>> {
+    pub fn behind(db: &Connection, entry: ItemKey) -> Result<Option<Self>> {
         Ok(Self::select(db, "(workspace, key) = (SELECT workspace, key FROM lesson_entries WHERE item = ?)", [entry])?
             .pop())
     }
@@ -118,7 +127,9 @@ pub fn concerned(cx: Cx, terms: &[String]) -> Result<(Vec<Lesson>, Elsewhere)> {
              SELECT lessons.id FROM json_each(?2) AS asked CROSS JOIN lesson_terms ON term = asked.value CROSS JOIN lessons ON lessons.id = lesson
              WHERE workspace = ?1 OR machine ORDER BY term LIKE 'key %' DESC, rank DESC LIMIT {MOST_CONCERNED})"
     );
-    for (id, workspace, body) in cx.db.rows(&sql, (cx.ws.id, Json(terms)), |row| <(i64, i64, String)>::try_from(row))? {
+    for (id, workspace, body) in
+        cx.db.rows(&sql, (cx.ws.id, Json(terms)), |row| <(i64, WorkspaceId, String)>::try_from(row))?
+    {
         match readable(&body) {
             Some(lesson) if workspace == cx.ws.id => own.push(lesson),
             lesson => elsewhere.extend(lesson.map(|lesson| (id, lesson))),
@@ -197,7 +208,7 @@ pub fn forget_sessions(db: &Connection, sessions: &[i64]) -> Result<()> {
 }
 
 /// Forgets what is left of calls that have expired. A confirmed lesson stays, like an entry.
-pub fn expire(cx: Cx, oldest: Instant) -> Result<()> {
+pub fn expire(cx: Cx, oldest: Time) -> Result<()> {
     let idle = "DELETE FROM trails WHERE session IN (SELECT key FROM sessions WHERE workspace = ? AND last_active < ?)";
     cx.db.run(idle, (cx.ws.id, oldest))?;
     let sql =

@@ -1,12 +1,12 @@
 //! Notes in which sessions the error of each entry has come up.
 
 use anyhow::Result;
+use evolve_base::clock::Time;
+use evolve_store::Cx;
+use evolve_store::database::Sql;
+use evolve_store::memory::{Item, queries, recurrence};
 
 use super::Card;
-use crate::clock::Instant;
-use crate::env::Cx;
-use crate::memory::{Item, recurrence};
-use crate::store::Sql;
 
 /// Looks at the errors that have come since it last ran.
 pub(super) fn note(cx: Cx) -> Result<()> {
@@ -17,9 +17,12 @@ pub(super) fn note(cx: Cx) -> Result<()> {
     };
     // Any missing file has the same fingerprint, and a red test is no mistake.
     let counts = "cause NOT IN ('no_path', 'findings')";
-    let sql = "SELECT DISTINCT pattern FROM calls INDEXED BY calls_pattern WHERE workspace = ? AND pattern IS NOT NULL AND key > ? AND pattern IN (SELECT pattern FROM item_patterns)";
-    let mut sighted: Vec<(Item, Vec<(String, Instant)>)> = Vec::new();
-    for pattern in cx.db.column::<String>(sql, (cx.ws.id, seen))? {
+    let sql = "SELECT DISTINCT pattern FROM calls INDEXED BY calls_pattern WHERE workspace = ? AND pattern IS NOT NULL AND key > ?";
+    let mut patterns: Vec<String> = cx.db.column(sql, (cx.ws.id, seen))?;
+    let logged = queries::logged_among(cx.db, &patterns.iter().collect::<Vec<_>>())?;
+    patterns.retain(|pattern| logged.contains(pattern));
+    let mut sighted: Vec<(Item, Vec<(String, Time)>)> = Vec::new();
+    for pattern in patterns {
         let entries = recurrence::with_error(cx, std::slice::from_ref(&pattern))?;
         let Some(entry) = entries.into_iter().rfind(|entry| entry.workspace == cx.ws.id && !entry.is_observed()) else {
             continue;

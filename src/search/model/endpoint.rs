@@ -3,11 +3,11 @@
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
+use evolve_store::config::Config;
 use serde::Deserialize;
 use serde_json::json;
 
-use crate::config::Config;
-use crate::net;
+use crate::system::net;
 
 pub struct Endpoint {
     client: reqwest::Client,

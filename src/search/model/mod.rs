@@ -1,22 +1,18 @@
 //! Turns text into unit vectors, with a local model or an OpenAI-compatible endpoint.
 
-mod encoder;
 mod endpoint;
-mod hub;
-mod linear;
-mod tokenizer;
-mod weights;
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, RwLock};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
+use evolve_embed::{Encoder, hub};
+use evolve_store::Store;
+use evolve_store::config::{Embedding, Provider};
+use evolve_store::database::Sql;
 
 use super::resident::Resident;
-use crate::config::{Embedding, Provider};
-use crate::env::Env;
-use crate::store::Sql;
-use encoder::Encoder;
+use crate::system::{net, progress};
 use endpoint::Endpoint;
 
 /// An idle process gives the model's memory back after this long.
@@ -71,8 +67,8 @@ impl Models {
         self.loaded.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    pub(super) fn embedder(&self, env: &Env, patience: Patience) -> Result<Arc<Embedder>> {
-        let config = env.config();
+    pub(super) fn embedder(&self, store: &Store, patience: Patience) -> Result<Arc<Embedder>> {
+        let config = store.config();
         let settings = &config.embedding;
         if let Some((embedder, used)) = self.loaded().as_mut().filter(|(embedder, _)| embedder.settings == *settings) {
             *used = Instant::now();
@@ -82,7 +78,7 @@ impl Models {
         let folder = match settings.provider {
             Provider::None => bail!("`embedding.provider` is \"none\""),
             Provider::Openai => None,
-            Provider::Local => Some(local_folder(env, &settings.model, patience)?),
+            Provider::Local => Some(local_folder(store, &settings.model, patience)?),
         };
         let mut loaded = self.loaded();
         let embedder = match loaded.take().filter(|(embedder, _)| embedder.settings == *settings) {
@@ -90,7 +86,7 @@ impl Models {
             None => {
                 let engine = match folder {
                     Some(folder) => Engine::Local(Box::new(
-                        Encoder::load(&folder, linear::largest_weight())
+                        Encoder::load(&folder)
                             .with_context(|| format!("cannot load the model in {}", folder.display()))?,
                     )),
                     None => Engine::Remote(Endpoint::new(&config)?),
@@ -104,14 +100,14 @@ impl Models {
     }
 
     /// Reads the model's files against their checksums, really embeds a text, and returns the vector's length.
-    pub fn check(&self, env: &Env) -> Result<usize> {
-        let settings = &env.config().embedding;
+    pub fn check(&self, store: &Store) -> Result<usize> {
+        let settings = &store.config().embedding;
         if settings.provider == Provider::Local
             && let Some(folder) = hub::on_disk(&settings.model)?
         {
             hub::damaged(&settings.model, &folder, true);
         }
-        Ok(self.embedder(env, self.patience)?.embed(&["ready".to_owned()])?.remove(0).len())
+        Ok(self.embedder(store, self.patience)?.embed(&["ready".to_owned()])?.remove(0).len())
     }
 
     pub fn release_if_idle(&self, now: Instant) {
@@ -122,8 +118,8 @@ impl Models {
     }
 
     /// Granite's cosines are bunched high: 0.70 and up for the right lesson, and up to 0.68 for others. Other models get cautious values.
-    pub fn relevance(&self, env: &Env) -> Relevance {
-        if env.config().embedding.model.contains("granite-embedding") {
+    pub fn relevance(&self, store: &Store) -> Relevance {
+        if store.config().embedding.model.contains("granite-embedding") {
             Relevance { related: 0.62, clear: 0.74 }
         } else {
             Relevance { related: 0.2, clear: 0.85 }
@@ -140,13 +136,13 @@ pub(super) fn give_back_free_memory() {
     }
 }
 
-fn local_folder(env: &Env, model: &str, patience: Patience) -> Result<std::path::PathBuf> {
+fn local_folder(store: &Store, model: &str, patience: Patience) -> Result<std::path::PathBuf> {
     let folder = hub::on_disk(model)?;
     let damaged = folder.iter().flat_map(|folder| hub::damaged(model, folder, false)).next();
     if let Some(folder) = folder.filter(|_| damaged.is_none()) {
         return Ok(folder);
     }
-    let db = env.store.connect()?;
+    let db = store.connect()?;
     let damage = damaged.map(|file| format!("{} is damaged: its checksum is wrong", file.display()));
     if let Some(damage) = &damage {
         // Vectors may have been made with it.
@@ -163,10 +159,12 @@ fn local_folder(env: &Env, model: &str, patience: Patience) -> Result<std::path:
     }
     db.set_setting(PROBLEM_SETTING, "")?;
     let lead = damage.map(|damage| format!("{damage}; ")).unwrap_or_default();
-    hub::download(env, model).with_context(|| format!("{lead}cannot download the model {model}")).or_else(|error| {
-        db.set_setting(PROBLEM_SETTING, &format!("{error:#}"))?;
-        Err(error)
-    })
+    net::block_on(hub::download(net::client(&store.config())?, model, progress::bytes))
+        .with_context(|| format!("{lead}cannot download the model {model}"))
+        .or_else(|error| {
+            db.set_setting(PROBLEM_SETTING, &format!("{error:#}"))?;
+            Err(error)
+        })
 }
 
 impl Embedder {
@@ -184,10 +182,7 @@ impl Embedder {
             Engine::Local(encoder) => encoder.encode(texts)?,
             Engine::Remote(endpoint) => endpoint.embed(texts)?,
         };
-        for vector in &mut vectors {
-            let length = vector.iter().map(|value| value * value).sum::<f32>().sqrt().max(f32::MIN_POSITIVE);
-            vector.iter_mut().for_each(|value| *value /= length);
-        }
+        vectors.iter_mut().for_each(|vector| evolve_embed::normalise(vector));
         Ok(vectors)
     }
 }
@@ -195,39 +190,12 @@ impl Embedder {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::clock::Clock;
-    use crate::home::Home;
+    use evolve_base::clock::Clock;
+    use evolve_store::home::Home;
 
-    /// Vectors from a forward pass in 32-bit floats. The first is the one that sentence-transformers gives.
-    #[derive(serde::Deserialize)]
-    struct Reference {
-        text: String,
-        vector: Vec<f32>,
-    }
-
-    /// Downloads the model if the cache lacks it.
     #[test]
-    fn the_default_model_stays_close_to_the_reference_alone_and_in_a_batch() -> Result<()> {
-        let references: Vec<Reference> =
-            serde_json::from_str(include_str!("../../../tests/data/reference-vectors.json"))?;
-        assert_eq!(references[0].vector[..4], [0.03162, 0.1078, -0.01167, -0.01216]);
-        let home = tempfile::tempdir()?;
-        let env = Env::open(Home::at(home.path().to_owned()), Clock::default(), Duration::ZERO)?;
-        let embedder = Models::new(Patience::Wait).embedder(&env, Patience::Wait)?;
-        // As on a CPU without VNNI.
-        let settings = embedder.settings.clone();
-        let encoder = Encoder::load(&local_folder(&env, &settings.model, Patience::Wait)?, linear::NARROW_WEIGHTS)?;
-        let narrow = Embedder { settings, engine: Engine::Local(Box::new(encoder)), resident: RwLock::default() };
-        let cosine = |a: &[f32], b: &[f32]| a.iter().zip(b).map(|(a, b)| a * b).sum::<f32>();
-        let batch = embedder.embed(&references.iter().map(|one| one.text.clone()).collect::<Vec<_>>())?;
-        for (Reference { text, vector }, batched) in references.into_iter().zip(batch) {
-            let alone = embedder.embed(std::slice::from_ref(&text))?.remove(0);
-            assert!(cosine(&alone, &vector) > 0.995, "{}", cosine(&alone, &vector));
-            assert!(cosine(&alone, &batched) > 0.9995, "{}", cosine(&alone, &batched));
-            let narrowly = narrow.embed(std::slice::from_ref(&text))?.remove(0);
-            assert!(cosine(&narrowly, &vector) > 0.99, "{}", cosine(&narrowly, &vector));
-        }
-        Ok(())
+    fn the_default_model_is_the_pinned_one() {
+        assert_eq!(Embedding::default().model, hub::PINNED_MODEL);
     }
 
     #[test]
@@ -235,9 +203,14 @@ mod tests {
         let home = tempfile::tempdir()?;
         let config = "[embedding]\nprovider = 'openai'\nbase_url = 'http://127.0.0.1:9'\nmodel = 'm'";
         std::fs::write(home.path().join("config.toml"), config)?;
-        let env = Env::open(Home::at(home.path().to_owned()), Clock::default(), Duration::ZERO)?;
+        let store = Store::open(
+            Home::at(home.path().to_owned()),
+            Clock::default(),
+            Duration::ZERO,
+            evolve_store::AgentFolders::NONE,
+        )?;
         let models = Models::new(Patience::Wait);
-        let embedder = Arc::downgrade(&models.embedder(&env, Patience::Wait)?);
+        let embedder = Arc::downgrade(&models.embedder(&store, Patience::Wait)?);
         models.release_if_idle(Instant::now());
         assert!(embedder.upgrade().is_some());
         models.release_if_idle(Instant::now() + 2 * IDLE);

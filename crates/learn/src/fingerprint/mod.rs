@@ -78,50 +78,6 @@ pub(crate) fn sounds_wrong(line: &str) -> bool {
     weigh(line) > Weight::Plain
 }
 
-/// A broad name for the cause of a failure.
-pub fn kind_of(pattern: &str) -> &'static str {
-    const KINDS: [(&str, &[&str]); 11] = [
-        ("missing command", &["command not found", "no such tool", "missing script"]),
-        (
-            "missing dependency",
-            &[
-                "no module named",
-                "cannot find module",
-                "importerror",
-                "unresolved import",
-                "eresolve",
-                "cannot find package",
-                "missing library",
-            ],
-        ),
-        (
-            "edit did not apply",
-            &[
-                "string to replace",
-                "not been read",
-                "modified since",
-                "could not find the exact",
-                "failed to find expected",
-            ],
-        ),
-        (
-            "missing file",
-            &["no such file", "does not exist", "directory not found", "enoent", "不存在", "找不到", "没有那个文件"],
-        ),
-        (
-            "permission",
-            &["permission denied", "forbidden", "unauthori", "eacces", "not permitted", " 401", " 403", "权限"],
-        ),
-        ("timeout", &["timed out", "timeout", "超时"]),
-        ("network", &["connection", "econn", "resolve host", "eaddrinuse", "network", " 429", " 502", " 503"]),
-        ("failed test", &["assert", "test failed"]),
-        ("syntax", &["syntax", "parse", "unexpected token"]),
-        ("wrong usage", &["usage", "unrecognized", "unknown option", "invalid", "validationerror", "must be"]),
-        ("type or lint error", &["type ", "typeerror", "is unknown", "ts2"]),
-    ];
-    KINDS.iter().find(|(_, signs)| signs.iter().any(|sign| pattern.contains(sign))).map_or("other", |(kind, _)| kind)
-}
-
 pub fn without_colour(output: &str) -> String {
     let untagged = output.replace("<tool_use_error>", "").replace("</tool_use_error>", "");
     if !untagged.contains('\x1b') {

@@ -1,0 +1,143 @@
+//! Claude Code's hook events.
+
+use std::path::Path;
+
+use evolve_base::paths;
+use evolve_learn::{Report, ToolKind};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::{PROJECT_VARIABLE, wording};
+use crate::hook::{Answer, Hooked, Moment, Objection, Tool, around};
+use crate::wire::{Flag, Number, ProseOr, Table, Text};
+use crate::{Finish, Host, What};
+
+/// What every event has.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Common {
+    hook_event_name: Text,
+    session_id: Text,
+    cwd: Text,
+    model: Text,
+    /// Only in a subagent, whose session id is its parent's.
+    agent_id: Text,
+    source: Text,
+}
+
+#[derive(Deserialize)]
+struct Prompt {
+    prompt: String,
+}
+
+#[derive(Deserialize)]
+struct Call {
+    tool_name: String,
+    #[serde(default)]
+    tool_use_id: Text,
+    #[serde(default)]
+    tool_input: Value,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Ending {
+    duration_ms: Number,
+    tool_response: ProseOr<Response>,
+    error: Text,
+    is_interrupt: Flag,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Response {
+    stdout: Text,
+    stderr: Text,
+    output: Text,
+    interrupted: Flag,
+    background_task_id: Text,
+    /// Of a command in the background that was asked after, here or in `task`.
+    status: Text,
+    exit_code: Number,
+    task: Option<Box<Table<Self>>>,
+    success: Flag,
+    error: Text,
+}
+
+pub fn read(event: &Value) -> serde_json::Result<Option<Hooked>> {
+    let common = Common::deserialize(event)?;
+    let tool = || {
+        let Call { tool_name, tool_use_id, tool_input } = Call::deserialize(event)?;
+        serde_json::Result::Ok(Tool { name: tool_name, call_id: tool_use_id.owned(), input: tool_input })
+    };
+    let moment = match &*common.hook_event_name {
+        "SessionStart" => Moment::Start { after_compaction: common.source == "compact" },
+        "UserPromptSubmit" => {
+            Moment::Prompt { message: wording::user_message(&Prompt::deserialize(event)?.prompt), opens: false }
+        }
+        "PreToolUse" => Moment::BeforeCall(tool()?),
+        name @ ("PostToolUse" | "PostToolUseFailure") => {
+            let (tool, ending) = (tool()?, Ending::deserialize(event)?);
+            let finish = match name {
+                "PostToolUse" => unflagged(&tool.name, &ending.tool_response),
+                _ if ending.is_interrupt.is_true() => Finish::reported(Report::Cancelled),
+                _ => wording::flagged(&ending.error),
+            };
+            Moment::AfterCall { tool, finish: finish.taking(ending.duration_ms.0), heard: true }
+        }
+        "Stop" => Moment::Other(What::Answered),
+        "SessionEnd" => Moment::Other(What::Closed),
+        "PreCompact" => Moment::Other(What::Compacted),
+        _ => return Ok(None),
+    };
+    let hooked =
+        Hooked::new(Host::ClaudeCode, &common.hook_event_name, common.session_id.get(), common.cwd.get(), moment);
+    Ok(Some(Hooked {
+        // `cwd` follows the agent around; the project folder stays put.
+        place: paths::path_variable(PROJECT_VARIABLE).map_or(hooked.place, around),
+        model: common.model.owned(),
+        agent: common.agent_id.owned(),
+        ..hooked
+    }))
+}
+
+/// How a call ended that Claude Code takes to have worked.
+fn unflagged(tool: &str, ProseOr { prose, fields: response }: &ProseOr<Response>) -> Finish {
+    let printed = |from: &Response| [&*from.stdout, &from.stderr, &from.output].join("\n");
+    let task = response.task.as_ref().map_or(response, |task| &task.0);
+    match (ToolKind::of(tool), &*task.status) {
+        (ToolKind::Shell, _) if response.interrupted.is_true() => Finish::reported(Report::Cancelled),
+        (ToolKind::Shell, _) if let Some(job) = response.background_task_id.get() => Finish::running(Some(job)),
+        (ToolKind::Shell, _) => wording::of_command(&prose.clone().unwrap_or_else(|| printed(response))),
+        (ToolKind::Chore, status @ ("completed" | "failed")) => {
+            Finish::polled(status == "failed" || task.exit_code.failure().is_some(), &printed(task))
+        }
+        (ToolKind::Chore, _) => wording::of_tool(prose.as_deref().unwrap_or_default()),
+        _ if response.success.is_false() => wording::flagged(&response.error),
+        _ => Finish::ok(""),
+    }
+}
+
+pub fn write(event: &str, answer: Answer) -> Option<Value> {
+    let decision = |decision: &str, reason: String| json!({"hookEventName": event, "permissionDecision": decision, "permissionDecisionReason": reason});
+    let specific = match answer.objection {
+        Some(Objection::Block(reason)) => Some(decision("deny", reason)),
+        Some(Objection::Ask(reason)) => Some(decision("ask", reason)),
+        // With no decision, the new input goes through the usual permission checks.
+        None if answer.rewritten.is_some() => {
+            Some(json!({"hookEventName": event, "updatedInput": answer.rewritten, "additionalContext": answer.context}))
+        }
+        None => answer.context.map(|context| json!({"hookEventName": event, "additionalContext": context})),
+    };
+    let fields = [("hookSpecificOutput", specific), ("systemMessage", answer.notice.map(Value::from))];
+    let output: serde_json::Map<String, Value> =
+        fields.into_iter().filter_map(|(key, value)| Some((key.to_owned(), value?))).collect();
+    (!output.is_empty()).then(|| output.into())
+}
+
+pub fn sample_failure(folder: &Path, command: &str, error: &str) -> Value {
+    json!({
+        "hook_event_name": "PostToolUseFailure", "session_id": "doctor", "cwd": folder, "tool_use_id": "call-1",
+        "tool_name": "Bash", "tool_input": {"command": command}, "error": format!("Exit code 1\n{error}"),
+    })
+}

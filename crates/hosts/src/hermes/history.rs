@@ -1,0 +1,100 @@
+//! Hermes's `state.db`.
+
+use anyhow::Result;
+use chrono::DateTime;
+use evolve_base::json;
+use rusqlite::{Connection, Row};
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::wording;
+use crate::history::{Position, ROWS_A_COMMIT, Sink, Thread};
+use crate::wire::{Blocks, Prose, Table, Text};
+use crate::{Attempt, Event, Host, What};
+
+struct Message {
+    id: i64,
+    thread: Thread,
+    events: Vec<Event>,
+}
+
+/// As OpenAI has it, or with the function's fields at the top.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Call {
+    id: Text,
+    function: Option<Box<Table<Self>>>,
+    name: Text,
+    /// JSON, usually as a string.
+    arguments: Value,
+}
+
+pub fn read(theirs: &Connection, sink: &mut dyn Sink) -> Result<()> {
+    let mut next = sink.position(None)?.next as i64;
+    let last: Option<i64> = theirs.query_row("SELECT max(id) FROM messages", [], |row| row.get(0))?;
+    if last.is_some_and(|last| last + 1 < next) {
+        next = 0;
+    }
+    let mut later = theirs.prepare(
+        "SELECT m.id, session_id, role, content, tool_call_id, tool_calls, timestamp, cwd, model
+         FROM messages m JOIN sessions s ON s.id = session_id WHERE m.id >= ? ORDER BY m.id LIMIT ?",
+    )?;
+    loop {
+        let messages: Vec<Message> = later.query_map((next, ROWS_A_COMMIT), message)?.collect::<Result<_, _>>()?;
+        if messages.is_empty() {
+            return Ok(());
+        }
+        for run in messages.chunk_by(|a, b| a.thread == b.thread) {
+            next = run[run.len() - 1].id + 1;
+            let position = Position { next: next as u64, thread: run[0].thread.clone(), ..Position::default() };
+            sink.commit(None, &position, run.iter().flat_map(|message| message.events.clone()).collect(), 0)?;
+        }
+    }
+}
+
+fn message(row: &Row) -> rusqlite::Result<Message> {
+    let text = |column: &str| {
+        Ok::<_, rusqlite::Error>(
+            row.get_ref(column)?.as_bytes().map(|bytes| String::from_utf8_lossy(bytes).into_owned()).ok(),
+        )
+    };
+    let content = text("content")?.unwrap_or_default();
+    let blocks = content.strip_prefix("\0json:").and_then(|json| json::parse(json).ok());
+    let Prose(content) = blocks.unwrap_or(Prose(content));
+    let id: i64 = row.get("id")?;
+    let whats = match text("role")?.as_deref() {
+        Some("user") => Vec::from_iter(wording::user_message(&content).what()),
+        Some("tool") => {
+            Vec::from_iter(text("tool_call_id")?.map(|id| What::Result(id, wording::finish(unwrapped(&content)))))
+        }
+        Some("assistant") => {
+            let calls: Blocks<Call> = text("tool_calls")?.and_then(|json| json::parse(&json).ok()).unwrap_or_default();
+            let attempts = calls.list.iter().filter_map(|call| attempt(call, id));
+            attempts.chain(calls.list.is_empty().then_some(What::Answered)).collect()
+        }
+        _ => Vec::new(),
+    };
+    let at = DateTime::from_timestamp_millis((row.get::<_, Option<f64>>("timestamp")?.unwrap_or(0.0) * 1e3) as i64)
+        .unwrap_or_default();
+    let thread = Thread {
+        host: Some(Host::Hermes),
+        session: row.get("session_id")?,
+        folder: text("cwd")?.map(Into::into),
+        model: text("model")?,
+        ..Thread::default()
+    };
+    Ok(Message { id, thread, events: whats.into_iter().map(|what| Event { at, what }).collect() })
+}
+
+/// The history has the result of a web or MCP tool inside a warning, which a hook does not get.
+fn unwrapped(result: &str) -> &str {
+    let inner = || Some(result.strip_prefix("<untrusted_tool_result")?.split_once("\n\n")?.1);
+    inner().map_or(result, |inner| inner.trim_end().trim_end_matches("</untrusted_tool_result>"))
+}
+
+fn attempt(call: &Call, message: i64) -> Option<What> {
+    let function = call.function.as_ref().map_or(call, |function| &function.0);
+    let parsed: Option<Value> = function.arguments.as_str().and_then(|json| json::parse(json).ok());
+    let arguments = parsed.as_ref().unwrap_or(&function.arguments);
+    Some(What::Call(Attempt::new(call.id.get()?, function.name.get()?, arguments, Some(&message.to_string())), None))
+}

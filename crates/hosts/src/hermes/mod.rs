@@ -1,0 +1,57 @@
+//! Hermes.
+
+mod history;
+mod hook;
+mod setup;
+mod wording;
+
+use std::path::Path;
+
+use evolve_base::paths;
+
+use crate::history::{Database, History};
+use crate::hook::Dialect;
+use crate::row::{self, Abilities, Places, Row};
+
+const FOLDER_VARIABLE: &str = "HERMES_HOME";
+const DATABASE: &str = "state.db";
+
+pub static ROW: Row = Row {
+    title: "Hermes",
+    can: Abilities {
+        advise_before_a_call: false,
+        // Only through our plugin, and not through a shell hook.
+        hear_a_result: false,
+        rewrite_a_call: false,
+        ask: false,
+        show_a_notice: false,
+        call_a_tool_from_a_hook: false,
+        load_a_skill_by_reading: true,
+    },
+    places: Places {
+        folder: || row::named_or(FOLDER_VARIABLE, ".hermes"),
+        variables: &[FOLDER_VARIABLE],
+        project_variable: None,
+        settings: &["config.yaml"],
+        project_settings: &[],
+        is_its_workspace,
+        workspace_files: &[],
+    },
+    hook: Dialect {
+        read: hook::read,
+        write: hook::write,
+        user_message: wording::user_message,
+        sample_failure: hook::sample_failure,
+    },
+    history: History {
+        places: |folder| vec![folder.join(DATABASE)],
+        transcript: None,
+        database: Some(Database { file: DATABASE, tables: &["sessions", "messages"], read: history::read }),
+    },
+    survey: setup::survey,
+};
+
+fn is_its_workspace(own: &Path, folder: &Path) -> bool {
+    let own = paths::resolve(own);
+    folder == own || folder == own.join("workspace")
+}

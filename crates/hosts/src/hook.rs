@@ -1,0 +1,146 @@
+//! A hook's event and its answer, whichever host spells them.
+
+use std::path::{Path, PathBuf};
+
+use evolve_base::paths::{self, Place};
+use evolve_base::text;
+use serde_json::Value;
+
+use crate::{Attempt, Finish, Host, MARK, UserMessage, What};
+
+/// How a host's JSON is read and answered.
+pub struct Dialect {
+    /// An event that we have no use for is `None`. One that lacks what it must have is an error.
+    pub(crate) read: fn(&Value) -> serde_json::Result<Option<Hooked>>,
+    /// The first argument is the event's name. The answer asks only for what the host can do.
+    pub(crate) write: fn(&str, Answer) -> Option<Value>,
+    /// What a message in the user's name amounts to.
+    pub user_message: fn(&str) -> UserMessage,
+    /// What the host gives its hook when `command` fails in `folder`.
+    pub sample_failure: fn(folder: &Path, command: &str, error: &str) -> Value,
+}
+
+pub struct Hooked {
+    pub host: Host,
+    /// The host's name for the event.
+    pub name: String,
+    pub place: Place,
+    pub session: String,
+    pub model: Option<String>,
+    /// Where the agent is, and which subagent it is.
+    pub folder: Option<String>,
+    pub agent: Option<String>,
+    /// Others than the owner read the answer.
+    pub in_group: bool,
+    pub moment: Moment,
+}
+
+pub enum Moment {
+    Start {
+        after_compaction: bool,
+    },
+    /// `opens` where the host has no event for a session's start.
+    Prompt {
+        message: UserMessage,
+        opens: bool,
+    },
+    BeforeCall(Tool),
+    /// `heard` is false if the host will not pass the answer on.
+    AfterCall {
+        tool: Tool,
+        finish: Finish,
+        heard: bool,
+    },
+    Other(What),
+}
+
+#[derive(Clone)]
+pub struct Tool {
+    pub name: String,
+    pub call_id: Option<String>,
+    pub input: Value,
+}
+
+/// There is no way to say "allow": that would skip the person's own permission prompt.
+#[derive(Debug, Default)]
+pub struct Answer {
+    pub context: Option<String>,
+    /// For the person, not the model.
+    pub notice: Option<String>,
+    pub objection: Option<Objection>,
+    /// The input with which the call is to be made instead. The host still checks its permission.
+    pub rewritten: Option<Value>,
+}
+
+#[derive(Debug)]
+pub enum Objection {
+    Block(String),
+    Ask(String),
+}
+
+impl Objection {
+    /// A block whose reason carries our tags, by which it is known again in the host's history.
+    pub fn block(reason: &str) -> Self {
+        Self::Block(format!("{}{reason}{}", MARK.0, MARK.1))
+    }
+}
+
+impl Host {
+    pub fn read_event(self, event: &Value) -> serde_json::Result<Option<Hooked>> {
+        (self.row().hook.read)(event)
+    }
+}
+
+impl Hooked {
+    /// An event of the main agent in a private chat, in the workspace around `folder` or else around our own.
+    pub(crate) fn new(host: Host, name: &str, session: Option<&str>, folder: Option<&str>, moment: Moment) -> Self {
+        Self {
+            host,
+            name: name.to_owned(),
+            place: around(folder.unwrap_or(".").into()),
+            session: session.map_or_else(|| "unknown".to_owned(), |id| text::clip(id, 200)),
+            model: None,
+            folder: folder.map(str::to_owned),
+            agent: None,
+            in_group: false,
+            moment,
+        }
+    }
+
+    /// What is to be recorded of it.
+    pub fn what(&self) -> Option<What> {
+        match &self.moment {
+            Moment::Start { after_compaction } => after_compaction.then_some(What::Compacted),
+            Moment::Prompt { message, .. } => message.what(),
+            Moment::BeforeCall(_) => None,
+            Moment::AfterCall { tool, finish, .. } => {
+                let id = tool.call_id.clone().unwrap_or_else(|| text::random_hex(16));
+                let attempt = Attempt::new(&id, &tool.name, &tool.input, None)
+                    .made_in(self.folder.as_deref(), self.agent.as_deref());
+                Some(What::Call(attempt, Some(finish.clone())))
+            }
+            Moment::Other(what) => Some(what.clone()),
+        }
+    }
+
+    /// The answer in the host's JSON. What the host cannot do, the agent is asked to.
+    pub fn spell(&self, mut answer: Answer) -> Option<Value> {
+        let can = self.host.can();
+        if let Some(Objection::Ask(question)) = answer.objection.as_ref().filter(|_| !can.ask) {
+            answer.objection = Some(Objection::block(&format!("{question} They can run it in their own terminal.")));
+        }
+        if let Some(input) = answer.rewritten.take_if(|_| !can.rewrite_a_call) {
+            let instead = format!("A rule that the owner approved asks for this call instead: {input}");
+            answer.objection.get_or_insert(Objection::block(&instead));
+        }
+        if let Some(notice) = answer.notice.take_if(|_| !can.show_a_notice) {
+            let notice = format!("{}\nThe owner has not yet been told: {notice}\n{}", MARK.0, MARK.1);
+            answer.context = Some(answer.context.map_or(notice.clone(), |context| format!("{context}\n{notice}")));
+        }
+        (self.host.row().hook.write)(&self.name, answer)
+    }
+}
+
+pub(crate) fn around(folder: PathBuf) -> Place {
+    Place::Around(paths::resolve(&folder))
+}

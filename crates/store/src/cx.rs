@@ -1,0 +1,39 @@
+//! What every operation is given: the store, a connection to its database, and one workspace.
+
+use anyhow::Result;
+use chrono::NaiveDate;
+use evolve_base::clock::Time;
+use rusqlite::Connection;
+
+use crate::Store;
+use crate::workspace::Workspace;
+
+/// An operation's view of one workspace.
+#[derive(Clone, Copy)]
+pub struct Cx<'a> {
+    pub store: &'a Store,
+    pub db: &'a Connection,
+    pub ws: &'a Workspace,
+}
+
+impl Store {
+    pub fn with<T>(&self, ws: &Workspace, work: impl FnOnce(Cx) -> Result<T>) -> Result<T> {
+        let db = self.connect()?;
+        work(Cx { store: self, db: &db, ws })
+    }
+}
+
+impl Cx<'_> {
+    pub fn now(&self) -> Time {
+        self.store.clock.now()
+    }
+
+    /// The time as entries show it.
+    pub fn local_time(&self) -> String {
+        self.ws.local_time(self.now())
+    }
+
+    pub fn today(&self) -> NaiveDate {
+        self.ws.day_of(self.now())
+    }
+}

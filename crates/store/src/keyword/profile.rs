@@ -1,0 +1,111 @@
+//! How much each term weighs in one item. It is stored, so that scoring never splits a text again.
+
+use std::collections::BTreeMap;
+
+use rusqlite::Connection;
+
+use super::dates;
+use super::words::{self, Role};
+use crate::database::Sql;
+use crate::ids::ItemKey;
+use crate::memory::{Item, Kind};
+
+/// A term's weight in each part of an item, in halves.
+const SUMMARY: u16 = 4;
+const LABELS: u16 = 3;
+const BODY: u16 = 2;
+/// A note such as `Deploy: …` is about what stands before its colon, if that is at most this many characters.
+const LONGEST_TOPIC: usize = 30;
+
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Use {
+    halves: u16,
+    pub is_topic: bool,
+}
+
+impl Use {
+    /// As much as a word of the summary.
+    pub fn is_prominent(self) -> bool {
+        self.halves >= SUMMARY
+    }
+
+    pub fn weight(self) -> f64 {
+        f64::from(self.halves) / 2.0
+    }
+}
+
+#[derive(Default)]
+pub struct Profile {
+    /// In telling words.
+    pub length: u32,
+    /// Sorted. Each is a term's hash, its weight and whether it is the topic, seven bytes in all.
+    pub records: Vec<u8>,
+}
+
+impl Profile {
+    /// With the terms that the item is found by.
+    pub fn of(item: &Item) -> (Self, Vec<String>) {
+        let content = &item.content;
+        // A note's or a memory's details only repeat its summary with the line breaks.
+        let body = if item.kind.is_entry() { content.body() } else { String::new() };
+        let (mut uses, mut length) = (BTreeMap::<String, Use>::new(), 0);
+        for (text, halves) in [(&content.summary, SUMMARY), (&content.labels(), LABELS), (&body, BODY)] {
+            for (term, role) in words::of(text) {
+                let used = uses.entry(term).or_default();
+                used.halves = used.halves.saturating_add(halves);
+                length += u32::from(role == Role::Word);
+            }
+        }
+        if item.kind == Kind::Note {
+            let lead = content.summary.split_once(": ").or(content.summary.split_once('：')).map(|(lead, _)| lead);
+            let topic = words::of(lead.filter(|lead| lead.chars().count() <= LONGEST_TOPIC).unwrap_or_default());
+            for (term, _) in topic.into_iter().filter(|(_, role)| *role == Role::Word) {
+                uses.entry(term).or_default().is_topic = true;
+            }
+            let date = content.logged.map(dates::of_day).unwrap_or_default();
+            uses.extend(date.into_iter().map(|term| (term, Use { halves: SUMMARY, is_topic: false })));
+        }
+        let record = |(term, used): (&String, &Use)| {
+            let ([a, b, c, d], [high, low]) = (hash(term), used.halves.to_be_bytes());
+            [a, b, c, d, high, low, used.is_topic.into()]
+        };
+        let mut records: Vec<[u8; 7]> = uses.iter().map(record).collect();
+        records.sort_unstable();
+        let marked = uses.iter().filter(|(_, used)| used.is_prominent()).map(|(term, _)| prominent(term));
+        (Self { length, records: records.into_flattened() }, marked.chain(uses.keys().cloned()).collect())
+    }
+
+    /// Empty for an item that is not indexed.
+    pub fn stored(db: &Connection, item: ItemKey) -> anyhow::Result<Self> {
+        let read = |row: &rusqlite::Row| Ok(Self { length: row.get(0)?, records: row.get(1)? });
+        Ok(db.row("SELECT length, records FROM keyword_profiles WHERE item = ?", [item], read)?.unwrap_or_default())
+    }
+
+    /// Each term's hash, once.
+    pub fn uses(&self) -> impl Iterator<Item = ([u8; 4], Use)> {
+        let distinct = self.records.as_chunks::<7>().0.chunk_by(|a, b| a[..4] == b[..4]);
+        distinct.map(|same| decode(same[0]))
+    }
+
+    pub fn use_of(&self, hash: [u8; 4]) -> Use {
+        let (records, _) = self.records.as_chunks::<7>();
+        let number = |&[a, b, c, d, ..]: &[u8; 7]| u32::from_be_bytes([a, b, c, d]);
+        records
+            .binary_search_by_key(&u32::from_be_bytes(hash), number)
+            .map_or(Use::default(), |at| decode(records[at]).1)
+    }
+}
+
+fn decode([a, b, c, d, high, low, is_topic]: [u8; 7]) -> ([u8; 4], Use) {
+    ([a, b, c, d], Use { halves: u16::from_be_bytes([high, low]), is_topic: is_topic != 0 })
+}
+
+/// The further term under which an item is listed if the term is prominent in it.
+pub fn prominent(term: &str) -> String {
+    format!(":{term}")
+}
+
+/// FNV-1a, since the standard library's hash may change between releases.
+pub fn hash(term: &str) -> [u8; 4] {
+    term.bytes().fold(0x811c_9dc5_u32, |hash, byte| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193)).to_be_bytes()
+}

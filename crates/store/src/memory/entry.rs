@@ -1,0 +1,192 @@
+//! LRN, ERR and FEAT entries in `.learnings/`: adding one, and changing one's lines in place.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use evolve_base::clock::Time;
+use evolve_entries::entry::render;
+pub use evolve_entries::entry::{Amendment, parse, places, without, without_marks};
+use evolve_entries::{Verdicts, merge};
+
+use super::{Content, Item, Kind, long_term, lost, mirror, numbering};
+use crate::Cx;
+use crate::database::Sql;
+use crate::files::{self, Locked};
+use crate::home::Lock;
+use crate::workspace::is_in_a_repository;
+
+/// The right to write a workspace's entries, which were up to date when it was taken.
+pub struct Writer<'a> {
+    cx: Cx<'a>,
+    /// Files that could not be read.
+    pub problems: Vec<String>,
+    _lock: Lock,
+}
+
+/// The id prefix, the file and its title for each kind of entry.
+fn layout(kind: Kind) -> (&'static str, &'static str, &'static str) {
+    match kind {
+        Kind::Error => ("ERR", "ERRORS.md", "Errors"),
+        Kind::Feature => ("FEAT", "FEATURE_REQUESTS.md", "Feature Requests"),
+        _ => ("LRN", "LEARNINGS.md", "Learnings"),
+    }
+}
+
+impl<'a> Writer<'a> {
+    pub fn open(cx: Cx<'a>) -> Result<Self> {
+        let lock = cx.store.home.lock(&format!("entries-{}", cx.ws.id))?;
+        Ok(Self { cx, problems: mirror::refresh_entries(cx)?, _lock: lock })
+    }
+
+    /// Appends an entry under a new id. `content` has passed the limits and is masked.
+    pub fn add(&self, kind: Kind, content: &Content) -> Result<Item> {
+        self.add_and(kind, content, |_| Ok(()))
+    }
+
+    /// What `also` stores is committed with the entry's mirror. If that fails, the entry is taken out again.
+    pub fn add_and(&self, kind: Kind, content: &Content, also: impl FnOnce(&Item) -> Result<()>) -> Result<Item> {
+        self.add_dated(kind, content, self.cx.now(), also)
+    }
+
+    /// The same for what happened at another time.
+    pub fn add_dated(
+        &self,
+        kind: Kind,
+        content: &Content,
+        at: Time,
+        also: impl FnOnce(&Item) -> Result<()>,
+    ) -> Result<Item> {
+        let cx = self.cx;
+        let (path, file) = self.file_for(kind)?;
+        // Taking the file completes a torn append, whose id must be seen first.
+        mirror::refresh_entries(cx)?;
+        let id = numbering::next(cx, layout(kind).0, cx.ws.day_of(at))?;
+        let addition = self.addition(&path, &file, &id, kind, &render(&id, kind, content, &cx.ws.local_time(at)))?;
+        file.append_and(&addition, |appended| {
+            cx.db.atomically(|| {
+                mirror::follow_append(cx, &path, &addition, appended)?;
+                let item = self.written(&id)?;
+                also(&item).map(|()| item)
+            })
+        })
+    }
+
+    /// Appends an entry that is gone from its file, as it last stood there.
+    pub(super) fn put_back(&self, item: &Item, logged: Time) -> Result<()> {
+        let suggested_action = item.content.suggested_action.clone().or_else(|| item.withheld_fix.clone());
+        let content = Content { suggested_action, ..item.content.clone() };
+        let (path, file) = self.file_for(item.kind)?;
+        let entry = render(item.label(), item.kind, &content, &self.cx.ws.local_time(logged));
+        let addition = self.addition(&path, &file, item.label(), item.kind, &entry)?;
+        // Reading the whole file pairs the entry with its history.
+        file.append_and(&addition, |_| {
+            mirror::refresh_entries(self.cx).and_then(|_| self.written(item.label())).map(drop)
+        })
+    }
+
+    fn file_for(&self, kind: Kind) -> Result<(PathBuf, Locked)> {
+        let path = self.path_of(layout(kind).1);
+        Locked::open(&self.cx.store.home, &path).map(|file| (path, file))
+    }
+
+    /// The entry as it must be appended to its file.
+    fn addition(&self, path: &Path, file: &Locked, id: &str, kind: Kind, entry: &str) -> Result<Vec<u8>> {
+        let is_merged_by_git = !path.starts_with(&self.cx.ws.shelf) && is_in_a_repository(&self.cx.ws.root);
+        let entry = &if is_merged_by_git { merge::marked(entry) } else { entry.to_owned() };
+        if mirror::ends_cleanly(self.cx, path)? {
+            return Ok(files::as_next_block(&file.ending()?, entry));
+        }
+        let existing = file.read()?;
+        let block = if existing.is_empty() { format!("# {}\n\n{entry}", layout(kind).2) } else { entry.to_owned() };
+        let addition = files::as_next_block(&existing, &block);
+        let last_read = places(path, &files::lines(&[&existing[..], &addition].concat()))
+            .into_iter()
+            .max_by_key(|found| found.lines.start);
+        ensure!(
+            last_read.is_some_and(|found| found.id.as_deref() == Some(id)),
+            "{} ends inside a code fence or an HTML comment, which would hide the entry; close it first",
+            path.display()
+        );
+        Ok(addition)
+    }
+
+    fn written(&self, id: &str) -> Result<Item> {
+        let item = Item::named(self.cx, id)?.pop().context("the entry was removed just now")?;
+        item.vouch(self.cx.db)?;
+        lost::note_written(self.cx, &item).map(|()| Item { from_repository: false, ..item })
+    }
+
+    /// Changes only the lines that the amendment concerns.
+    pub fn amend(&self, item: &Item, amendment: &Amendment) -> Result<Item> {
+        let (db, is_ours) = (self.cx.db, item.is_vouched_for(self.cx.db)?);
+        self.edit(
+            item,
+            |bytes, lines| amendment.apply(bytes, lines),
+            || if is_ours { item.vouch(db) } else { Ok(()) },
+        )?;
+        Item::by_key(db, item.key)
+    }
+
+    /// Takes an entry out of its file.
+    pub fn remove(&self, item: &Item) -> Result<()> {
+        self.edit(item, without, || Ok(()))
+    }
+
+    fn edit(
+        &self,
+        item: &Item,
+        change: impl Fn(&[u8], std::ops::Range<usize>) -> Vec<u8>,
+        then: impl FnOnce() -> Result<()>,
+    ) -> Result<()> {
+        let cx = self.cx;
+        let path = Path::new(item.file.as_deref().context("only entries can be changed this way")?);
+        let changed = |bytes: &[u8]| {
+            let bytes = merge::mended(bytes).unwrap_or_else(|| bytes.to_vec());
+            let all_found = places(path, &files::lines(&bytes));
+            let found = mirror::locate(cx, item, &all_found)?;
+            let found = found.with_context(|| format!("{} was edited just now; try again", item.label()))?;
+            ensure!(
+                found.scattered.is_empty(),
+                "{} has conflict markers from a git merge; resolve them first",
+                path.display()
+            );
+            Ok(change(&bytes, found.lines.clone()))
+        };
+        let mirrored = || {
+            cx.db.atomically(|| {
+                mirror::refresh_entries(cx)?;
+                then()?;
+                long_term::follow(cx, &[item.key])
+            })
+        };
+        Locked::open(&cx.store.home, path)?.rewrite_and(changed, mirrored)
+    }
+
+    /// Makes the entries whole again that a git merge has woven together.
+    pub fn mend(&self) -> Result<()> {
+        for path in mirror::learnings_files(self.cx) {
+            // One that cannot be read is among `problems`.
+            if files::read(&path).is_ok_and(|bytes| merge::mended(&bytes).is_some()) {
+                Locked::open(&self.cx.store.home, &path)?
+                    .rewrite(|bytes| Ok(merge::mended(bytes).unwrap_or_else(|| bytes.to_vec())))?;
+            }
+        }
+        mirror::refresh_entries(self.cx).map(drop)
+    }
+
+    /// Writes the verdicts into the file once one says wrong, so that whoever shares the file has them too.
+    pub fn publish_verdicts(&self, entry: &Item) -> Result<()> {
+        let verdicts = Some(Verdicts { helped: entry.helped, wrong: entry.wrong });
+        if entry.kind.is_entry() && entry.present && entry.wrong > 0 && entry.content.verdicts != verdicts {
+            self.amend(entry, &Amendment { verdicts, ..Amendment::default() })?;
+        }
+        Ok(())
+    }
+
+    /// The user's file in whatever letter case it has, else the usual name.
+    fn path_of(&self, name: &str) -> PathBuf {
+        let usual = self.cx.ws.file(Path::new(".learnings").join(name));
+        let is_it = |path: &PathBuf| path.as_os_str().eq_ignore_ascii_case(&usual);
+        mirror::learnings_files(self.cx).into_iter().find(is_it).unwrap_or(usual)
+    }
+}

@@ -1,0 +1,23 @@
+//! What is remembered: entries and daily notes in the user's files, long-term memories, and skill signals.
+//!
+//! This layer knows nothing of search, of hosts, or of who is calling.
+
+pub mod daily;
+pub mod embedded;
+pub mod entry;
+mod item;
+mod language;
+pub mod long_term;
+pub mod lost;
+pub mod mirror;
+mod numbering;
+pub mod observed;
+pub mod queries;
+pub mod recurrence;
+pub mod signals;
+pub mod vetting;
+
+pub use evolve_entries::{Content, Found, Kind, Priority, State};
+
+pub use item::{GLOBAL, Item};
+pub use language::language;

@@ -1,0 +1,147 @@
+//! The owner's commands on proposals.
+
+use anyhow::{Context, Result, ensure};
+use evolve_base::text;
+use evolve_store::ledger::{self, Act};
+use evolve_store::memory::{Item, mirror};
+use evolve_store::{Cx, limits};
+use serde_json::json;
+
+use super::Shell;
+use super::output::lines_or;
+use crate::app::Operation;
+use crate::change::decide::{self, Vote};
+use crate::change::{Proposal, Summary, follow, rule_sets};
+use crate::exchange::quarantine;
+
+pub fn summaries(cx: Cx, proposals: &[Proposal]) -> Result<Vec<Summary>> {
+    proposals.iter().map(|proposal| Summary::of(cx, proposal)).collect()
+}
+
+pub fn proposals(shell: &Shell, all: bool) -> Result<()> {
+    let proposals = shell
+        .call_each(all, |Operation { cx, door, .. }| {
+            follow::lessons(cx, door)?;
+            summaries(cx, &Proposal::all(cx)?)
+        })?
+        .concat();
+    shell.out.print(&json!({"proposals": proposals}), |_| lines_or(proposals.iter().map(row), "No proposals."))
+}
+
+pub fn row(proposal: &Summary) -> String {
+    format!("{:<6} {:<9} {:<9} {}", proposal.id, proposal.kind, proposal.status, proposal.title)
+}
+
+pub fn row_with_reason(proposal: &Summary) -> String {
+    let said = proposal.reason.clone().or_else(|| proposal.trial.as_ref().map(ToString::to_string));
+    format!("{}{}", row(proposal), said.map(|said| format!("\n       {said}")).unwrap_or_default())
+}
+
+/// Everything that the owner needs to decide.
+fn card(proposal: &Summary) -> String {
+    // Indented, so that an agent's text cannot pass for a line of the diff.
+    let facts: String =
+        proposal.facts().iter().map(|(label, value)| format!("{label}: {}\n", value.replace('\n', "\n    "))).collect();
+    format!("{}\n{facts}\n{}", row(proposal), proposal.diff.as_deref().unwrap_or_default())
+}
+
+/// Runs an operation in the proposal's own workspace, and returns where the proposal stands after it.
+fn on_proposal(shell: &Shell, id: &str, operation: impl FnOnce(Operation) -> Result<Proposal>) -> Result<Summary> {
+    let workspace = Proposal::by_id(&*shell.app.store.connect()?, id)?.workspace;
+    shell.call_in(workspace, |op| Summary::of(op.cx, &operation(op)?))
+}
+
+fn decide(shell: &Shell, id: &str, decision: impl FnOnce(Operation) -> Result<Proposal>) -> Result<()> {
+    shell.out.print(&on_proposal(shell, id, decision)?, row_with_reason)
+}
+
+pub fn show(shell: &Shell, id: &str) -> Result<()> {
+    shell.out.print(&on_proposal(shell, id, |op| Proposal::by_id(op.cx.db, id))?, card)
+}
+
+/// Shows the proposal, asks unless `yes`, and approves it. `None` if the answer is no.
+pub fn show_and_approve(shell: &Shell, id: &str, yes: bool) -> Result<Option<Summary>> {
+    shell.out.tell(&card(&on_proposal(shell, id, |op| decide::prepare(op.cx, op.door, id))?))?;
+    let agreed = yes || shell.out.confirm("Apply this change?")?;
+    agreed.then(|| on_proposal(shell, id, |op| decide::approve(op.cx, op.door, id))).transpose()
+}
+
+pub fn approve(shell: &Shell, id: &str, yes: bool) -> Result<()> {
+    shell.out.print(
+        &show_and_approve(shell, id, yes)?.with_context(|| format!("not approved; {id} is still pending"))?,
+        row_with_reason,
+    )
+}
+
+pub fn reject(shell: &Shell, id: &str, reason: Option<String>) -> Result<()> {
+    if quarantine::is_id(id) {
+        return super::sharing::reject(shell, id);
+    }
+    let reason = limits::optional("--reason", reason.as_deref(), limits::LINE)?;
+    decide(shell, id, |op| decide::reject(op.cx, op.door, id, reason))
+}
+
+pub fn rollback(shell: &Shell, id: &str, reason: Option<String>) -> Result<()> {
+    let reason = limits::optional("--reason", reason.as_deref(), limits::LINE)?;
+    decide(shell, id, |op| decide::rollback(op.cx, op.door, id, reason))
+}
+
+pub fn keep(shell: &Shell, id: &str) -> Result<()> {
+    decide(shell, id, |op| decide::keep(op.cx, op.door, id))
+}
+
+pub fn feedback(shell: &Shell, id: &str, vote: Vote) -> Result<()> {
+    decide(shell, id, |op| decide::vote(op.cx, op.door, id, vote))
+}
+
+pub fn accept(shell: &Shell, id: &str) -> Result<()> {
+    if quarantine::is_id(id) {
+        return super::sharing::accept(shell, id);
+    }
+    shell.call(|Operation { cx, door, .. }| {
+        mirror::refresh_entries(cx)?;
+        let entry = Item::only(cx, "ID", id)?;
+        ensure!(entry.withheld_fix.is_some() || entry.from_repository, "{id} has no fix that waits to be accepted");
+        entry.vouch(cx.db)?;
+        entry.accept_fix(cx.db)?;
+        ledger::record(
+            cx,
+            door,
+            Act::FixAccepted,
+            &entry.reference,
+            json!({"fix_sha256": entry.withheld_fix.as_ref().map(text::sha256)}),
+        )?;
+        shell.out.print(&Item::by_key(cx.db, entry.key)?, |entry| {
+            format!("{} is now recalled: {}", entry.reference, entry.content.fix().unwrap_or_default())
+        })
+    })
+}
+
+pub fn rules(shell: &Shell, restore: Option<u32>) -> Result<()> {
+    shell.call(|Operation { cx, door, .. }| {
+        restore.iter().try_for_each(|version| decide::restore_rules(cx, door, *version))?;
+        let (active, versions) = (rule_sets::active(cx)?, rule_sets::versions(cx)?);
+        let listed: Vec<_> = active.iter().map(|(id, rule)| json!({"id": id, "rule": rule})).collect();
+        shell.out.print(&json!({"rules": listed, "versions": versions}), |_| {
+            let version = |version: &rule_sets::Version| {
+                let until = version.until.map_or("now".to_owned(), |until| cx.ws.day_of(until).to_string());
+                let score = version.mean_score.map_or("no sessions".to_owned(), |score| {
+                    format!("mean score {score:.2} in {} sessions", version.sessions)
+                });
+                format!(
+                    "Version {}: {} to {until}, [{}], {score}",
+                    version.version,
+                    cx.ws.day_of(version.since),
+                    version.proposals.join(", ")
+                )
+            };
+            lines_or(
+                active
+                    .iter()
+                    .map(|(id, rule)| format!("{id:<6} {}", rule.describe()))
+                    .chain(versions.iter().map(version)),
+                "No rules.",
+            )
+        })
+    })
+}

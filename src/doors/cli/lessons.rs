@@ -1,0 +1,119 @@
+//! The commands that log, find and review.
+
+use anyhow::{Context, Result, bail};
+use evolve_base::paths;
+use evolve_base::text::{self, pattern};
+use evolve_store::memory::{Item, mirror};
+use serde_json::json;
+
+use super::args::ReviewPage;
+use super::output::lines_or;
+use super::{Shell, decisions};
+use crate::app::browse::period;
+use crate::app::find::{Hit, Scope};
+use crate::app::{self, resources};
+use crate::chat::outbox::DeliveryStatus;
+use crate::doors::web;
+
+pub fn log(shell: &Shell, args: app::log::Args) -> Result<()> {
+    let logged = shell.call(|op| app::log::log(op, args))?;
+    shell.out.warn(&logged.warnings);
+    shell.out.print(&logged, |logged| {
+        let mut lines = vec![format!("{} {}", if logged.created { "Logged" } else { "Already logged as" }, logged.id)];
+        if logged.recurrence_count > 1 {
+            lines.push(format!("Seen {} times.", logged.recurrence_count));
+        }
+        lines.extend(logged.earlier_action.iter().map(|action| format!("Earlier fix: {action}")));
+        lines.extend(logged.similar.iter().map(|other| format!("Similar: {} {}", other.reference, other.summary)));
+        lines.join("\n")
+    })
+}
+
+pub fn search(shell: &Shell, mut args: app::find::Args, all: bool) -> Result<()> {
+    args.scope = all.then_some(Scope::All).or(args.scope);
+    let found = shell.call(|op| app::find::search(op, args))?;
+    shell.out.warn(&found.warnings);
+    let describe = |hit: &Hit| {
+        let facts: Vec<&str> = [
+            Some(hit.kind.as_str()),
+            hit.status.as_deref(),
+            hit.workspace.as_deref(),
+            hit.from_repository.then_some("from the repository"),
+        ]
+        .into_iter()
+        .flatten()
+        .collect();
+        let action = hit
+            .suggested_action
+            .as_ref()
+            .map(|action| format!("\n    → {}", text::brief(action, 300)))
+            .unwrap_or_default();
+        format!("{} ({})\n    {}{action}", hit.reference, facts.join(", "), text::brief(&hit.summary, 300))
+    };
+    shell.out.print(&found, |found| lines_or(found.results.iter().map(describe), "Nothing found."))
+}
+
+pub fn show(shell: &Shell, id: &str) -> Result<()> {
+    if pattern!("^[Pp]-[0-9]+$").is_match(id) {
+        return decisions::show(shell, id);
+    }
+    shell.call(|op| {
+        shell.out.warn(&mirror::refresh(op.cx)?);
+        let item = Item::only(op.cx, "ID", id)?;
+        let written = resources::as_written(op.cx, &item)?;
+        shell.out.print(&item, |item| text::non_empty(&written).or(item.content.status.clone()).unwrap_or_default())
+    })
+}
+
+pub fn list(shell: &Shell) -> Result<()> {
+    let (warnings, entries) = shell.call(|op| Ok((mirror::refresh_entries(op.cx)?, Item::entries(op.cx)?)))?;
+    shell.out.warn(&warnings);
+    let describe = |entry: &Item| {
+        format!(
+            "{:<18} {:<11} {}",
+            entry.reference,
+            entry.content.status.as_deref().unwrap_or("-"),
+            entry.attributed(text::brief(&entry.content.summary, 100))
+        )
+    };
+    shell.out.print(&json!({"entries": entries, "warnings": warnings}), |_| {
+        lines_or(entries.iter().map(describe), "No entries yet. `evolve log` adds one.")
+    })
+}
+
+pub fn remember(shell: &Shell, args: app::remember::Args) -> Result<()> {
+    shell.out.print(&shell.call(|op| app::remember::remember(op, args))?, |kept| format!("Remembered as {}", kept.id))
+}
+
+pub fn update(shell: &Shell, args: app::update::Args) -> Result<()> {
+    let updated = shell.call(|op| app::update::update(op, args))?;
+    shell.out.warn(&updated.warnings);
+    shell.out.print(&updated, |app::update::Updated { item, .. }| {
+        format!("Updated {} ({})", item.label(), item.content.status.as_deref().unwrap_or(item.kind.as_str()))
+    })
+}
+
+pub fn review(shell: &Shell, args: app::daily_review::Args, all: bool, page: ReviewPage) -> Result<()> {
+    let reviews = shell.call_each(all, |op| app::daily_review::review(op, args.clone()))?;
+    reviews.iter().for_each(|review| shell.out.warn(&review.warnings));
+    if let (Some(file), [review]) = (page.html.as_deref().map(paths::expand), &reviews[..]) {
+        let dates = if page.week { period::week_until(review.date) } else { review.date..=review.date };
+        let html = shell.call(|op| Ok(web::shared_review(&review.workspace, &period::of(op.cx, dates)?)))?;
+        std::fs::write(&file, shell.app.store.config().mask_keys(&html))
+            .with_context(|| format!("cannot write {}", file.display()))?;
+        shell.out.warn(&[format!("wrote {}", file.display())]);
+    }
+    shell.out.print_each(all, &reviews, |review| review.text.clone())?;
+    match reviews
+        .iter()
+        .map(|review| &review.delivery)
+        .find(|delivery| args.send && delivery.status != DeliveryStatus::Sent)
+    {
+        Some(delivery) => bail!(
+            "the review was not delivered ({}): {}",
+            delivery.status,
+            delivery.error.as_deref().unwrap_or_default()
+        ),
+        None => Ok(()),
+    }
+}

@@ -1,0 +1,173 @@
+//! The command line door: parses arguments, calls the application and prints the result.
+
+mod admin;
+mod args;
+mod decisions;
+mod demo;
+mod evolution;
+mod guards;
+mod lessons;
+mod output;
+mod reflect;
+mod serve;
+mod service;
+mod setup;
+mod sharing;
+
+use std::io::IsTerminal;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::{Context, Result};
+use clap::Parser;
+use evolve_base::clock::Clock;
+use evolve_base::paths::{self, Place};
+use evolve_base::text;
+use evolve_learn::redact;
+use evolve_store::home::Home;
+use evolve_store::ids::WorkspaceId;
+use evolve_store::ledger::Door;
+use evolve_store::workspace::Workspace;
+use tracing_subscriber::filter::{LevelFilter, Targets};
+use tracing_subscriber::prelude::*;
+
+use crate::app::{App, Caller, Operation};
+use crate::change::skill::Reach;
+use crate::search::Patience;
+use args::{Cli, Command};
+use output::Output;
+
+/// Runs the `evolve` command with the process's arguments.
+pub fn run() -> ExitCode {
+    evolve_store::database::configure_sqlite();
+    if let Some(hook) = crate::doors::hook::Invocation::recognise(std::env::args_os().skip(1)) {
+        hook.run();
+        return ExitCode::SUCCESS;
+    }
+    let cli = Cli::parse();
+    let ours_only = Targets::new().with_target("evolve_", LevelFilter::INFO);
+    tracing_subscriber::registry()
+        .with(tracing_subscriber::fmt::layer().with_writer(std::io::stderr).with_target(false))
+        .with(ours_only)
+        .init();
+    match dispatch(cli) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) if error.is::<output::Closed>() => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("evolve: {}", text::printable(&redact::mask(&format!("{error:#}"))));
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn dispatch(Cli { command, workspace, json }: Cli) -> Result<()> {
+    let out = Output { json };
+    let clock = match &command {
+        Command::Demo => return demo::run(out),
+        Command::Completions { shell } => return admin::completions(*shell),
+        Command::Schemas { folder } => return admin::write_schemas(out, folder),
+        Command::Tick { now: Some(now) } => Clock::starting_at(now.to_utc()),
+        _ => Clock::from_environment()?,
+    };
+    let patience = if matches!(command, Command::Serve { .. }) { Patience::Hurry } else { Patience::Wait };
+    let shell = Shell { app: App::open(Home::locate()?, clock, patience)?, workspace, out };
+    if !matches!(command, Command::Restore { .. } | Command::Doctor) {
+        guards::at_start(&shell, patience == Patience::Hurry)?;
+    }
+    match command {
+        Command::Demo | Command::Completions { .. } | Command::Schemas { .. } | Command::Hook { .. } => {
+            unreachable!("handled before the home is opened")
+        }
+        Command::Init(args) => setup::init(&shell, args),
+        Command::Doctor => setup::doctor(&shell),
+        Command::Serve { http, no_auth, started_by } => serve::run(shell, http.as_deref(), no_auth, started_by),
+        Command::Dashboard { stop } => service::dashboard(&shell, stop),
+        Command::Service(action) => service::service(&shell, action),
+        Command::Log(args) => lessons::log(&shell, args),
+        Command::Search { args, all } => lessons::search(&shell, args, all),
+        Command::Show { id } => lessons::show(&shell, &id),
+        Command::List => lessons::list(&shell),
+        Command::Remember(args) => lessons::remember(&shell, args),
+        Command::Update(args) => lessons::update(&shell, args),
+        Command::Erase { text, session, yes } => guards::erase(&shell, text, session, yes),
+        Command::Review { args, all, page } => lessons::review(&shell, args, all, page),
+        Command::Status { args, all } => evolution::status(&shell, args, all),
+        Command::Proposals { all } => decisions::proposals(&shell, all),
+        Command::Approve { id, yes } => decisions::approve(&shell, &id, yes),
+        Command::Reject { id, reason } => decisions::reject(&shell, &id, reason),
+        Command::Rollback { id, reason } => decisions::rollback(&shell, &id, reason),
+        Command::Keep { id } => decisions::keep(&shell, &id),
+        Command::Feedback { id, vote } => decisions::feedback(&shell, &id, vote),
+        Command::Press => crate::doors::buttons::openclaw::pass_on(&shell.app, std::io::stdin().lock(), output::line),
+        Command::Accept { id } => decisions::accept(&shell, &id),
+        Command::Rules { action } => {
+            decisions::rules(&shell, action.map(|args::RulesAction::Restore { version }| version))
+        }
+        Command::Ingest { paths } => evolution::ingest(&shell, &paths),
+        Command::Relearn => evolution::relearn(&shell),
+        Command::Retrospective { all } => evolution::retrospective(&shell, all),
+        Command::Observe => evolution::observe(&shell),
+        Command::Distill => evolution::distill(&shell),
+        Command::Promote { id, to } => evolution::promote(&shell, &id, to),
+        Command::Inject { yes, seed } => evolution::inject(&shell, yes, seed),
+        Command::Solidify => evolution::solidify(&shell),
+        Command::Reflect { date, dry_run } => reflect::reflect(&shell, &date, dry_run),
+        Command::Blame { skill } => evolution::blame(&shell, &skill),
+        Command::Pause => guards::switch(&shell, crate::safety::pause),
+        Command::Resume => guards::switch(&shell, crate::safety::resume),
+        Command::Verify { prove: Some(file), .. } => guards::prove(&shell, &file),
+        Command::Verify { tip, .. } => guards::verify(&shell, tip.as_deref()),
+        Command::Backup { file } => guards::backup(&shell, file),
+        Command::Restore { file } => guards::restore(&shell, file.as_deref()),
+        Command::Recover { ids } => guards::recover(&shell, &ids),
+        Command::Genes { action } => sharing::genes(&shell, action),
+        Command::Export(args) => sharing::export(&shell, args),
+        Command::Import(args) => sharing::import(&shell, args),
+        Command::Quarantine => sharing::quarantine(&shell),
+        Command::Events { follow } => admin::events(&shell, follow),
+        Command::Tick { .. } => admin::tick(&shell),
+        Command::Reindex => admin::reindex(&shell),
+        Command::Token(action) => admin::token(&shell, action),
+        Command::Workspace(action) => admin::workspace(&shell, action),
+    }
+}
+
+/// What every command works with.
+struct Shell {
+    app: App,
+    workspace: Option<PathBuf>,
+    out: Output,
+}
+
+impl Shell {
+    fn workspace(&self) -> Result<Workspace> {
+        Workspace::of(&self.app.store, &self.place()?)
+    }
+
+    /// What `--workspace`, `EVOLVE_WORKSPACE`, the host's project folder or else the current one says.
+    fn place(&self) -> Result<Place> {
+        if let Some(folder) = self.workspace.clone().or_else(|| paths::path_variable("EVOLVE_WORKSPACE")) {
+            return Ok(Place::Named(folder));
+        }
+        let current = || std::env::current_dir().context("cannot read the current folder");
+        evolve_hosts::project_folder().map_or_else(current, Ok).map(Place::Around)
+    }
+
+    fn door(&self) -> Door {
+        if std::io::stdin().is_terminal() { Door::Terminal } else { Door::Shell }
+    }
+
+    fn call<T>(&self, operation: impl FnOnce(Operation) -> Result<T>) -> Result<T> {
+        self.call_in(self.workspace()?.id, operation)
+    }
+
+    fn call_in<T>(&self, workspace: WorkspaceId, operation: impl FnOnce(Operation) -> Result<T>) -> Result<T> {
+        self.app.call(Caller { workspace, door: self.door(), reach: Reach::Everywhere }, operation)
+    }
+
+    /// Runs the operation in this workspace, or with `all` in each one.
+    fn call_each<T>(&self, all: bool, operation: impl Fn(Operation) -> Result<T>) -> Result<Vec<T>> {
+        let workspaces = if all { Workspace::active(&self.app.store)? } else { vec![self.workspace()?] };
+        workspaces.iter().map(|ws| self.call_in(ws.id, &operation)).collect()
+    }
+}

@@ -1,0 +1,148 @@
+//! `evolve init` and `evolve doctor`.
+
+use std::io::IsTerminal;
+
+use anyhow::{Result, ensure};
+use evolve_store::keyword;
+use serde_json::json;
+
+use super::Shell;
+use crate::app::{ingest, relearn};
+use crate::observe::Host;
+use crate::setup::doctor::{self, Check, Health};
+use crate::setup::{Goal, Plan, here};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Only this host; may be repeated [default: each one that is found]
+    #[arg(long, value_name = "H", value_delimiter = ',')]
+    host: Vec<Host>,
+    /// Move this workspace's entries into its own folder; hosts are set up only if named
+    #[arg(long, conflicts_with = "undo")]
+    here: bool,
+    /// Show what would change, and change nothing
+    #[arg(long)]
+    dry_run: bool,
+    /// Take back what init did to the hosts; lessons and history stay
+    #[arg(long)]
+    undo: bool,
+    /// Also switch off the parts of an older set-up that overlap
+    #[arg(long, conflicts_with = "undo")]
+    replace_older: bool,
+    /// Do not ask, even on a terminal
+    #[arg(long, short)]
+    yes: bool,
+}
+
+pub fn init(shell: &Shell, args: Args) -> Result<()> {
+    let (out, store) = (shell.out, &shell.app.store);
+    let goal = if args.undo { Goal::Undo } else { Goal::Install { replace_older: args.replace_older } };
+    let mut hosts = if args.host.is_empty() && !args.here { Host::found() } else { args.host.clone() };
+    hosts.sort();
+    hosts.dedup();
+    ensure!(
+        !hosts.is_empty() || args.here || args.undo,
+        "found no folder of {}; start yours once, or name it with --host",
+        Host::listed(|host| host.row().title)
+    );
+    // One host's broken file does not hold up the others.
+    let mut problems = Vec::new();
+    let mut noted = |error: anyhow::Error| problems.push(format!("{error:#}"));
+    let mut plans: Vec<Plan> =
+        hosts.iter().flat_map(|host| Plan::new(store, *host, goal).map_err(&mut noted)).collect();
+    let moves = if args.here { shell.call(|op| here::plan(op.cx))? } else { Vec::new() };
+    if !out.json || asks(&args) {
+        plans.iter().try_for_each(|plan| out.tell(&describe(plan, args.replace_older)))?;
+        for here::Move { from, to, appended } in &moves {
+            let how = if *appended { "to the end of" } else { "to" };
+            out.tell(&format!("Move {} {how} {}", from.display(), to.display()))?;
+        }
+    }
+    let changes = !moves.is_empty() || plans.iter().any(|plan| !plan.files.is_empty());
+    let go_ahead = !args.dry_run && (!changes || !asks(&args) || out.confirm("Go ahead?")?);
+    let (mut history, mut reports, mut learned) = (None, Vec::new(), Vec::new());
+    if go_ahead {
+        plans.retain(|plan| plan.carry_out(store).map_err(&mut noted).is_ok());
+        if args.here {
+            shell.call(|op| here::carry_out(op.cx))?;
+        }
+        if !args.undo && !plans.is_empty() {
+            let totals = ingest::history(&shell.app, &plans.iter().map(|plan| plan.host).collect::<Vec<_>>())?;
+            out.warn(&[&totals.problems[..], &totals.warnings].concat());
+            history = Some(totals);
+            reports = ingest::retrospective(&shell.app)?.iter().map(|report| report.to_text()).collect();
+            learned = relearn::learned(&shell.app)?;
+            keyword::catch_up(&*store.connect()?)?;
+        }
+    }
+    let result = json!({
+        "changed": changes && go_ahead, "hosts": plans, "moved": moves,
+        "history": history, "retrospective": reports, "learned": learned, "problems": problems,
+    });
+    let closing = match () {
+        () if !problems.is_empty() => "Not everything could be done.",
+        () if !go_ahead => "Nothing was changed.",
+        () if args.here && plans.is_empty() => "This workspace's entries live in its own folder from now on.",
+        () if !changes => "There was nothing to change.",
+        () if args.undo => "Undone. Restart your agents. Lessons and history stay.",
+        () => "Done. Restart your agents, then try it with `evolve doctor`. `evolve init --undo` takes it back.",
+    };
+    out.print(&result, |_| {
+        let read = history.map(|new| format!("Read {} new sessions with {} tool calls.", new.sessions, new.tool_calls));
+        let briefings = learned.iter().filter(|learned| learned.lessons > 0).map(relearn::Learned::describe);
+        read.into_iter()
+            .chain(reports.clone())
+            .chain(briefings)
+            .chain([closing.to_owned()])
+            .collect::<Vec<_>>()
+            .join("\n\n")
+    })?;
+    ensure!(problems.is_empty(), "{}", problems.join("; "));
+    Ok(())
+}
+
+fn asks(args: &Args) -> bool {
+    !args.yes && !args.dry_run && std::io::stdin().is_terminal()
+}
+
+fn describe(plan: &Plan, replace_older: bool) -> String {
+    let mut lines = vec![format!("{} in {}", plan.host.row().title, plan.folder.display())];
+    for file in &plan.files {
+        let name = file.path.strip_prefix(&plan.folder).unwrap_or(&file.path).display();
+        match &file.changes[..] {
+            [change] => lines.push(format!("  {name}: {change}")),
+            changes => {
+                lines.push(format!("  {name}:"));
+                lines.extend(changes.iter().map(|change| format!("    {change}")));
+            }
+        }
+    }
+    if plan.files.is_empty() {
+        lines.push("  nothing to change".to_owned());
+    }
+    lines.extend(plan.workspaces.iter().map(|folder| format!("  workspace {}", folder.display())));
+    lines.extend(plan.notes.iter().map(|note| format!("  Note: {note}")));
+    for older in &plan.older {
+        let who = match (older.automatic, replace_older) {
+            (true, true) => "This will",
+            (true, false) => "It is left on. `evolve init --replace-older` would",
+            (false, _) => "It is left on. To change that,",
+        };
+        lines.push(format!("  Overlap: {}. {}\n    {who} {}.", older.what, older.overlap, older.remedy));
+    }
+    lines.join("\n") + "\n"
+}
+
+pub fn doctor(shell: &Shell) -> Result<()> {
+    let checks = doctor::examine(&shell.app)?;
+    let failed: Vec<&str> = checks.iter().filter(|c| c.status == Health::Failed).map(|c| c.name.as_str()).collect();
+    let row = |check: &Check| {
+        let fix = check.fix.as_ref().map(|fix| format!("\n{fix}")).unwrap_or_default();
+        format!("{:<8} {}: {}{fix}", check.status, check.name, check.detail).replace('\n', "\n         ")
+    };
+    shell.out.print(&json!({"ok": failed.is_empty(), "checks": checks}), |_| {
+        checks.iter().map(row).collect::<Vec<_>>().join("\n")
+    })?;
+    ensure!(failed.is_empty(), "these checks failed: {}", failed.join(", "));
+    Ok(())
+}

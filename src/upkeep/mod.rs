@@ -1,0 +1,8 @@
+//! The jobs that go through everything that is kept. Only they write SQL for tables that other modules own.
+
+pub mod erase;
+pub mod erasure;
+pub mod forget;
+pub mod leaps;
+pub mod restore;
+pub mod upgrade;
