@@ -28,11 +28,17 @@ FAILING = "sh release.sh"
 ERROR = "Error: artifact signing key has expired"
 FIX = "Renew it with keytool-rotate first"
 ADVICE = "Drain the replica pool beforehand"
+# Part of the briefing, once `next_session_is_told_in_time` has run.
+BRIEFED = "`./brewtea2 green` works"
 
 
 def expect(holds: object, otherwise: str) -> None:
     if not holds:
         raise RuntimeError(otherwise)
+
+
+def expect_once(text: str, request: str, where: str) -> None:
+    expect(request.count(text) == 1, f"{where} has {text!r} {request.count(text)} times")
 
 
 def teach(host: Host, workspace: Path, fix: str) -> None:
@@ -54,10 +60,37 @@ def next_session_is_told_in_time(host: Host) -> None:
     brew = host.workspace / "brewtea2"
     brew.write_text(f'#!/bin/sh\necho "Brewed $1" >>{host.home}/brewed.txt\n')
     brew.chmod(0o755)
-    lesson = "`./brewtea2 green` works"
     first = host.ask("Brew a pot", host.shell("brewtea green 2>&1 | tail"), host.shell("./brewtea2 green"))
-    expect(lesson not in first[0], "the lesson came before the mistake")
-    expect(lesson in host.ask("Good morning")[0], "the lesson is not in the next session's first request")
+    expect(BRIEFED not in first[0], "the lesson came before the mistake")
+    expect(BRIEFED in host.ask("Good morning")[0], "the lesson is not in the next session's first request")
+
+
+def subagent_is_told_too(host: Host) -> None:
+    failing = [host.shell(FAILING)]
+    parent, child = host.delegate("Hand step three over", failing, "Carry out the third step", failing)
+    expect_once(FIX, parent[1], "the parent's request after its failure")
+    expect_once(BRIEFED, child[0], "the subagent's first request")
+    expect(FIX not in child[0], "the subagent had the lesson before its failure")
+    expect_once(FIX, child[1], "the subagent's request after its failure")
+
+
+def second_turn_is_briefed_once(host: Host) -> None:
+    expect_once(BRIEFED, host.ask("Good afternoon")[0], "the first turn")
+    prompt = "Go on with step four"
+    before, after = host.ask(prompt, host.shell(FAILING), arguments=host.next_turn(prompt))[:2]
+    expect("Good afternoon" in before, "the second turn began a new session")
+    expect_once(BRIEFED, before, "the second turn")
+    expect_once(BRIEFED, after, "the request after the failure")
+    expect_once(FIX, after, "the request after the failure")
+
+
+def reset_session_is_briefed_again(host: Host) -> None:
+    expect_once(BRIEFED, host.ask("Good evening", host.shell(FAILING))[0], "the first turn")
+    host.reset()
+    prompt = "Go on with step five"
+    before, after = host.ask(prompt, host.shell(FAILING), arguments=host.next_turn(prompt))[:2]
+    expect_once(BRIEFED, before, "the turn after the reset")
+    expect_once(FIX, after, "the request after the failure")
 
 
 def approved_rewrite_changes_a_call(host: Host) -> None:
@@ -68,9 +101,9 @@ def approved_rewrite_changes_a_call(host: Host) -> None:
     before, after = host.ask("Brew another pot", host.shell("oldkettle black"))[:2]
     told = after.count("brewtea2") > before.count("brewtea2")
     expect(told, "the model was not told of the change")
-    # Hermes cannot change a call, so there the agent is only told which one to make.
+    # Where a hook cannot change a call, the agent is only told which one to make.
     ran = "Brewed black" in (host.home / "brewed.txt").read_text()
-    expect(ran != isinstance(host, Hermes), f"the changed call {'ran' if ran else 'did not run'}")
+    expect(ran == host.rewrites, f"the changed call {'ran' if ran else 'did not run'}")
 
 
 def lesson_follows_a_prompt(host: Host) -> None:
@@ -221,6 +254,8 @@ def examine(label: str, host: Host, model_cache: Path | None) -> bool:
     if isinstance(host, OpenClaw):
         checks.append(each_agent_has_its_own_workspace)
     checks += [history_agrees_with_the_hooks, approved_rewrite_changes_a_call]
+    # These come after the history's check, which counts one session for each script.
+    checks += [subagent_is_told_too, second_turn_is_briefed_once, reset_session_is_briefed_again]
     afterwards = []
     if not isinstance(host, ClaudeCodePlugin):
         host.evolve("init", "--replace-older")

@@ -13,11 +13,14 @@ from typing import Any
 from model import Call, Json, Model, Script
 
 PATIENCE_S = 300
+SUBAGENT_PATIENCE_S = 60
 
 
 class Host(ABC):
     name: str
     program: str
+    # Whether a hook can change a call.
+    rewrites = True
 
     def __init__(self, installed: Path, evolve: Path, home: Path, model: Model) -> None:
         self.executable, self.home, self.model = str(installed / self.program), home, model
@@ -47,7 +50,20 @@ class Host(ABC):
     def tool(self, name: str, arguments: Json) -> Call: ...
 
     @abstractmethod
-    def arguments(self, prompt: str) -> list[str]: ...
+    def subagent(self, prompt: str) -> Call:
+        """The call that starts a subagent with an empty context."""
+
+    @abstractmethod
+    def arguments(self, prompt: str) -> list[str]:
+        """The command line for the first turn of a new session."""
+
+    @abstractmethod
+    def next_turn(self, prompt: str) -> list[str]:
+        """The command line for another turn in the newest session."""
+
+    @abstractmethod
+    def reset(self) -> None:
+        """Clears or compacts the newest session, so that its next turn lacks what hooks added to the first."""
 
     @contextmanager
     def running(self) -> Iterator[None]:
@@ -77,13 +93,28 @@ class Host(ABC):
         return json.loads(self.run("evolve", *arguments, "--json"))
 
     def ask(self, prompt: str, *calls: Call, arguments: list[str] | None = None) -> list[str]:
-        """Runs one turn in a new session, and returns the messages of each request that the model got."""
+        """Runs one turn, by default in a new session, and returns the messages of each request that the model got."""
         script = Script(prompt, list(calls))
         self.model.scripts.append(script)
         self.run(self.executable, *(arguments or self.arguments(prompt)))
+        return self.requests_of(script)
+
+    def delegate(self, prompt: str, calls: list[Call], task: str, task_calls: list[Call]) -> tuple[list[str], ...]:
+        """The agent makes its calls and then gives a subagent the task. Returns the requests of each."""
+        # The parent's requests quote the task, so its script has to be the later one.
+        script = Script(task, task_calls)
+        self.model.scripts.append(script)
+        parent = self.ask(prompt, *calls, self.subagent(task))
+        # A subagent can outlast its parent's turn.
+        deadline = time.monotonic() + SUBAGENT_PATIENCE_S
+        while len(script.requests) <= len(task_calls) and time.monotonic() < deadline:
+            time.sleep(0.2)
+        return parent, self.requests_of(script)
+
+    def requests_of(self, script: Script) -> list[str]:
         self.write(f"requests/{self.model.scripts.index(script)}.jsonl", "\n".join(script.requests))
-        if len(script.requests) <= len(calls):
-            raise RuntimeError(f"the model got {len(script.requests)} requests for {len(calls)} calls")
+        if len(script.requests) <= len(script.calls):
+            raise RuntimeError(f"the model got {len(script.requests)} requests for {len(script.calls)} calls")
         return script.requests
 
 
@@ -108,8 +139,17 @@ class ClaudeCode(Host):
     def tool(self, name: str, arguments: Json) -> Call:
         return self.tool_prefix + name, arguments
 
+    def subagent(self, prompt: str) -> Call:
+        return "Agent", {"description": "A side task", "prompt": prompt, "subagent_type": "general-purpose"}
+
     def arguments(self, prompt: str) -> list[str]:
         return ["-p", prompt]
+
+    def next_turn(self, prompt: str) -> list[str]:
+        return [*self.arguments(prompt), "--continue"]
+
+    def reset(self) -> None:
+        self.run(self.executable, *self.next_turn("/compact"))
 
 
 class ClaudeCodePlugin(ClaudeCode):
@@ -124,6 +164,7 @@ class ClaudeCodePlugin(ClaudeCode):
 class Hermes(Host):
     name = "hermes"
     program = "hermes/bin/hermes"
+    rewrites = False
 
     def configure(self) -> None:
         model = f"default: scripted\n  provider: custom\n  base_url: {self.model.url}/v1\n  api_key: not-a-key"
@@ -137,8 +178,17 @@ class Hermes(Host):
     def tool(self, name: str, arguments: Json) -> Call:
         return f"mcp__evolve__{name}", arguments
 
+    def subagent(self, prompt: str) -> Call:
+        return "delegate_task", {"goal": prompt}
+
     def arguments(self, prompt: str) -> list[str]:
         return ["chat", "--quiet", "--query", prompt]
+
+    def next_turn(self, prompt: str) -> list[str]:
+        return [*self.arguments(prompt), "--continue"]
+
+    def reset(self) -> None:
+        self.run(self.executable, *self.next_turn("/compress"))
 
 
 class OpenClaw(Host):
@@ -200,6 +250,15 @@ class OpenClaw(Host):
         # By default OpenClaw keeps MCP tools behind its tool search.
         return "tool_call", {"id": f"evolve__{name}", "args": arguments}
 
+    def subagent(self, prompt: str) -> Call:
+        return "sessions_spawn", {"task": prompt}
+
     def arguments(self, prompt: str, agent: str = "main", chat: str = "direct") -> list[str]:
-        session = f"agent:{agent}:telegram:{chat}:{uuid.uuid4().hex[:8]}"
-        return ["agent", "--agent", agent, "--session-key", session, "--message", prompt]
+        self.session = ["--agent", agent, "--session-key", f"agent:{agent}:telegram:{chat}:{uuid.uuid4().hex[:8]}"]
+        return self.next_turn(prompt)
+
+    def next_turn(self, prompt: str) -> list[str]:
+        return ["agent", *self.session, "--message", prompt]
+
+    def reset(self) -> None:
+        self.run(self.executable, *self.next_turn("/new"))
