@@ -5,16 +5,31 @@ import { execFile } from "node:child_process";
 import { registerButtons } from "./buttons.js";
 
 /**
- * @typedef {{agentId?: string, sessionId?: string, sessionKey?: string, workspaceDir?: string, modelId?: string}} Context
- * @typedef {{context?: string, block?: boolean, blockReason?: string, ask?: string, params?: object}} Answer
+ * @typedef {object} Context Each kind of event has its own part of this.
+ * @property {string} [agentId]
+ * @property {string} [sessionId]
+ * @property {string} [sessionKey]
+ * @property {string} [workspaceDir]
+ * @property {string} [modelId]
+ * @property {string} [runtime]
+ * @property {string} [trigger]
+ * @property {{kind: string}} [inputProvenance]
+ * @property {string} [channel]
+ * @property {string} [chatId]
+ * @property {string} [conversationId]
+ * @typedef {{chatType?: string, spawnedBy?: string}} Session
+ * @typedef {{briefing?: string, context?: string, block?: boolean, blockReason?: string, ask?: string, params?: object}} Answer
  * @typedef {{content: object[], details?: unknown}} ToolResult
  * @typedef {{toolName: string, toolCallId?: string, params: Record<string, unknown>}} ToolCall
- * @typedef {{toolName: string, toolCallId: string, args: object, isError?: boolean, result: ToolResult}} ToolOutcome
+ * @typedef {{toolName: string, toolCallId: string, args: object, threadId?: string, isError?: boolean, result: ToolResult}} ToolOutcome
+ * @typedef {object} Agents
+ * @property {(config: unknown, agentId: string) => string} resolveAgentWorkspaceDir
+ * @property {{getSessionEntry(of: {agentId?: string, sessionKey: string}): Session | undefined}} session
  * @typedef {object} Api The part of OpenClaw's plugin API that is used here.
  * @property {{mcp?: {servers?: {evolve?: {url?: string}}}}} config
  * @property {{command?: string, env?: Record<string, string>}} [pluginConfig]
  * @property {{warn(message: string): void}} logger
- * @property {{agent: {resolveAgentWorkspaceDir(config: unknown, agentId: string): string}}} runtime
+ * @property {{agent: Agents}} runtime
  * @property {<E>(name: string, handler: (event: E, ctx: Context) => unknown) => void} on
  * @property {(handler: (event: ToolOutcome, ctx: Context) => unknown, options: object) => void} [registerAgentToolResultMiddleware]
  */
@@ -23,20 +38,54 @@ const PATIENCE_MS = 5000;
 const OUR_TOOLS = "evolve__";
 /** Calls that never finish, such as blocked ones, leave their start time behind. */
 const MAX_OPEN_CALLS = 1000;
+/** More than OpenClaw lets subagents nest. */
+const MAX_ANCESTORS = 8;
+const INCOGNITO_KEY = /:(dashboard|subagent|internal-session-effects):incognito-/i;
+const GROUP_KEY = /:(group|channel):/;
+
+/** @param {string} [sessionKey] */
+const agentOf = (sessionKey) => sessionKey?.match(/^agent:([^:]+):/)?.[1];
 
 /** @param {Api & import("./buttons.js").Api} api */
 function register(api) {
   const { command = "evolve", env = {} } = api.pluginConfig ?? {};
   /** @type {Map<string | undefined, number>} */
   const started = new Map();
+  // Groups and direct chats can share a session, whose entry then describes the newest message, not the running turn.
+  /** @type {Set<string>} */
+  const groupChats = new Set();
+  /** @type {Set<string | undefined>} */
+  const answeringGroup = new Set();
 
   /**
    * The agent's own workspace. `ctx.workspaceDir` can be a sandbox's copy, and tool events have none.
    * @param {Context} ctx
    */
   function workspaceOf(ctx) {
-    const agentId = ctx.agentId ?? ctx.sessionKey?.match(/^agent:([^:]+):/)?.[1];
+    const agentId = ctx.agentId ?? agentOf(ctx.sessionKey);
     return agentId ? api.runtime.agent.resolveAgentWorkspaceDir(api.config, agentId) : ctx.workspaceDir;
+  }
+
+  /** @param {string} sessionKey */
+  function sessionOf(sessionKey) {
+    try {
+      return api.runtime.agent.session.getSessionEntry({ agentId: agentOf(sessionKey), sessionKey });
+    } catch {
+      // Rules have to work without it, and the key still tells most groups.
+      return undefined;
+    }
+  }
+
+  /**
+   * Who reads the answer. A subagent reports to whoever its parent talks to.
+   * @param {string | undefined} sessionKey
+   * @returns {{inGroup: boolean, parentSessionKey?: string}}
+   */
+  function audienceOf(sessionKey, depth = 0) {
+    if (!sessionKey || depth > MAX_ANCESTORS) return { inGroup: false };
+    const { chatType = "direct", spawnedBy } = sessionOf(sessionKey) ?? {};
+    const isGroup = chatType !== "direct" || answeringGroup.has(sessionKey) || GROUP_KEY.test(sessionKey);
+    return { inGroup: isGroup || audienceOf(spawnedBy, depth + 1).inGroup, parentSessionKey: spawnedBy };
   }
 
   /**
@@ -47,6 +96,9 @@ function register(api) {
    */
   async function tell(event, ctx, fields) {
     const { agentId, sessionId, sessionKey, modelId: model } = ctx;
+    const incognito = INCOGNITO_KEY.test(sessionKey ?? "");
+    // Rules hold in an incognito thread too. Nothing else of it leaves OpenClaw.
+    if (incognito && event !== "before_tool_call") return {};
     const input = JSON.stringify({
       event,
       workspaceDir: workspaceOf(ctx),
@@ -54,6 +106,8 @@ function register(api) {
       sessionId,
       sessionKey,
       model,
+      incognito,
+      ...audienceOf(sessionKey),
       ...fields,
     });
     /** @type {string | void} */
@@ -98,7 +152,7 @@ function register(api) {
   }
 
   /** @type {(outcome: ToolOutcome, ctx: Context) => Promise<object | undefined>} */
-  async function addLesson({ toolName, toolCallId, args: params, isError, result }, ctx) {
+  async function addLesson({ toolName, toolCallId, args: params, threadId, isError, result }, ctx) {
     const start = started.get(toolCallId);
     started.delete(toolCallId);
     const fields = {
@@ -107,6 +161,8 @@ function register(api) {
       params,
       result: { ...result, isError },
       durationMs: start && Date.now() - start,
+      // Codex only reports the results of its own tools, and those come without a thread.
+      heard: ctx.runtime !== "codex" || threadId !== undefined,
     };
     const { context } = await tell("after_tool_call", ctx, fields);
     return context
@@ -114,21 +170,36 @@ function register(api) {
       : undefined;
   }
 
-  /** @type {(event: {prompt: string}, ctx: Context) => Promise<object | undefined>} */
-  async function beforePrompt({ prompt }, ctx) {
-    const { context } = await tell("before_prompt_build", ctx, { prompt });
-    return context ? { prependContext: context } : undefined;
+  /** @type {(event: {channel?: string, isGroup?: boolean}, ctx: Context) => Promise<void>} */
+  async function noteGroup({ channel, isGroup }, { conversationId, sessionKey }) {
+    if (!isGroup) return;
+    groupChats.add(`${channel}:${conversationId}`);
+    // The message may join a turn that is already running.
+    answeringGroup.add(sessionKey);
   }
 
-  /** @type {(name: string) => (event: {success?: boolean, error?: string}, ctx: Context) => Promise<void>} */
+  /** @type {(event: {prompt: string, currentUserMessage?: string}, ctx: Context) => Promise<object>} */
+  async function beforePrompt({ prompt, currentUserMessage }, ctx) {
+    if (groupChats.has(`${ctx.channel}:${ctx.chatId}`)) answeringGroup.add(ctx.sessionKey);
+    else answeringGroup.delete(ctx.sessionKey);
+    const fields = { prompt, currentUserMessage, trigger: ctx.trigger, provenance: ctx.inputProvenance?.kind };
+    const { briefing, context } = await tell("before_prompt_build", ctx, fields);
+    // Both last one turn. Providers cache the system prompt, so the text that seldom changes goes there.
+    return { appendSystemContext: briefing, prependContext: context };
+  }
+
+  /** @type {(name: string) => (event: {success?: boolean, error?: string, reason?: string}, ctx: Context) => Promise<void>} */
   const report =
     (name) =>
-    async ({ success, error }, ctx) =>
-      void (await tell(name, ctx, { success, error }));
+    async ({ success, error, reason }, ctx) =>
+      void (await tell(name, ctx, { success, error, reason }));
 
+  api.on("before_dispatch", guarded(noteGroup));
   api.on("before_tool_call", guarded(beforeTool));
   api.on("before_prompt_build", guarded(beforePrompt));
-  for (const name of ["agent_end", "session_end", "after_compaction"]) api.on(name, guarded(report(name)));
+  for (const name of ["agent_end", "session_end", "before_reset", "after_compaction"]) {
+    api.on(name, guarded(report(name)));
+  }
   // Unlike the after_tool_call hook, middleware is awaited and may change what the model reads.
   api.registerAgentToolResultMiddleware?.(guarded(addLesson), { runtimes: ["openclaw", "codex"] });
   registerButtons(api, { command, env }, warn);
