@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+import hashlib
 import json
 import logging
 import os
 import subprocess
+import threading
 from pathlib import Path
 from typing import Any
 
 PATIENCE_S = 5
+OPENING, CLOSING = "<evolve-recall>", "</evolve-recall>"
 # The rest of an event, such as the whole conversation, is of no use to the hook.
 EXTRA = (
     "tool_call_id",
@@ -28,32 +31,68 @@ EXTRA = (
 logger = logging.getLogger(__name__)
 # Lessons by session, from post_tool_call until something that the model reads can carry them.
 waiting: dict[str, list[str]] = {}
+# Where each running subagent was started. Its own thread knows nothing of the chat.
+subagents: dict[str, dict[str, str]] = {}
 
 
-def chat_type() -> str:
-    """The kind of chat on a gateway, which keeps private notes out of groups."""
+def session_variable(name: str) -> str:
     try:
         from gateway.session_context import get_session_env  # type: ignore[import-not-found]
     except ImportError:
         return ""
+    return str(get_session_env(name, ""))
+
+
+def working_folder() -> str:
+    """A gateway's process runs in Hermes' own folder, and its agent elsewhere."""
+    try:
+        from agent.runtime_cwd import resolve_agent_cwd  # type: ignore[import-not-found]
+    except ImportError:
+        return os.getcwd()
+    return os.path.abspath(str(resolve_agent_cwd()))
+
+
+def whereabouts(session_id: str) -> dict[str, str]:
+    """The folder, and the kind of chat on a gateway, which keeps private notes out of groups."""
     # The key is agent:PROFILE:PLATFORM:TYPE:...
-    return "".join(get_session_env("HERMES_SESSION_KEY", "").split(":")[3:4])
+    chat_type = "".join(session_variable("HERMES_SESSION_KEY").split(":")[3:4])
+    return subagents.get(session_id) or {"cwd": working_folder(), "chat_type": chat_type}
 
 
-def tell(name: str, event: dict[str, Any]) -> dict[str, Any]:
+def still_in_context(history: list[dict[str, Any]]) -> list[str]:
+    """Our earlier texts that the model still gets. Compaction drops some, and no event says so."""
+    # Hermes keeps a prompt as it was typed, and beside it as it was sent.
+    sent = (message.get("api_content") or message.get("content") for message in history)
+    pieces = (piece for text in sent for piece in str(text).split(OPENING)[1:])
+    return [piece.partition(CLOSING)[0] for piece in pieces if CLOSING in piece]
+
+
+def would_ask() -> bool:
+    """Whether Hermes puts a question to a person or else refuses. With approvals off it makes the call unasked."""
+    try:
+        from tools.approval import is_approval_bypass_active, request_tool_approval  # type: ignore[import-not-found]
+    except ImportError:
+        return False
+    return callable(request_tool_approval) and not is_approval_bypass_active() and not os.getenv("HERMES_CRON_SESSION")
+
+
+def tell(name: str, event: dict[str, Any], **more: object) -> dict[str, Any]:
     """The hook's answer. Any fault is no answer."""
     try:
         settings = Path(__file__).with_name("launch.json")
         launch: dict[str, Any]
         launch = json.loads(settings.read_bytes()) if settings.exists() else {"command": "evolve"}
         extra = {key: event[key] for key in EXTRA if key in event}
+        extra |= {**whereabouts(event.get("session_id", "")), "evolve_delivers": True, **more}
+        # Hermes reviews a conversation under the same session id, in a copy of its context.
+        extra["background_review"] = threading.current_thread().name == "bg-review"
         payload = {
             "hook_event_name": name,
             "session_id": event.get("session_id"),
-            "cwd": os.getcwd(),
+            "cwd": extra.pop("cwd"),
             "tool_name": event.get("tool_name"),
             "tool_input": event.get("args"),
-            "extra": {**extra, "chat_type": chat_type(), "evolve_delivers": True},
+            "extra": extra,
         }
         done = subprocess.run(
             [launch["command"], "hook", "hermes"],
@@ -71,9 +110,15 @@ def tell(name: str, event: dict[str, Any]) -> dict[str, Any]:
 
 def pre_tool_call(**event: Any) -> dict[str, str] | None:
     answer = tell("pre_tool_call", event)
-    if answer.get("decision") == "block":
-        return {"action": "block", "message": answer["reason"]}
-    return None
+    decision, reason = answer.get("decision"), str(answer.get("reason"))
+    if decision == "ask" and would_ask():
+        # Hermes does not show the call, and without a key "always" would cover every rule for the tool.
+        call = json.dumps(event.get("args"), default=str, ensure_ascii=False)
+        key = hashlib.sha256(reason.encode(errors="replace")).hexdigest()[:16]
+        return {"action": "approve", "message": f"{reason} The call: {call}", "rule_key": f"evolve:{key}"}
+    if decision == "ask":
+        return {"action": "block", "message": f"{OPENING}{reason} The owner cannot be asked here.{CLOSING}"}
+    return {"action": "block", "message": reason} if decision == "block" else None
 
 
 def post_tool_call(**event: Any) -> None:
@@ -92,8 +137,13 @@ def transform_tool_result(result: object = None, session_id: str = "", **_: Any)
 
 
 def pre_llm_call(**event: Any) -> dict[str, str] | None:
-    parts = [*waiting.pop(event.get("session_id", ""), []), tell("pre_llm_call", event).get("context")]
-    context = "\n".join(filter(None, parts))
+    history = event.get("conversation_history") or []
+    # Hermes adds nothing to a prompt that has several parts, such as an image.
+    delivers = not history or not isinstance(history[-1].get("content"), list)
+    lessons = waiting.pop(event.get("session_id", ""), []) if delivers else []
+    in_context = still_in_context([*history, *({"content": lesson} for lesson in lessons)])
+    answer = tell("pre_llm_call", event, evolve_delivers=delivers, evolve_in_context=in_context)
+    context = "\n".join(filter(None, [*lessons, answer.get("context")]))
     return {"context": context} if context else None
 
 
@@ -101,6 +151,17 @@ def on_session_end(**event: Any) -> None:
     tell("on_session_end", event)
 
 
+def subagent_start(parent_session_id: str = "", child_session_id: str = "", **_: Any) -> None:
+    platform = session_variable("HERMES_SESSION_PLATFORM") or "cli"
+    origin = {"platform": platform, **whereabouts(parent_session_id)}
+    subagents[child_session_id] = {**origin, "parent_session_id": parent_session_id}
+
+
+def subagent_stop(child_session_id: str = "", **_: Any) -> None:
+    subagents.pop(child_session_id, None)
+
+
 def register(ctx: Any) -> None:
-    for hook in (pre_tool_call, post_tool_call, transform_tool_result, pre_llm_call, on_session_end):
+    calls = (pre_tool_call, post_tool_call, transform_tool_result)
+    for hook in (*calls, pre_llm_call, on_session_end, subagent_start, subagent_stop):
         ctx.register_hook(hook.__name__, hook)
