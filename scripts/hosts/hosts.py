@@ -21,6 +21,8 @@ class Host(ABC):
     program: str
     # Whether a hook can change a call.
     rewrites = True
+    # Whether a subagent dies with the command that ran its parent's turn.
+    ends_subagents = False
 
     def __init__(self, installed: Path, evolve: Path, home: Path, model: Model) -> None:
         self.executable, self.home, self.model = str(installed / self.program), home, model
@@ -104,7 +106,8 @@ class Host(ABC):
         # The parent's requests quote the task, so its script has to be the later one.
         script = Script(task, task_calls)
         self.model.scripts.append(script)
-        parent = self.ask(prompt, *calls, self.subagent(task))
+        waiting = [self.shell("sleep 10")] if self.ends_subagents else []
+        parent = self.ask(prompt, *calls, self.subagent(task), *waiting)
         # A subagent can outlast its parent's turn.
         deadline = time.monotonic() + SUBAGENT_PATIENCE_S
         while len(script.requests) <= len(task_calls) and time.monotonic() < deadline:
@@ -165,12 +168,16 @@ class Hermes(Host):
     name = "hermes"
     program = "hermes/bin/hermes"
     rewrites = False
+    ends_subagents = True
 
     def configure(self) -> None:
         model = f"default: scripted\n  provider: custom\n  base_url: {self.model.url}/v1\n  api_key: not-a-key"
         # Hermes would otherwise try to download its command scanner and optional packages.
         security = "tirith_enabled: false\n  allow_lazy_installs: false"
-        self.write(".hermes/config.yaml", f"model:\n  {model}\nsecurity:\n  {security}\n")
+        # By default compaction spares the first 3 and the last 20 messages.
+        compression = "protect_first_n: 0\n  protect_last_n: 1"
+        config = f"model:\n  {model}\nsecurity:\n  {security}\ncompression:\n  {compression}\n"
+        self.write(".hermes/config.yaml", config)
 
     def shell(self, command: str) -> Call:
         return "terminal", {"command": command}
@@ -188,7 +195,15 @@ class Hermes(Host):
         return [*self.arguments(prompt), "--continue"]
 
     def reset(self) -> None:
-        self.run(self.executable, *self.next_turn("/compress"))
+        """Only the interactive chat has /compress, so long prompts overfill a small window."""
+        config = self.home / ".hermes/config.yaml"
+        usual = config.read_text()
+        config.write_text(usual.replace("default: scripted", "default: scripted\n  context_length: 64000"))
+        try:
+            for prompt in ("Thanks", "Thanks again " * 9000, "Many thanks " * 9000, "That is all"):
+                self.run(self.executable, *self.next_turn(prompt))
+        finally:
+            config.write_text(usual)
 
 
 class OpenClaw(Host):
@@ -251,7 +266,7 @@ class OpenClaw(Host):
         return "tool_call", {"id": f"evolve__{name}", "args": arguments}
 
     def subagent(self, prompt: str) -> Call:
-        return "sessions_spawn", {"task": prompt}
+        return "tool_call", {"id": "sessions_spawn", "args": {"task": prompt}}
 
     def arguments(self, prompt: str, agent: str = "main", chat: str = "direct") -> list[str]:
         self.session = ["--agent", agent, "--session-key", f"agent:{agent}:telegram:{chat}:{uuid.uuid4().hex[:8]}"]
