@@ -15,7 +15,7 @@ from contextlib import closing
 from pathlib import Path
 
 from hosts import ClaudeCode, ClaudeCodePlugin, Hermes, Host, OpenClaw
-from model import Model
+from model import Call, Model
 
 HOSTS: dict[str, type[Host]] = {
     "claude-code": ClaudeCode,
@@ -65,32 +65,44 @@ def next_session_is_told_in_time(host: Host) -> None:
     expect(BRIEFED in host.ask("Good morning")[0], "the lesson is not in the next session's first request")
 
 
+def new_lesson(host: Host, script: str, error: str, fix: str) -> Call:
+    """Returns the call that fails. A lesson that earlier checks have met could be in the briefing already."""
+    (host.workspace / script).write_text(f"echo '{error}' >&2\nexit 1\n")
+    host.evolve("log", "--type", "error", "--summary", f"{script} fails", "--error", error, "--suggested-action", fix)
+    return host.shell(f"sh {script}")
+
+
 def subagent_is_told_too(host: Host) -> None:
-    failing = [host.shell(FAILING)]
+    fix = "Remount the font volume"
+    failing = [new_lesson(host, "render.sh", "Error: glyph atlas is unreadable", fix)]
     parent, child = host.delegate("Hand step three over", failing, "Carry out the third step", failing)
-    expect_once(FIX, parent[1], "the parent's request after its failure")
+    expect_once(fix, parent[1], "the parent's request after its failure")
     expect_once(BRIEFED, child[0], "the subagent's first request")
-    expect(FIX not in child[0], "the subagent had the lesson before its failure")
-    expect_once(FIX, child[1], "the subagent's request after its failure")
+    expect(fix not in child[0], "the subagent had the lesson before its failure")
+    expect_once(fix, child[1], "the subagent's request after its failure")
 
 
 def second_turn_is_briefed_once(host: Host) -> None:
+    fix = "Compact the ledger with vacuumctl"
+    failing = new_lesson(host, "billing.sh", "Error: invoice ledger is over quota", fix)
     expect_once(BRIEFED, host.ask("Good afternoon")[0], "the first turn")
     prompt = "Go on with step four"
-    before, after = host.ask(prompt, host.shell(FAILING), arguments=host.next_turn(prompt))[:2]
+    before, after = host.ask(prompt, failing, arguments=host.next_turn(prompt))[:2]
     expect("Good afternoon" in before, "the second turn began a new session")
     expect_once(BRIEFED, before, "the second turn")
     expect_once(BRIEFED, after, "the request after the failure")
-    expect_once(FIX, after, "the request after the failure")
+    expect_once(fix, after, "the request after the failure")
 
 
 def reset_session_is_briefed_again(host: Host) -> None:
-    expect_once(BRIEFED, host.ask("Good evening", host.shell(FAILING))[0], "the first turn")
+    fix = "Recalibrate against the spare antenna"
+    failing = new_lesson(host, "survey.sh", "Error: compass drift exceeds tolerance", fix)
+    expect_once(BRIEFED, host.ask("Good evening", failing)[0], "the first turn")
     host.reset()
     prompt = "Go on with step five"
-    before, after = host.ask(prompt, host.shell(FAILING), arguments=host.next_turn(prompt))[:2]
+    before, after = host.ask(prompt, failing, arguments=host.next_turn(prompt))[:2]
     expect_once(BRIEFED, before, "the turn after the reset")
-    expect_once(FIX, after, "the request after the failure")
+    expect_once(fix, after, "the request after the failure")
 
 
 def approved_rewrite_changes_a_call(host: Host) -> None:
