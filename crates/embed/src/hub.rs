@@ -162,7 +162,9 @@ pub async fn download(client: reqwest::ClientBuilder, model: &str, new_bar: NewB
             format!("Bearer {token}").parse().ok().context("the Hugging Face token is not usable")?,
         );
     }
-    let (client, damaged) = (client.default_headers(headers).build()?, damaged(model, &folder, false));
+    // A kept connection can be closed by the server just as it is used again, and these few requests gain nothing by it.
+    let client = client.default_headers(headers).pool_max_idle_per_host(0).build()?;
+    let damaged = damaged(model, &folder, false);
     for (at, name) in FILES
         .into_iter()
         .enumerate()
