@@ -54,6 +54,7 @@ pub fn context(op: Operation, args: Args) -> Result<Context> {
     }
     let budget = limits::within("max_chars", args.max_chars.unwrap_or(3_000), 1, 100_000)? as usize;
     let mut warnings = mirror::refresh(cx)?;
+    mirror::refresh_clones(cx)?;
     let lang = language(cx)?;
     let told = |items: Vec<Item>| {
         items.iter().filter_map(|item| Advice::up_to_date(cx, item, lang).transpose()).collect::<Result<Vec<_>>>()
@@ -62,7 +63,7 @@ pub fn context(op: Operation, args: Args) -> Result<Context> {
     let briefing = advice::for_briefing(cx, Audience { host: None, private: true, lang })?;
     let lessons = match limits::optional("task", args.task.as_deref(), TEXT)? {
         Some(task) => {
-            let filter = Filter { kinds: vec![Kind::Learning, Kind::Error, Kind::Memory], ..Filter::visible(cx) };
+            let filter = Filter { kinds: vec![Kind::Learning, Kind::Error, Kind::Memory], ..Filter::visible(cx)? };
             let found =
                 search::search(cx, op.models, &Query { text: &task, filter: &filter, mode: Mode::Hybrid, limit: 5 })?;
             let learned = briefing.into_iter().filter(|advice| advice.is_learned).take(6);
@@ -128,6 +129,7 @@ fn for_prompt(Operation { cx, models, .. }: Operation, args: &Args) -> Result<Op
     let words = message.as_ref().and_then(UserMessage::words).filter(|_| !cx.store.config().excludes(&cx.ws.root));
     let Some(words) = words else { return Ok(None) };
     mirror::refresh_entries(cx)?;
+    mirror::refresh_clones(cx)?;
     let session = limits::name("session_id", args.session_id.as_deref())?
         .map(|id| Session::open(cx, host, &id, cx.now()))
         .transpose()?;

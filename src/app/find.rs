@@ -91,8 +91,11 @@ pub fn search(op: Operation, args: Args) -> Result<Found> {
     let mut workspaces = if everywhere { Workspace::included(cx.store)? } else { Vec::new() };
     workspaces.retain(|ws| ws.id != cx.ws.id);
     workspaces.insert(0, cx.ws.clone());
+    let clones = if everywhere { Vec::new() } else { cx.ws.clones(cx.store, cx.db)? };
+    mirror::refresh_clones(cx)?;
     let filter = Filter {
-        workspaces: workspaces.iter().map(|ws| ws.id).chain([GLOBAL]).collect(),
+        workspaces: workspaces.iter().chain(&clones).map(|ws| ws.id).chain([GLOBAL]).collect(),
+        clones: clones.iter().map(|ws| ws.id).collect(),
         kinds: args.kind.into_iter().collect(),
         status: limits::name("status", args.status.as_deref())?,
         area: limits::name("area", args.area.as_deref())?,
@@ -109,7 +112,7 @@ pub fn search(op: Operation, args: Args) -> Result<Found> {
             .collect();
         named.extend(new);
     }
-    let source = |item: &Item| match workspaces.iter().find(|ws| ws.id == item.workspace) {
+    let source = |item: &Item| match workspaces.iter().chain(&clones).find(|ws| ws.id == item.workspace) {
         Some(ws) => (ws.id != cx.ws.id).then(|| ws.name.clone()),
         None => Some("global".to_owned()),
     };

@@ -129,6 +129,7 @@ impl Responder<'_> {
             Moment::Start { .. } => answer.notice = self.start(&mut recall)?,
             Moment::Prompt { message, opens } => {
                 (self.attempt)(mirror::refresh_entries(cx).map(drop));
+                (self.attempt)(mirror::refresh_clones(cx));
                 self.unheard_failure(&mut recall)?;
                 self.reaction.iter().try_for_each(|reaction| recall.for_call(reaction))?;
                 if let Some(words) = message.words() {
@@ -242,6 +243,7 @@ impl Responder<'_> {
 
     fn start(&self, recall: &mut Recall) -> Result<Option<String>> {
         (self.attempt)(mirror::refresh(self.cx).map(drop));
+        (self.attempt)(mirror::refresh_clones(self.cx));
         (self.attempt)(solidify::watch(self.cx, Door::Hook));
         recall.for_start(self.setting)?;
         if self.hooked.in_group {

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use evolve_base::paths;
-use evolve_store::workspace::Workspace;
+use evolve_store::workspace::{self, Workspace};
 use evolve_store::{Cx, Store};
 use indicatif::ProgressBar;
 
@@ -15,7 +15,7 @@ use crate::observe::record::Totals;
 use crate::observe::{self, Host, Session, catch_up, settle, spool};
 use crate::review;
 use crate::system::progress;
-use crate::upkeep::leaps;
+use crate::upkeep::{leaps, placing};
 
 /// Reads what is new in the hosts' own history.
 pub fn history(app: &App, hosts: &[Host]) -> Result<Totals> {
@@ -55,6 +55,12 @@ fn read(store: &Store, sources: &[PathBuf], destination: Destination, show_progr
     history::read(store, sources, destination, &bar, &mut totals)?;
     catch_up::refill_if_outdated(store, &mut totals)?;
     bar.finish_and_clear();
+    let placed =
+        Workspace::included(store)?.iter().try_for_each(|ws| store.with(ws, |cx| workspace::survey(store, cx.db, ws)));
+    if let Err(error) = placed.and_then(|()| placing::place_what_is_gone(store)) {
+        totals.problems.push(format!("cannot tell which project each folder belongs to: {error:#}"));
+    }
+    totals.follow_merges(store)?;
     for ws in &Workspace::included(store)? {
         if let Err(error) = store.with(ws, |cx| catch_up(cx, &mut totals)) {
             totals.problems.push(format!("{}: {error:#}", ws.name));

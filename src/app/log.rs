@@ -212,7 +212,7 @@ fn count_again(cx: Cx, writer: &Writer, item: &Item) -> Result<Item> {
 
 /// By keyword alone, since logging never waits for a model.
 fn similar(cx: Cx, item: &Item, linked: &[Item]) -> Result<Vec<Similar>> {
-    let entries = Filter { kinds: vec![Kind::Learning, Kind::Error, Kind::Feature], ..Filter::visible(cx) };
+    let entries = Filter { kinds: vec![Kind::Learning, Kind::Error, Kind::Feature], ..Filter::visible(cx)? };
     let gist = |item: &Item| {
         format!("{} {}", item.content.summary, text::clip(item.content.error.as_deref().unwrap_or_default(), 300))
     };

@@ -257,7 +257,7 @@ impl<'a> Recall<'a> {
         // A busy database leaves the index as it is.
         let _ = keyword::catch_up_lessons(self.cx.db, self.cx.ws.id);
         let asked = search_terms::stems(&prompt);
-        let found = keyword::search_as_indexed(self.cx.db, &prompt, &lessons_filter(self.cx, self.private), 4)?;
+        let found = keyword::search_as_indexed(self.cx.db, &prompt, &lessons_filter(self.cx, self.private)?, 4)?;
         // The learner's entries share their wording, and have cues of their own.
         let fits = |item: &&Item| !item.is_observed() && clearly_fits(&asked, item);
         self.items(found.iter().map(|(item, _)| item).filter(fits))?;
@@ -281,7 +281,7 @@ impl<'a> Recall<'a> {
         let found = search::search(
             cx,
             models,
-            &Query { text: prompt, filter: &lessons_filter(cx, true), mode: Mode::Semantic, limit: 2 },
+            &Query { text: prompt, filter: &lessons_filter(cx, true)?, mode: Mode::Semantic, limit: 2 },
         )?;
         self.items(
             found.hits.iter().filter(|hit| hit.cosine.is_some_and(|cosine| cosine >= clear)).map(|hit| &hit.item),
@@ -329,11 +329,12 @@ fn main_pattern(entry: &Item) -> Option<String> {
     fingerprint::of(entry.content.error.as_deref()?).into_iter().next().map(|print| print.pattern)
 }
 
-fn lessons_filter(cx: Cx, private: bool) -> Filter {
-    Filter {
-        kinds: [Kind::Learning, Kind::Error].into_iter().chain(private.then_some(Kind::Memory)).collect(),
-        ..Filter::visible(cx)
-    }
+fn lessons_filter(cx: Cx, private: bool) -> Result<Filter> {
+    let kinds = vec![Kind::Learning, Kind::Error];
+    Ok(match private {
+        true => Filter { kinds: [kinds, vec![Kind::Memory]].concat(), ..Filter::visible(cx)? },
+        false => Filter { workspaces: vec![cx.ws.id], kinds, ..Filter::default() },
+    })
 }
 
 /// Three shared words that make up much of both, or half of the shorter text. Bigrams overlap, so they count half.

@@ -130,7 +130,7 @@ pub struct History {
     pub note: Option<String>,
     /// It ended because its lesson changed, and not by anyone's verdict on it.
     pub withdrawn: bool,
-    /// Where its skill is now, if the folder was renamed.
+    /// Where its file is now, if that has moved.
     pub moved_to: Option<PathBuf>,
     /// It was not in its file when it was rolled back, so it is taken out if it turns up again.
     pub may_return: bool,
@@ -208,7 +208,9 @@ impl Proposal {
     }
 
     pub(super) fn move_to(&mut self, moved: PathBuf) {
-        if let Change::Patch { path, .. } | Change::Create { path, .. } = &mut self.draft.change {
+        if let Change::Patch { path, .. } | Change::Create { path, .. } | Change::Instruction { path, .. } =
+            &mut self.draft.change
+        {
             path.clone_from(&moved);
             self.history.moved_to = Some(moved);
         }

@@ -8,7 +8,7 @@ pub fn makes_an_owners_decision(line: &str) -> bool {
     let plain = line.replace("\\\n", " ").replace(['"', '\'', '\\'], "");
     plain.contains("evolve")
         && pattern!(
-            r"(?:^|[ \t\n;&|(`/])evolve[)`]?(?:[ \t]+--json|[ \t]+--workspace[ =][^;&|\n]+?)*[ \t]+(?:approve|reject|rollback|feedback|keep|accept|inject|resume|restore|dashboard|press|erase|rules[ \t][^;&|\n]*restore|workspace[ \t][^;&|\n]*trust|update[ \t][^;&|\n]*--forget|token[ \t][^;&|\n]*create)(?:$|[ \t\n;&|)`])"
+            r"(?:^|[ \t\n;&|(`/])evolve[)`]?(?:[ \t]+--json|[ \t]+--workspace[ =][^;&|\n]+?)*[ \t]+(?:approve|reject|rollback|feedback|keep|accept|inject|resume|restore|dashboard|press|erase|rules[ \t][^;&|\n]*restore|workspace[ \t][^;&|\n]*(?:trust|merge)|update[ \t][^;&|\n]*--forget|token[ \t][^;&|\n]*create)(?:$|[ \t\n;&|)`])"
         )
         .is_match(&plain)
 }
@@ -41,6 +41,7 @@ mod tests {
             "$(which evolve) keep P-1",
             "evolve rules --json restore 2",
             "evolve workspace trust",
+            "evolve workspace merge shop .",
             "evolve update LRN-1 --forget",
             "evolve erase --yes it",
             "evolve token create --global",

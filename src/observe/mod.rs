@@ -8,6 +8,7 @@ pub mod catch_up;
 pub mod contradictions;
 mod erased;
 mod facts;
+pub mod footprint;
 pub mod habits;
 pub mod history;
 pub mod learning;

@@ -1,14 +1,16 @@
 //! Stores events. What a hook saw and a transcript shows again counts once.
 
 use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
 
 use anyhow::Result;
 use chrono::TimeDelta;
 use evolve_base::clock::Time;
 use evolve_learn::{News, Verdict};
-use evolve_store::Cx;
 use evolve_store::database::{Json, Sql};
 use evolve_store::ids::{SessionKey, WorkspaceId};
+use evolve_store::workspace::Workspace;
+use evolve_store::{Cx, Store};
 use serde::Serialize;
 
 use super::facts::Facts;
@@ -69,6 +71,18 @@ impl Totals {
         self.entries.extend(more.entries);
         self.problems.extend(more.problems);
         more.touched.into_iter().for_each(|(session, since)| self.touch(session, since));
+    }
+
+    /// The sessions that got events may have gone to another workspace since.
+    pub fn follow_merges(&mut self, store: &Store) -> Result<()> {
+        let (db, mut now) = (store.connect()?, BTreeMap::new());
+        for ((workspace, session), since) in std::mem::take(&mut self.touched) {
+            if let Entry::Vacant(unknown) = now.entry(workspace) {
+                unknown.insert(Workspace::by_id(store, &db, workspace)?.id);
+            }
+            self.touch((now[&workspace], session), since);
+        }
+        Ok(())
     }
 
     fn touch(&mut self, session: (WorkspaceId, SessionKey), since: Time) {

@@ -32,7 +32,7 @@ pub fn is_logged(cx: Cx, note: &str) -> Result<bool> {
         return Ok(true);
     }
     let words = search_terms::stems(note);
-    let entries = Filter { kinds: vec![Kind::Learning, Kind::Error, Kind::Feature], ..Filter::visible(cx) };
+    let entries = Filter { kinds: vec![Kind::Learning, Kind::Error, Kind::Feature], ..Filter::visible(cx)? };
     Ok(keyword::search(cx.db, note, &entries, 3)?.iter().any(|(entry, _)| {
         let said =
             search_terms::stems(&format!("{} {}", entry.content.summary, entry.content.fix().unwrap_or_default()));

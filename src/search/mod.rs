@@ -67,7 +67,11 @@ pub fn search(cx: Cx, models: &Models, query: &Query) -> Result<Results> {
     let (candidates, relevance) = (by_keyword?.and_by(meaning.as_ref())?, models.relevance(store));
     // Whether the subject is known does not depend on the filter, or a filter would cost results that pass it.
     let known_beyond_the_filter = || {
-        let whole = Filter { workspaces: query.filter.workspaces.clone(), ..Filter::default() };
+        let whole = Filter {
+            workspaces: query.filter.workspaces.clone(),
+            clones: query.filter.clones.clone(),
+            ..Filter::default()
+        };
         let gather = || Gathering::by_keyword(cx.db, query.text, &whole, wanted)?.and_by(meaning.as_ref());
         anyhow::Ok(whole != *query.filter && gather()?.know_the_subject(&relevance))
     };

@@ -4,5 +4,7 @@ pub mod erase;
 pub mod erasure;
 pub mod forget;
 pub mod leaps;
+pub mod merge;
+pub mod placing;
 pub mod restore;
 pub mod upgrade;

@@ -42,9 +42,12 @@ const RECONCILE: &str = "
 ///
 /// So do the proposals, since the files keep the changes that were made. Only a live memory goes back with the database.
 const RECONCILE_SAME_HOME: &str = "
+    UPDATE main.workspaces AS own SET root = root || ' ' || id WHERE root != (SELECT root FROM live.workspaces WHERE id = own.id);
     INSERT INTO workspaces SELECT * FROM live.workspaces WHERE true
         ON CONFLICT (id) DO UPDATE SET shelf = excluded.shelf, named = excluded.named, forgotten = excluded.forgotten,
-            trusted = excluded.trusted, takes_notes = excluded.takes_notes;
+            trusted = excluded.trusted, takes_notes = excluded.takes_notes, root = excluded.root, folder_mark = excluded.folder_mark,
+            git_mark = excluded.git_mark, lineage = excluded.lineage, project = excluded.project, merged_into = excluded.merged_into,
+            home_folder = excluded.home_folder;
     INSERT INTO proposals SELECT * FROM live.proposals
         WHERE draft ->> '$.change.kind' != 'memory' OR status NOT IN ('pending', 'approved', 'trial', 'kept')
         ON CONFLICT (number) DO UPDATE SET status = excluded.status, changed = excluded.changed, draft = excluded.draft, history = excluded.history;
@@ -77,6 +80,7 @@ pub fn restore(store: &Store, door: Door, from: Option<&Path>) -> Result<Restore
     search::discard_vectors(store)?;
     drop(quiet);
     warnings.extend(upgrade::finish(store)?);
+    super::merge::again(store, door)?;
     warnings.extend(erase::again(store)?);
     Ok(Restored { restored: from, previous, warnings })
 }

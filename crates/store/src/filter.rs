@@ -12,6 +12,8 @@ use crate::memory::{GLOBAL, Item, Kind, State};
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Filter {
     pub workspaces: Vec<WorkspaceId>,
+    /// Those of the workspaces that are other clones of the first. Only entries that are the owner's pass from them.
+    pub clones: Vec<WorkspaceId>,
     /// Empty for every kind.
     pub kinds: Vec<Kind>,
     pub status: Option<String>,
@@ -21,9 +23,10 @@ pub struct Filter {
 }
 
 impl Filter {
-    /// The workspace's own items and the global memories.
-    pub fn visible(cx: Cx) -> Self {
-        Self { workspaces: vec![cx.ws.id, GLOBAL], ..Self::default() }
+    /// The workspace's own items, the global memories, and the entries of its project's other clones.
+    pub fn visible(cx: Cx) -> Result<Self> {
+        let clones: Vec<WorkspaceId> = cx.ws.clones(cx.store, cx.db)?.iter().map(|clone| clone.id).collect();
+        Ok(Self { workspaces: [&[cx.ws.id, GLOBAL], &clones[..]].concat(), clones, ..Self::default() })
     }
 
     /// The part of the filter that the vectors can answer.
@@ -67,6 +70,11 @@ impl Filter {
             ":pattern_key": self.pattern_key,
             ":since": self.since,
         };
-        db.rows(&sql, parameters, Item::read)
+        let mut passing = Vec::new();
+        for item in db.rows(&sql, parameters, Item::read)? {
+            let is_a_clones = self.clones.contains(&item.workspace);
+            passing.extend((!is_a_clones || item.is_news_to(db, self.workspaces[0])?).then_some(item));
+        }
+        Ok(passing)
     }
 }

@@ -33,7 +33,7 @@ choice! {
         BackInFile = "back_in_file", FixAccepted = "fix_accepted", Forgotten = "forgotten", Reflected = "reflected",
         Selected = "selected", RepairLoopStopped = "repair_loop_stopped", GeneSaved = "gene_saved",
         GeneRemoved = "gene_removed", Imported = "imported", ImportAccepted = "import_accepted",
-        ImportRejected = "import_rejected", Witnessed = "witnessed", EditedOutside = "edited_outside",
+        ImportRejected = "import_rejected", Merged = "merged", Witnessed = "witnessed", EditedOutside = "edited_outside",
         Paused = "paused", Resumed = "resumed", LevelChanged = "level_changed", BreakerOpened = "breaker_opened",
         Restored = "restored", Trusted = "trusted", Erased = "erased",
     }
@@ -126,7 +126,11 @@ pub fn last_number(db: &Connection) -> Result<i64> {
 
 /// The workspace's and the home's events after number `seq`, oldest first.
 pub fn after(cx: Cx, seq: i64) -> Result<Vec<Event>> {
-    select(cx.db, "(workspace = ? OR workspace IS NULL) AND seq > ? ORDER BY seq", (cx.ws.id, seq))
+    select(
+        cx.db,
+        "(workspace IN (SELECT id FROM workspaces WHERE ? IN (id, merged_into)) OR workspace IS NULL) AND seq > ? ORDER BY seq",
+        (cx.ws.id, seq),
+    )
 }
 
 /// What `work` records is put down to a user of a chat.

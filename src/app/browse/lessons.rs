@@ -94,7 +94,7 @@ fn matches(op: Operation, query: &str, selection: &Selection, warnings: &mut Vec
         return Ok(named);
     }
     let kinds = selection.kind.map_or(vec![Kind::Learning, Kind::Error, Kind::Feature], |kind| vec![kind]);
-    let filter = Filter { kinds, area: selection.area.clone(), ..Filter::visible(op.cx) };
+    let filter = Filter { kinds, area: selection.area.clone(), ..Filter::visible(op.cx)? };
     let has_model = op.cx.store.config().embedding.provider != evolve_store::config::Provider::None;
     let mode = if has_model { Mode::Hybrid } else { Mode::Keyword };
     let found = search::search(op.cx, op.models, &Query { text: query, filter: &filter, mode, limit: MATCHES })?;

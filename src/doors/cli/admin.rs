@@ -1,5 +1,6 @@
-//! The commands that look after the home: tokens, workspaces, indexes, jobs and the ledger.
+//! The commands that look after the home: tokens, indexes, jobs and the ledger.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 use std::time::Duration;
 
@@ -7,12 +8,11 @@ use anyhow::{Result, ensure};
 use clap::CommandFactory;
 use evolve_base::paths;
 use evolve_store::access::bearer;
-use evolve_store::workspace::Workspace;
 use evolve_store::{ledger, limits};
 use serde_json::json;
 
 use super::Shell;
-use super::args::{Cli, TokenAction, WorkspaceAction};
+use super::args::{Cli, TokenAction};
 use super::output::{self, Output, lines_or};
 use crate::doors::mcp;
 use crate::{app, schedule};
@@ -52,58 +52,8 @@ pub fn token(shell: &Shell, action: TokenAction) -> Result<()> {
     }
 }
 
-pub fn workspace(shell: &Shell, action: WorkspaceAction) -> Result<()> {
-    let store = &shell.app.store;
-    let describe = |ws: &Workspace| json!({"name": ws.name, "path": ws.root, "files": ws.files, "daily_files": ws.notes().join("memory"), "trusted": ws.is_trusted, "timezone": ws.zone, "exists": ws.root.is_dir()});
-    match action {
-        WorkspaceAction::List => {
-            let all = Workspace::all(store)?;
-            let rows = all.iter().map(|ws| {
-                format!("{:<20} {}{}", ws.name, ws.root.display(), if ws.root.is_dir() { "" } else { " (gone)" })
-            });
-            shell.out.print(&json!({"workspaces": all.iter().map(describe).collect::<Vec<_>>()}), |_| {
-                lines_or(rows, "No workspaces yet.")
-            })
-        }
-        WorkspaceAction::Trust { name } => {
-            // A clone need not have been used yet.
-            name.iter()
-                .map(|name| paths::resolve(Path::new(name)))
-                .filter(|folder| folder.join(".learnings").is_dir() || folder.join(".git").exists())
-                .try_for_each(|folder| Workspace::around(store, &folder).map(drop))?;
-            let ws = Workspace { is_trusted: true, ..the_workspace(shell, name)? };
-            shell.call_in(ws.id, |op| {
-                ws.trust(op.cx.db)?;
-                ledger::record(op.cx, op.door, ledger::Act::Trusted, &ws.name, json!({}))
-            })?;
-            shell.out.print(&describe(&ws), |_| {
-                format!("The entries, notes and hints in {} now count as yours.", ws.root.display())
-            })
-        }
-        WorkspaceAction::Forget { name } => {
-            let ws = &the_workspace(shell, name)?;
-            ensure!(
-                store.config().for_workspace(&ws.root).is_none(),
-                "remove {} from [[workspaces]] in config.toml first",
-                ws.root.display()
-            );
-            ws.forget(&*store.connect()?)?;
-            shell.out.print(&describe(ws), |_| format!("Forgot {}. Its files stay in {}.", ws.name, ws.files.display()))
-        }
-    }
-}
-
-/// By its name or folder, or else the current one.
-fn the_workspace(shell: &Shell, name: Option<String>) -> Result<Workspace> {
-    let Some(folder) = name.as_deref().map(Path::new).map(paths::resolve) else { return shell.workspace() };
-    let mut all = Workspace::all(&shell.app.store)?;
-    all.retain(|ws| ws.root == folder || Some(&ws.name) == name.as_ref());
-    ensure!(all.len() == 1, "{} workspaces match; give a folder from `evolve workspace list`", all.len());
-    Ok(all.remove(0))
-}
-
 pub fn reindex(shell: &Shell) -> Result<()> {
-    shell.workspace()?;
+    shell.visited()?;
     let done = app::reindex::reindex(&shell.app).map_err(|error| shell.app.store.explain(error))?;
     shell.out.warn(&done.warnings);
     shell.out.print(&done, |done| format!("Indexed {} items, {} with vectors.", done.items, done.embedded))
@@ -137,7 +87,12 @@ pub fn events(shell: &Shell, follow: bool) -> Result<()> {
             event.subject
         )
     };
-    let mut events = shell.call(|op| ledger::after(op.cx, 0))?;
+    let after = |seq| {
+        let of_the_home = shell.call_anywhere(|op| ledger::after(op.cx, seq))?;
+        let all = shell.read(false, |op| ledger::after(op.cx, seq))?.all().into_iter().flatten().chain(of_the_home);
+        anyhow::Ok(Vec::from_iter(BTreeMap::from_iter(all.map(|event| (event.seq, event))).into_values()))
+    };
+    let mut events = after(0)?;
     if !follow {
         return shell
             .out
@@ -150,7 +105,7 @@ pub fn events(shell: &Shell, follow: bool) -> Result<()> {
             last = event.seq;
         }
         std::thread::sleep(Duration::from_secs(1));
-        events = shell.call(|op| ledger::after(op.cx, last))?;
+        events = after(last)?;
     }
 }
 

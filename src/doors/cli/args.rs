@@ -235,7 +235,7 @@ pub enum Command {
     /// Manage bearer tokens for HTTP
     #[command(subcommand)]
     Token(TokenAction),
-    /// List, trust or forget workspaces
+    /// List, trust, merge or forget workspaces
     #[command(subcommand)]
     Workspace(WorkspaceAction),
     /// Print a shell's completion script
@@ -297,6 +297,13 @@ pub enum WorkspaceAction {
     Trust {
         /// Its name or folder [default: the current one]
         name: Option<String>,
+    },
+    /// Give one workspace's lessons, notes and history to another, for good
+    Merge {
+        /// The name or folder of the one that ends
+        from: String,
+        /// The name or folder of the one that stays
+        into: String,
     },
     /// Take a workspace off the schedule; its files stay
     Forget {

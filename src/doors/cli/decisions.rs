@@ -20,11 +20,12 @@ pub fn summaries(cx: Cx, proposals: &[Proposal]) -> Result<Vec<Summary>> {
 
 pub fn proposals(shell: &Shell, all: bool) -> Result<()> {
     let proposals = shell
-        .call_each(all, |Operation { cx, door, .. }| {
+        .read(all, |Operation { cx, door, .. }| {
             follow::lessons(cx, door)?;
             summaries(cx, &Proposal::all(cx)?)
         })?
-        .concat();
+        .all();
+    let proposals: Vec<_> = proposals.into_iter().flatten().collect();
     shell.out.print(&json!({"proposals": proposals}), |_| lines_or(proposals.iter().map(row), "No proposals."))
 }
 
@@ -117,31 +118,35 @@ pub fn accept(shell: &Shell, id: &str) -> Result<()> {
     })
 }
 
+#[derive(serde::Serialize)]
+struct Rules {
+    workspace: String,
+    rules: Vec<serde_json::Value>,
+    versions: Vec<rule_sets::Version>,
+    #[serde(skip)]
+    lines: Vec<String>,
+}
+
 pub fn rules(shell: &Shell, restore: Option<u32>) -> Result<()> {
-    shell.call(|Operation { cx, door, .. }| {
-        restore.iter().try_for_each(|version| decide::restore_rules(cx, door, *version))?;
+    restore.iter().try_for_each(|version| shell.call(|op| decide::restore_rules(op.cx, op.door, *version)))?;
+    let is_outside = shell.visited()?.is_none();
+    let found = shell.read(false, |Operation { cx, .. }| {
         let (active, versions) = (rule_sets::active(cx)?, rule_sets::versions(cx)?);
-        let listed: Vec<_> = active.iter().map(|(id, rule)| json!({"id": id, "rule": rule})).collect();
-        shell.out.print(&json!({"rules": listed, "versions": versions}), |_| {
-            let version = |version: &rule_sets::Version| {
-                let until = version.until.map_or("now".to_owned(), |until| cx.ws.day_of(until).to_string());
-                let score = version.mean_score.map_or("no sessions".to_owned(), |score| {
-                    format!("mean score {score:.2} in {} sessions", version.sessions)
-                });
-                format!(
-                    "Version {}: {} to {until}, [{}], {score}",
-                    version.version,
-                    cx.ws.day_of(version.since),
-                    version.proposals.join(", ")
-                )
-            };
-            lines_or(
-                active
-                    .iter()
-                    .map(|(id, rule)| format!("{id:<6} {}", rule.describe()))
-                    .chain(versions.iter().map(version)),
-                "No rules.",
-            )
-        })
+        let version = |version: &rule_sets::Version| {
+            let until = version.until.map_or("now".to_owned(), |until| cx.ws.day_of(until).to_string());
+            let score = version.mean_score.map_or("no sessions".to_owned(), |score| {
+                format!("mean score {score:.2} in {} sessions", version.sessions)
+            });
+            let (since, proposals) = (cx.ws.day_of(version.since), version.proposals.join(", "));
+            format!("Version {}: {since} to {until}, [{proposals}], {score}", version.version)
+        };
+        let lines = active.iter().map(|(id, rule)| format!("{id:<6} {}", rule.describe()));
+        let lines = lines.chain(versions.iter().map(version)).collect();
+        let rules = active.iter().map(|(id, rule)| json!({"id": id, "rule": rule})).collect();
+        Ok(Rules { workspace: cx.ws.name.clone(), rules, versions, lines })
+    })?;
+    shell.out.print_each(is_outside, &found.all(), |found| {
+        let heading = if is_outside { format!("Workspace {}\n", found.workspace) } else { String::new() };
+        heading + &lines_or(found.lines.clone(), "No rules.")
     })
 }

@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, ensure};
-use evolve_base::paths;
+use anyhow::{Result, ensure};
+use evolve_base::paths::Place;
 use evolve_store::memory::signals::CLUSTER_SIZE;
 use evolve_store::memory::{Item, language, mirror};
 use rand::SeedableRng;
@@ -23,11 +23,13 @@ use crate::observe::history::Destination;
 use crate::review;
 
 pub fn ingest(shell: &Shell, paths: &[PathBuf]) -> Result<()> {
-    let (ws, named) =
-        (shell.workspace()?, shell.workspace.is_some() || paths::path_variable("EVOLVE_WORKSPACE").is_some());
+    let destination = || match shell.place()? {
+        Place::Named(_) => shell.workspace().map(Destination::Only),
+        Place::Around(folder) => Ok(Destination::OwnOr(folder)),
+    };
     let totals = match paths {
-        [] => app::ingest::history(&shell.app, Host::ALL)?,
-        _ => app::ingest::paths(&shell.app, paths, if named { Destination::Only(ws) } else { Destination::OwnOr(ws) })?,
+        [] => shell.visited().and_then(|_| app::ingest::history(&shell.app, Host::ALL))?,
+        _ => app::ingest::paths(&shell.app, paths, destination()?)?,
     };
     shell.out.warn(&totals.warnings);
     shell.out.print(&totals, |totals| {
@@ -64,9 +66,9 @@ pub fn relearn(shell: &Shell) -> Result<()> {
 }
 
 pub fn retrospective(shell: &Shell, all: bool) -> Result<()> {
-    let reports = match all {
+    let reports = match all || shell.visited()?.is_none() {
         true => app::ingest::retrospective(&shell.app)?,
-        false => Vec::from_iter(shell.call(|op| review::retrospective(op.cx))?.map(|(_, report)| report)),
+        false => Vec::from_iter(shell.call_anywhere(|op| review::retrospective(op.cx))?.map(|(_, report)| report)),
     };
     let texts = reports.iter().map(|report| Report::to_text(report) + "\n");
     shell.out.print(&json!({"retrospectives": reports}), |_| {
@@ -84,9 +86,10 @@ fn trouble(Trouble { cluster, points_at, .. }: &Trouble) -> String {
 }
 
 pub fn observe(shell: &Shell) -> Result<()> {
-    let clusters = shell.call(|Operation { cx, reach, .. }| {
+    let troubles = |Operation { cx, reach, .. }: Operation| {
         app::status::troubles(cx, reach, distill::open_clusters(cx, CLUSTER_SIZE)?)
-    })?;
+    };
+    let clusters: Vec<_> = shell.read(false, troubles)?.all().into_iter().flatten().collect();
     shell.out.print(&json!({"clusters": clusters}), |_| {
         lines_or(clusters.iter().map(trouble), "No skill has three alike signals in the last 7 days.")
     })
@@ -150,10 +153,16 @@ pub fn solidify(shell: &Shell) -> Result<()> {
 }
 
 pub fn blame(shell: &Shell, name: &str) -> Result<()> {
-    let lines = shell.call(|Operation { cx, reach, .. }| {
+    let found = shell.read(false, |Operation { cx, reach, .. }| {
         mirror::refresh_entries(cx)?;
-        blame::blame(cx, &skill::find(cx, name, reach)?.with_context(|| format!("there is no skill {name}"))?.1)
+        skill::find(cx, name, reach)?.map(|(_, file)| blame::blame(cx, &file)).transpose()
     })?;
+    let found: Vec<_> = found.all().into_iter().flatten().collect();
+    ensure!(!found.is_empty(), "there is no skill {name}");
+    let mut lines: Vec<_> = found.into_iter().flatten().collect();
+    // Several workspaces can share a skill.
+    let mut seen = std::collections::HashSet::new();
+    lines.retain(|line| seen.insert((line.proposal.clone(), line.line)));
     let describe = |run: &[blame::Line]| {
         let first = &run[0];
         let lists = [
@@ -180,7 +189,9 @@ pub fn blame(shell: &Shell, name: &str) -> Result<()> {
 }
 
 pub fn status(shell: &Shell, args: app::status::Args, all: bool) -> Result<()> {
-    shell.out.print_each(all, &shell.call_each(all, |op| app::status::status(op, args.clone()))?, describe_status)
+    let all = all || shell.visited()?.is_none();
+    let status = |op: Operation| op.cx.ws.root.is_dir().then(|| app::status::status(op, args.clone())).transpose();
+    shell.out.print_each(all, &Vec::from_iter(shell.read(all, status)?.all().into_iter().flatten()), describe_status)
 }
 
 fn describe_status(overview: &Overview) -> String {

@@ -46,8 +46,8 @@ pub fn at_start(shell: &Shell, is_a_server: bool) -> Result<()> {
 }
 
 pub fn switch(shell: &Shell, turn: fn(Cx, Door) -> Result<()>) -> Result<()> {
-    let status =
-        shell.call(|Operation { cx, door, .. }| turn(cx, door).and_then(|()| safety::status(cx.store, cx.db)))?;
+    let status = shell
+        .call_anywhere(|Operation { cx, door, .. }| turn(cx, door).and_then(|()| safety::status(cx.store, cx.db)))?;
     shell.out.print(&status, |status| format!("evolve is {status}."))
 }
 
@@ -66,7 +66,7 @@ pub fn verify(shell: &Shell, tip: Option<&str>) -> Result<()> {
 }
 
 pub fn prove(shell: &Shell, file: &Path) -> Result<()> {
-    let proof = shell.call(|op| witness::prove(op.cx, file))?;
+    let proof = shell.read(false, |op| Ok(witness::prove(op.cx, file)))?.only(&file.to_string_lossy())?;
     shell.out.print(&proof, |proof| {
         format!(
             "Witnessed {} with SHA-256 {}\n{} steps to the root {}\nunder the tip {}",

@@ -1,17 +1,17 @@
 //! The commands that log, find and review.
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use evolve_base::paths;
 use evolve_base::text::{self, pattern};
-use evolve_store::memory::{Item, mirror};
+use evolve_store::memory::{GLOBAL, Item, mirror};
 use serde_json::json;
 
 use super::args::ReviewPage;
 use super::output::lines_or;
-use super::{Shell, decisions};
+use super::{Covered, Shell, decisions};
 use crate::app::browse::period;
 use crate::app::find::{Hit, Scope};
-use crate::app::{self, resources};
+use crate::app::{self, Operation, resources};
 use crate::chat::outbox::DeliveryStatus;
 use crate::doors::web;
 
@@ -30,8 +30,8 @@ pub fn log(shell: &Shell, args: app::log::Args) -> Result<()> {
 }
 
 pub fn search(shell: &Shell, mut args: app::find::Args, all: bool) -> Result<()> {
-    args.scope = all.then_some(Scope::All).or(args.scope);
-    let found = shell.call(|op| app::find::search(op, args))?;
+    args.scope = (all || shell.visited()?.is_none()).then_some(Scope::All).or(args.scope);
+    let found = shell.call_anywhere(|op| app::find::search(op, args))?;
     shell.out.warn(&found.warnings);
     let describe = |hit: &Hit| {
         let facts: Vec<&str> = [
@@ -57,20 +57,45 @@ pub fn show(shell: &Shell, id: &str) -> Result<()> {
     if pattern!("^[Pp]-[0-9]+$").is_match(id) {
         return decisions::show(shell, id);
     }
-    shell.call(|op| {
-        shell.out.warn(&mirror::refresh(op.cx)?);
-        let item = Item::only(op.cx, "ID", id)?;
-        let written = resources::as_written(op.cx, &item)?;
-        shell.out.print(&item, |item| text::non_empty(&written).or(item.content.status.clone()).unwrap_or_default())
-    })
+    let found = shell.read(false, |Operation { cx, .. }| {
+        shell.out.warn(&mirror::refresh(cx)?);
+        Ok(Item::only(cx, "ID", id).and_then(|item| Ok((resources::as_written(cx, &item)?, item))))
+    })?;
+    let (written, item) = match found {
+        // Every workspace sees a global memory.
+        Covered::Each(mut all)
+            if all.iter().all(|(_, found)| found.as_ref().is_ok_and(|(_, item)| item.workspace == GLOBAL)) =>
+        {
+            all.truncate(1);
+            Covered::Each(all)
+        }
+        found => found,
+    }
+    .only(id)?;
+    shell.out.print(&item, |item| text::non_empty(&written).or(item.content.status.clone()).unwrap_or_default())
+}
+
+#[derive(serde::Serialize)]
+struct Listed {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    workspace: Option<String>,
+    #[serde(flatten)]
+    entry: Item,
 }
 
 pub fn list(shell: &Shell) -> Result<()> {
-    let (warnings, entries) = shell.call(|op| Ok((mirror::refresh_entries(op.cx)?, Item::entries(op.cx)?)))?;
+    let (mut warnings, mut entries) = (Vec::new(), Vec::new());
+    for (workspace, (problems, found)) in
+        shell.read(false, |op| Ok((mirror::refresh_entries(op.cx)?, Item::entries(op.cx)?)))?.named()
+    {
+        warnings.extend(problems);
+        entries.extend(found.into_iter().map(|entry| Listed { workspace: workspace.clone(), entry }));
+    }
     shell.out.warn(&warnings);
-    let describe = |entry: &Item| {
+    let describe = |Listed { workspace, entry }: &Listed| {
         format!(
-            "{:<18} {:<11} {}",
+            "{}{:<18} {:<11} {}",
+            workspace.as_ref().map(|name| format!("{name:<20} ")).unwrap_or_default(),
             entry.reference,
             entry.content.status.as_deref().unwrap_or("-"),
             entry.attributed(text::brief(&entry.content.summary, 100))
@@ -94,11 +119,16 @@ pub fn update(shell: &Shell, args: app::update::Args) -> Result<()> {
 }
 
 pub fn review(shell: &Shell, args: app::daily_review::Args, all: bool, page: ReviewPage) -> Result<()> {
-    let reviews = shell.call_each(all, |op| app::daily_review::review(op, args.clone()))?;
+    let all = all || shell.visited()?.is_none();
+    ensure!(!all || page.html.is_none(), "--html is for one workspace; run the command in it, or give --workspace");
+    // A review is written into the daily file, and a workspace that is gone gets none.
+    let review =
+        |op: Operation| op.cx.ws.root.is_dir().then(|| app::daily_review::review(op, args.clone())).transpose();
+    let reviews: Vec<_> = shell.read(all, review)?.all().into_iter().flatten().collect();
     reviews.iter().for_each(|review| shell.out.warn(&review.warnings));
     if let (Some(file), [review]) = (page.html.as_deref().map(paths::expand), &reviews[..]) {
         let dates = if page.week { period::week_until(review.date) } else { review.date..=review.date };
-        let html = shell.call(|op| Ok(web::shared_review(&review.workspace, &period::of(op.cx, dates)?)))?;
+        let html = shell.call_anywhere(|op| Ok(web::shared_review(&review.workspace, &period::of(op.cx, dates)?)))?;
         std::fs::write(&file, shell.app.store.config().mask_keys(&html))
             .with_context(|| format!("cannot write {}", file.display()))?;
         shell.out.warn(&[format!("wrote {}", file.display())]);

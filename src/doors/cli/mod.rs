@@ -13,12 +13,13 @@ mod serve;
 mod service;
 mod setup;
 mod sharing;
+mod workspaces;
 
 use std::io::IsTerminal;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use clap::Parser;
 use evolve_base::clock::Clock;
 use evolve_base::paths::{self, Place};
@@ -128,7 +129,7 @@ fn dispatch(Cli { command, workspace, json }: Cli) -> Result<()> {
         Command::Tick { .. } => admin::tick(&shell),
         Command::Reindex => admin::reindex(&shell),
         Command::Token(action) => admin::token(&shell, action),
-        Command::Workspace(action) => admin::workspace(&shell, action),
+        Command::Workspace(action) => workspaces::workspace(&shell, action),
     }
 }
 
@@ -165,9 +166,59 @@ impl Shell {
         self.app.call(Caller { workspace, door: self.door(), reach: Reach::Everywhere }, operation)
     }
 
-    /// Runs the operation in this workspace, or with `all` in each one.
-    fn call_each<T>(&self, all: bool, operation: impl Fn(Operation) -> Result<T>) -> Result<Vec<T>> {
-        let workspaces = if all { Workspace::active(&self.app.store)? } else { vec![self.workspace()?] };
-        workspaces.iter().map(|ws| self.call_in(ws.id, &operation)).collect()
+    /// The workspace that the command runs in, which is not registered by this. `None` outside any.
+    fn visited(&self) -> Result<Option<Workspace>> {
+        match self.place()? {
+            Place::Named(folder) => Workspace::named(&self.app.store, &folder).map(Some),
+            Place::Around(folder) => Workspace::visit(&self.app.store, &folder),
+        }
+    }
+
+    /// For an operation that needs no workspace of its own.
+    fn call_anywhere<T>(&self, operation: impl FnOnce(Operation) -> Result<T>) -> Result<T> {
+        self.call_in(self.visited()?.map_or_else(|| Workspace::stand_in(&self.app.store), Ok)?.id, operation)
+    }
+
+    /// Reads this workspace. With `all`, and outside any, it reads each one.
+    fn read<T>(&self, all: bool, operation: impl Fn(Operation) -> Result<T>) -> Result<Covered<T>> {
+        if let Some(ws) = if all { None } else { self.visited()? } {
+            return self.call_in(ws.id, operation).map(Covered::One);
+        }
+        let each = |ws: Workspace| self.call_in(ws.id, &operation).map(|result| (ws, result));
+        Workspace::included(&self.app.store)?.into_iter().map(each).collect::<Result<_>>().map(Covered::Each)
+    }
+}
+
+enum Covered<T> {
+    One(T),
+    Each(Vec<(Workspace, T)>),
+}
+
+impl<T> Covered<T> {
+    /// Each with its workspace's name, if there can be several.
+    fn named(self) -> Vec<(Option<String>, T)> {
+        match self {
+            Self::One(result) => vec![(None, result)],
+            Self::Each(all) => all.into_iter().map(|(ws, result)| (Some(ws.name), result)).collect(),
+        }
+    }
+
+    fn all(self) -> Vec<T> {
+        self.named().into_iter().map(|(_, result)| result).collect()
+    }
+}
+
+impl<T> Covered<Result<T>> {
+    /// What was looked for, which only one workspace may have.
+    fn only(self, what: &str) -> Result<T> {
+        let (found, missed): (Vec<_>, Vec<_>) = self.named().into_iter().partition(|(_, result)| result.is_ok());
+        let names: Vec<&str> = found.iter().filter_map(|(name, _)| name.as_deref()).collect();
+        ensure!(names.len() <= 1, "{what} is in the workspaces {}; run the command in one of them", names.join(", "));
+        found
+            .into_iter()
+            .chain(missed)
+            .next()
+            .with_context(|| format!("there is no workspace yet, and so no {what}"))?
+            .1
     }
 }

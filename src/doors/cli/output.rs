@@ -31,7 +31,8 @@ impl Output {
         match values {
             [value] if !all => self.print(value, describe),
             _ => self.print(&json!({"workspaces": values}), |_| {
-                values.iter().map(describe).collect::<Vec<_>>().join("\n\n")
+                text::non_empty(&values.iter().map(describe).collect::<Vec<_>>().join("\n\n"))
+                    .unwrap_or_else(|| "No workspaces yet.".into())
             }),
         }
     }

@@ -12,17 +12,20 @@ use crate::llm::Outgoing;
 use crate::reflect::{self, Planned};
 
 pub fn reflect(shell: &Shell, date: &str, dry_run: bool) -> Result<()> {
+    if dry_run {
+        let planned =
+            shell.read(false, |op| parse_day(op.cx, "--date", date).and_then(|date| reflect::plan(op.cx, date)))?;
+        let requests = Vec::from_iter(planned.all().into_iter().flatten());
+        let date = shell.call_anywhere(|op| parse_day(op.cx, "--date", date))?;
+        let nothing = match reflect::is_set_up(&shell.app.store.config()) {
+            true => format!("Nothing would be sent for {date}."),
+            false => "Nothing would be sent: config.toml has no [[models]] for it.".to_owned(),
+        };
+        let result = json!({"date": date, "requests": requests});
+        return shell.out.print(&result, |_| lines_or(requests.iter().map(describe), &nothing));
+    }
     shell.call(|Operation { cx, door, .. }| {
         let date = parse_day(cx, "--date", date)?;
-        if dry_run {
-            let requests = reflect::plan(cx, date)?;
-            let nothing = match reflect::is_set_up(&cx.store.config()) {
-                true => format!("Nothing would be sent for {date}."),
-                false => "Nothing would be sent: config.toml has no [[models]] for it.".to_owned(),
-            };
-            let result = json!({"date": date, "requests": requests});
-            return shell.out.print(&result, |_| lines_or(requests.iter().map(describe), &nothing));
-        }
         let (reflection, lang) = (reflect::run(cx, door, date)?, language(cx)?);
         shell.out.print(&reflection, |reflection| reflection.report(lang, &cx.ws.name).to_text())
     })

@@ -24,14 +24,14 @@ pub enum GenesAction {
 
 pub fn genes(shell: &Shell, action: Option<GenesAction>) -> Result<()> {
     match action {
-        None => shell.call(|op| list_genes(shell, op)),
+        None => shell.call_anywhere(|op| list_genes(shell, op)),
         Some(GenesAction::Save(args)) => {
             let workspace = Proposal::by_id(&*shell.app.store.connect()?, &args.proposal)?.workspace;
             let gene = shell.call_in(workspace, |op| genes::save(op.cx, op.door, args))?;
             shell.out.print(&gene, |gene| format!("Saved {gene}"))
         }
         Some(GenesAction::Remove { id }) => {
-            shell.call(|op| library::remove(op.cx, op.door, &id))?;
+            shell.call_anywhere(|op| library::remove(op.cx, op.door, &id))?;
             shell.out.print(&json!({"removed": id}), |_| format!("Removed {id}."))
         }
     }
@@ -57,7 +57,7 @@ fn list_genes(shell: &Shell, Operation { cx, .. }: Operation) -> Result<()> {
 }
 
 pub fn export(shell: &Shell, args: ExportArgs) -> Result<()> {
-    shell.out.print(&shell.call(|op| exchange::export(op.cx, args))?, ToString::to_string)
+    shell.out.print(&shell.call_anywhere(|op| exchange::export(op.cx, args))?, ToString::to_string)
 }
 
 pub fn import(shell: &Shell, args: ImportArgs) -> Result<()> {
@@ -68,7 +68,7 @@ pub fn import(shell: &Shell, args: ImportArgs) -> Result<()> {
 }
 
 pub fn quarantine(shell: &Shell) -> Result<()> {
-    let waiting = shell.call(|op| quarantine::waiting(op.cx, None))?;
+    let waiting = Vec::from_iter(shell.read(false, |op| quarantine::waiting(op.cx, None))?.all().into_iter().flatten());
     let describe = |some: &[Held]| {
         format!("From {}\n{}", some[0].source, some.iter().map(ToString::to_string).collect::<Vec<_>>().join("\n"))
     };

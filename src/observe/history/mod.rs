@@ -27,8 +27,8 @@ use super::{Event, Host, Session};
 pub enum Destination {
     /// Each session goes to the workspace around its own folder.
     Own,
-    /// Like `Own`, but to this workspace if that folder is not on this machine.
-    OwnOr(Workspace),
+    /// Like `Own`, but to the workspace around this folder if its own is not on this machine.
+    OwnOr(PathBuf),
     Only(Workspace),
     /// The sources are read from their start, only to complete the calls that are stored.
     Stored,
@@ -188,12 +188,12 @@ impl Reader<'_> {
             (Destination::Only(ws), _) => return Ok(Some(ws.clone())),
             (_, Some(known)) => return Workspace::by_id(self.store, self.db, known.workspace).map(Some),
             (Destination::Stored, None) => return Ok(None),
-            (Destination::OwnOr(ws), _) if !folder.as_ref().is_some_and(|folder| folder.is_dir()) => {
-                return Ok(Some(ws.clone()));
-            }
             _ => {}
         }
-        let folder = folder.map_or_else(paths::user_home, Ok)?;
+        let folder = match &self.destination {
+            Destination::OwnOr(here) if !folder.as_ref().is_some_and(|folder| folder.is_dir()) => here.clone(),
+            _ => folder.map_or_else(paths::user_home, Ok)?,
+        };
         if !self.workspaces.contains_key(&folder) {
             let excluded = self.store.config().excludes(&Workspace::root_around(self.store, &folder)?);
             self.workspaces

@@ -9,7 +9,7 @@ use evolve_store::Cx;
 use evolve_store::config::Language;
 use evolve_store::database::{Json, Sql};
 use evolve_store::ids::{ItemKey, WorkspaceId};
-use evolve_store::memory::{Item, Kind, State, long_term, queries, recurrence};
+use evolve_store::memory::{GLOBAL, Item, Kind, State, long_term, queries, recurrence};
 use evolve_store::workspace::Workspace;
 
 use super::Card;
@@ -108,7 +108,14 @@ impl Advice {
         Self {
             subject: format!("item {key}"),
             item: Some(key),
-            line: entry_line(item, lang),
+            // An id means another entry in each workspace.
+            line: match [cx.ws.id, GLOBAL].contains(&item.workspace) {
+                true => entry_line(item, lang),
+                false => entry_line(
+                    &Item { reference: lang.pick("another clone", "另一个克隆").into(), ..item.clone() },
+                    lang,
+                ),
+            },
             need: if item.kind == Kind::Memory { APPROVED } else { need(weight, days) },
             stamp: text::key_of(&[&item.content.summary, item.content.fix().unwrap_or_default()]),
             is_learned: false,
@@ -173,30 +180,42 @@ impl Advice {
 
 /// Lessons about one host's tools are not for another. `?1` is the workspace and `?2` the host.
 const FOR_THE_HOST: &str = "(host IS NULL OR ?2 IS NULL OR host = ?2)";
-/// Another workspace's lesson about the machine, unless this one knows better.
-const FROM_ELSEWHERE: &str = "machine AND workspace != ?1 AND id NOT IN (SELECT lesson FROM spared WHERE spared.workspace = ?1)
-    AND NOT EXISTS (SELECT 1 FROM lessons own WHERE own.workspace = ?1 AND own.key = lessons.key AND own.standing != 'open')";
+
+/// A lesson of another clone, or another workspace's about the machine, unless this workspace knows better.
+fn is_from_elsewhere(cx: Cx) -> Result<String> {
+    Ok(format!(
+        "(machine OR timely AND workspace IN ({})) AND workspace != ?1 AND id NOT IN (SELECT lesson FROM spared WHERE spared.workspace = ?1)
+         AND NOT EXISTS (SELECT 1 FROM lessons own WHERE own.workspace = ?1 AND own.key = lessons.key AND own.standing != 'open')",
+        super::shelf::clone_ids(cx)?
+    ))
+}
 
 fn from_cards(cx: Cx, cards: &[Card], audience: Audience) -> Result<Vec<Advice>> {
-    let mut found = Vec::new();
+    let (mut found, clones) = (Vec::new(), cx.ws.clones(cx.store, cx.db)?);
     for card in cards {
         if card.workspace == cx.ws.id {
             found.extend(Advice::of_card(cx, card, audience.lang)?);
         } else if audience.private && cx.ws.is_shared(cx.store, cx.db)? {
             let ws = Workspace::by_id(cx.store, cx.db, card.workspace)?;
-            let theirs = ws
-                .is_shared(cx.store, cx.db)?
-                .then(|| Advice::of_card(Cx { ws: &ws, ..cx }, card, audience.lang))
-                .transpose()?
-                .flatten();
-            // Its entry's id means nothing here.
-            found.extend(theirs.filter(|advice| advice.is_learned).map(|advice| Advice {
-                subject: format!("lesson {}", card.key),
-                item: None,
-                line: inline(&card.words(audience.lang).line(), 420),
-                need: advice.need / 2.0,
-                ..advice
-            }));
+            let is_a_clone = clones.iter().any(|clone| clone.id == ws.id);
+            let theirs =
+                ws.is_shared(cx.store, cx.db)?.then(|| Advice::of_card(Cx { ws: &ws, ..cx }, card, audience.lang));
+            match theirs.transpose()?.flatten() {
+                // Its entry's id means nothing here.
+                Some(advice) if advice.is_learned => found.push(Advice {
+                    subject: format!("lesson {}", card.key),
+                    item: None,
+                    line: inline(&card.words(audience.lang).line(), 420),
+                    need: if is_a_clone { advice.need } else { advice.need / 2.0 },
+                    ..advice
+                }),
+                Some(Advice { item: Some(key), need, .. }) if is_a_clone => {
+                    let entry = Item::by_key(cx.db, key)?;
+                    let written = Advice { need, ..Advice::as_written(cx, &entry, audience.lang) };
+                    found.extend(entry.is_news_to(cx.db, cx.ws.id)?.then_some(written));
+                }
+                _ => {}
+            }
         }
     }
     Ok(found)
@@ -234,14 +253,26 @@ pub fn for_briefing(cx: Cx, audience: Audience) -> Result<Vec<Advice>> {
         );
         cards.extend(Card::select(cx.db, &condition, (cx.ws.id, audience.host, Json(logged)))?);
     }
+    let clones = if audience.private { cx.ws.clones(cx.store, cx.db)? } else { Vec::new() };
     let others = "SELECT DISTINCT workspace FROM lessons WHERE machine AND workspace != ?";
-    for other in if audience.private { cx.db.column::<WorkspaceId>(others, [cx.ws.id])? } else { Vec::new() } {
-        cards.extend(best(&format!("workspace = {other} AND {FROM_ELSEWHERE}"))?);
+    let mut others: Vec<WorkspaceId> = if audience.private { cx.db.column(others, [cx.ws.id])? } else { Vec::new() };
+    others.retain(|other| clones.iter().all(|clone| clone.id != *other));
+    for other in
+        others.iter().map(|other| format!("{other} AND machine")).chain(clones.iter().map(|clone| clone.id.to_string()))
+    {
+        cards.extend(best(&format!("workspace = {other} AND {}", is_from_elsewhere(cx)?))?);
     }
     let mut all = from_cards(cx, &cards, audience)?;
 
     let mut troubles = HashSet::new();
-    for entry in Item::weightiest(cx, &super::entries::written_items(cx)?, CANDIDATES)? {
+    let weightiest = |cx| Item::weightiest(cx, &super::entries::written_items(cx)?, CANDIDATES);
+    let mut entries = weightiest(cx)?;
+    for ws in &clones {
+        for entry in weightiest(Cx { ws, ..cx })? {
+            entries.extend(entry.is_news_to(cx.db, cx.ws.id)?.then_some(entry));
+        }
+    }
+    for entry in entries {
         let says_what_to_do = entry.kind == Kind::Learning || entry.content.fix().is_some();
         if may_be_told(&entry) && says_what_to_do && troubles.insert(entry.chain.unwrap_or(entry.key)) {
             let advice = Advice::as_written(cx, &entry, audience.lang);
@@ -279,10 +310,10 @@ pub fn for_pattern(cx: Cx, pattern: Option<&String>, audience: Audience) -> Resu
 
 /// The lessons that these cues bring up, the most needed first.
 pub fn for_cues(cx: Cx, cues: &[String], audience: Audience) -> Result<Vec<Advice>> {
-    filed_under(cx, cues, audience, &format!("+workspace = ?1 OR ({FROM_ELSEWHERE})")).map(most_needed_first)
+    filed_under(cx, cues, audience, &format!("+workspace = ?1 OR ({})", is_from_elsewhere(cx)?)).map(most_needed_first)
 }
 
 /// What another workspace has learned about the machine, for a failure with this sign.
 pub fn from_elsewhere(cx: Cx, sign: &str, audience: Audience) -> Result<Option<Advice>> {
-    Ok(filed_under(cx, &[terms::sign(sign)], audience, FROM_ELSEWHERE)?.into_iter().next())
+    Ok(filed_under(cx, &[terms::sign(sign)], audience, &is_from_elsewhere(cx)?)?.into_iter().next())
 }

@@ -117,9 +117,13 @@ pub fn catch_up(cx: Cx) -> Result<Vec<String>> {
     sightings::note(cx).map(|()| written)
 }
 
+pub fn mark_all_stale(cx: Cx) -> Result<()> {
+    mark_stale(cx, evolve_base::clock::Time::UNIX_EPOCH + chrono::TimeDelta::days(1))
+}
+
 /// Derives every outcome and lesson from the stored calls again, and writes no file.
 pub fn derive_again(cx: Cx) -> Result<()> {
-    mark_stale(cx, evolve_base::clock::Time::UNIX_EPOCH + chrono::TimeDelta::days(1))?;
+    mark_all_stale(cx)?;
     if is_outdated(cx)? { Ok(()) } else { derive::catch_up(cx) }
 }
 

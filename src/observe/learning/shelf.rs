@@ -113,7 +113,12 @@ pub fn all(cx: Cx) -> Result<Vec<Lesson>> {
     Ok(bodies.iter().filter_map(|body| readable(body)).collect())
 }
 
-/// Other workspaces' lessons about the machine, with their ids.
+/// The project's other clones, as a list for SQL.
+pub fn clone_ids(cx: Cx) -> Result<String> {
+    Ok(cx.ws.clones(cx.store, cx.db)?.iter().map(|clone| clone.id.to_string()).collect::<Vec<_>>().join(", "))
+}
+
+/// Other clones' lessons, and other workspaces' about the machine, with their ids.
 type Elsewhere = Vec<(i64, Lesson)>;
 
 /// The lessons under any of the terms, the workspace's own first.
@@ -122,10 +127,11 @@ pub fn concerned(cx: Cx, terms: &[String]) -> Result<(Vec<Lesson>, Elsewhere)> {
     if terms.is_empty() {
         return Ok((own, elsewhere));
     }
+    let clones = clone_ids(cx)?;
     let sql = format!(
         "SELECT id, workspace, body FROM lessons WHERE id IN (
              SELECT lessons.id FROM json_each(?2) AS asked CROSS JOIN lesson_terms ON term = asked.value CROSS JOIN lessons ON lessons.id = lesson
-             WHERE workspace = ?1 OR machine ORDER BY term LIKE 'key %' DESC, rank DESC LIMIT {MOST_CONCERNED})"
+             WHERE workspace = ?1 OR machine OR workspace IN ({clones}) ORDER BY term LIKE 'key %' DESC, rank DESC LIMIT {MOST_CONCERNED})"
     );
     for (id, workspace, body) in
         cx.db.rows(&sql, (cx.ws.id, Json(terms)), |row| <(i64, WorkspaceId, String)>::try_from(row))?

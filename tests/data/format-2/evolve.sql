@@ -466,5 +466,24 @@ CREATE INDEX habits_what ON habits (workspace, kind, what, at);
 INSERT INTO state VALUES ('masked', '1');
 UPDATE workspaces SET takes_notes = named;
 UPDATE items SET indexed = 0;
+ALTER TABLE workspaces ADD COLUMN folder_mark TEXT;
+ALTER TABLE workspaces ADD COLUMN git_mark TEXT;
+ALTER TABLE workspaces ADD COLUMN lineage TEXT;
+ALTER TABLE workspaces ADD COLUMN project INTEGER;
+ALTER TABLE workspaces ADD COLUMN merged_into INTEGER;
+ALTER TABLE workspaces ADD COLUMN home_folder TEXT;
+CREATE TRIGGER workspaces_move AFTER UPDATE OF root ON workspaces WHEN new.root != old.root BEGIN
+    UPDATE items SET file = new.root || substr(file, length(old.root) + 1)
+        WHERE workspace = new.id AND instr(file, old.root || '/') = 1;
+    UPDATE OR REPLACE mirrored_files SET path = new.root || substr(path, length(old.root) + 1)
+        WHERE workspace = new.id AND instr(path, old.root || '/') = 1;
+    UPDATE OR REPLACE watched_files SET path = new.root || substr(path, length(old.root) + 1)
+        WHERE workspace = new.id AND instr(path, old.root || '/') = 1;
+    UPDATE OR REPLACE cursors SET source = new.root || substr(source, length(old.root) + 1)
+        WHERE instr(source, old.root || '/memory/') = 1;
+    UPDATE proposals SET history = json_set(history, '$.moved_to',
+            new.root || substr(coalesce(history ->> 'moved_to', draft ->> '$.change.path'), length(old.root) + 1))
+        WHERE workspace = new.id AND instr(coalesce(history ->> 'moved_to', draft ->> '$.change.path'), old.root || '/') = 1;
+END;
 COMMIT;
 PRAGMA user_version = 2;

@@ -3,12 +3,14 @@
 use std::path::PathBuf;
 
 use anyhow::{Result, anyhow};
+use rusqlite::types::Value;
 use rusqlite::{Connection, ErrorCode};
 
 use super::{Sql, backup};
 use crate::home::Home;
 
 const SET_ASIDE: &str = "evolve.db.corrupt-";
+const CARRIED: [&str; 7] = ["id", "root", "shelf", "named", "forgotten", "merged_into", "home_folder"];
 const RESTORED: &str = "restored";
 
 pub fn is_corruption(error: &anyhow::Error) -> bool {
@@ -61,15 +63,19 @@ fn set_aside(home: &Home) -> Vec<PathBuf> {
 pub(super) fn carry_workspaces(home: &Home, stand_in: &Connection) -> Result<()> {
     let Some(corrupt) = set_aside(home).into_iter().max() else { return Ok(()) };
     let read = |path: PathBuf| {
-        backup::open_read_only(&path)?.rows("SELECT id, root, shelf, named, forgotten FROM workspaces", [], |row| {
-            <(i64, String, Option<String>, bool, bool)>::try_from(row)
+        backup::open_read_only(&path)?.rows("SELECT * FROM workspaces", [], |row| {
+            // A backup may be of format 1, which lacks the later ones.
+            Ok(CARRIED.map(|column| row.get(column).unwrap_or(Value::Null)))
         })
     };
     let known = std::iter::once(corrupt).chain(backup::latest(home)).find_map(|path| read(path).ok());
-    for (id, root, shelf, named, forgotten) in known.unwrap_or_default() {
-        // Registered anew, or every past day would be reviewed again from an empty database.
-        let sql = "INSERT OR IGNORE INTO workspaces (id, root, shelf, named, forgotten, registered, trusted) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?4)";
-        stand_in.run(sql, (id, root, shelf, named, forgotten, chrono::Utc::now()))?;
+    // Registered anew, or every past day would be reviewed again from an empty database.
+    let sql = format!(
+        "INSERT OR IGNORE INTO workspaces ({}, registered, trusted) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?4)",
+        CARRIED.join(", ")
+    );
+    for [id, root, shelf, named, forgotten, merged_into, home_folder] in known.unwrap_or_default() {
+        stand_in.run(&sql, (id, root, shelf, named, forgotten, merged_into, home_folder, chrono::Utc::now()))?;
     }
     // The gap is for those that the backup does not know.
     Ok(stand_in.execute_batch(

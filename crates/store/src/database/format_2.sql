@@ -126,5 +126,26 @@ CREATE TABLE habits (
 CREATE INDEX habits_session ON habits (session);
 CREATE INDEX habits_what ON habits (workspace, kind, what, at);
 
+-- A project is known by its folder's and its repository's identity on the disk, and by its history.
+ALTER TABLE workspaces ADD COLUMN folder_mark TEXT;
+ALTER TABLE workspaces ADD COLUMN git_mark TEXT;
+ALTER TABLE workspaces ADD COLUMN lineage TEXT;
+ALTER TABLE workspaces ADD COLUMN project INTEGER; -- the clones of one project share it
+ALTER TABLE workspaces ADD COLUMN merged_into INTEGER; -- set if the row only says where a folder's history goes
+ALTER TABLE workspaces ADD COLUMN home_folder TEXT; -- its folder under workspaces/, if that does not follow from root
+CREATE TRIGGER workspaces_move AFTER UPDATE OF root ON workspaces WHEN new.root != old.root BEGIN
+    UPDATE items SET file = new.root || substr(file, length(old.root) + 1)
+        WHERE workspace = new.id AND instr(file, old.root || '/') = 1;
+    UPDATE OR REPLACE mirrored_files SET path = new.root || substr(path, length(old.root) + 1)
+        WHERE workspace = new.id AND instr(path, old.root || '/') = 1;
+    UPDATE OR REPLACE watched_files SET path = new.root || substr(path, length(old.root) + 1)
+        WHERE workspace = new.id AND instr(path, old.root || '/') = 1;
+    UPDATE OR REPLACE cursors SET source = new.root || substr(source, length(old.root) + 1)
+        WHERE instr(source, old.root || '/memory/') = 1;
+    UPDATE proposals SET history = json_set(history, '$.moved_to',
+            new.root || substr(coalesce(history ->> 'moved_to', draft ->> '$.change.path'), length(old.root) + 1))
+        WHERE workspace = new.id AND instr(coalesce(history ->> 'moved_to', draft ->> '$.change.path'), old.root || '/') = 1;
+END;
+
 -- The version of the masking that what is stored has been through.
 INSERT INTO state SELECT 'masked', '1' WHERE NOT EXISTS (SELECT 1 FROM workspaces);

@@ -70,6 +70,11 @@ pub fn refresh_entries(cx: Cx) -> Result<Vec<String>> {
     refresh_shelf(cx, Shelf::Learnings)
 }
 
+/// Reads the learnings files that changed in the project's other clones.
+pub fn refresh_clones(cx: Cx) -> Result<()> {
+    cx.ws.clones(cx.store, cx.db)?.iter().try_for_each(|ws| refresh_entries(Cx { ws, ..cx }).map(drop))
+}
+
 /// Like [`refresh_entries`], for the daily files too.
 pub fn refresh(cx: Cx) -> Result<Vec<String>> {
     Ok([refresh_entries(cx)?, refresh_shelf(cx, Shelf::Daily)?].concat())

@@ -11,7 +11,7 @@ use rusqlite::Connection;
 use super::{Item, Kind};
 use crate::Cx;
 use crate::database::{Json, Sql};
-use crate::ids::ItemKey;
+use crate::ids::{ItemKey, WorkspaceId};
 
 impl Item {
     pub fn find(db: &Connection, key: ItemKey) -> Result<Option<Self>> {
@@ -139,6 +139,15 @@ impl Item {
             found.extend(db.column(sql, (self.workspace, &self.file, self.line, most))?.into_iter().zip(1..));
         }
         Ok(found)
+    }
+
+    /// Whether another clone of its project is to hear of it: it is an entry of the owner's that git has not taken there.
+    pub fn is_news_to(&self, db: &Connection, clone: WorkspaceId) -> Result<bool> {
+        let sql =
+            "SELECT count(*) FROM items WHERE workspace = ? AND id = ? AND content ->> 'logged_at' IS ? AND present";
+        Ok(self.kind.is_entry()
+            && !self.from_repository
+            && db.count(sql, (clone, &self.id, &self.content.logged_at))? == 0)
     }
 
     pub fn count_showing(db: &Connection, key: ItemKey) -> Result<()> {

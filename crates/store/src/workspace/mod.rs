@@ -1,4 +1,8 @@
-//! A workspace is one agent or project: how it is found, registered, and where its files live.
+//! A workspace is one agent or one checkout of a project, and says where its files live.
+
+mod identity;
+mod register;
+mod repository;
 
 use std::path::{Path, PathBuf};
 
@@ -6,9 +10,11 @@ use anyhow::{Context, Result, ensure};
 use chrono::{NaiveDate, NaiveTime, TimeDelta};
 use chrono_tz::Tz;
 use evolve_base::clock::Time;
-use evolve_base::paths::{self, Place};
-use evolve_base::text;
+use evolve_base::{paths, text};
 use rusqlite::{Connection, Params, Row};
+
+pub use identity::survey;
+pub use repository::listed_worktrees;
 
 use crate::Store;
 use crate::config::{Chat, Config, Language};
@@ -33,83 +39,39 @@ pub struct Workspace {
     pub language: Option<Language>,
     pub chats: Vec<Chat>,
     pub registered: Time,
+    /// Its folder was never seen: it is known only from a host's history.
+    pub is_hearsay: bool,
+    /// The same for the clones of one project.
+    project: Option<i64>,
 }
 
 impl Workspace {
-    /// The workspace at a folder that the user named. Naming its `.learnings/` means the same.
-    pub fn named(store: &Store, folder: &Path) -> Result<Self> {
-        let folder = paths::expand(folder);
-        ensure!(folder.is_dir(), "the workspace {} is not a folder", folder.display());
-        let root = paths::resolve(&if folder.ends_with(".learnings") { folder.with_file_name("") } else { folder });
-        Self::register(store, &root, true)
-    }
-
-    pub fn of(store: &Store, place: &Place) -> Result<Self> {
-        match place {
-            Place::Named(folder) => Self::named(store, folder),
-            Place::Around(folder) => Self::around(store, folder),
-        }
-    }
-
-    /// The workspace that contains `folder`.
-    pub fn around(store: &Store, folder: &Path) -> Result<Self> {
-        Self::register(store, &Self::root_around(store, folder)?, false)
-    }
-
-    /// The folder that [`Self::around`] would register.
-    pub fn root_around(store: &Store, folder: &Path) -> Result<PathBuf> {
-        let (db, config, folder) = (store.connect()?, store.config(), paths::resolve(folder));
-        for candidate in folder.ancestors() {
-            let by_user = db.value(
-                "SELECT named FROM workspaces WHERE root = ? AND NOT forgotten",
-                [candidate.to_string_lossy()],
-            )?;
-            if by_user == Some(true) || config.for_workspace(candidate).is_some() {
-                return Ok(candidate.to_owned());
-            }
-            if let Some(main) = main_checkout(candidate) {
-                return Ok(main);
-            }
-            if candidate.join(".learnings").is_dir()
-                || candidate.join(".git").exists()
-                || (store.agent_folders.by_place)(candidate)
-                || (store.agent_folders.by_files)(candidate)
-            {
-                return Ok(candidate.to_owned());
-            }
-        }
-        Ok(folder)
-    }
-
-    fn register(store: &Store, root: &Path, named: bool) -> Result<Self> {
-        let (db, config) = (store.connect()?, store.config());
-        let root_text = root.to_str().with_context(|| format!("the path {} is not valid UTF-8", root.display()))?;
-        let named = named || config.for_workspace(root).is_some();
-        let trusted = named || is_the_owners_place(store, root);
-        let find = || {
-            let condition = "root = ? AND takes_notes >= ? AND (trusted = 1 OR NOT ?) AND NOT forgotten";
-            Self::all_where(store, &db, condition, (root_text, named, trusted)).map(|mut found| found.pop())
-        };
-        if let Some(known) = find()? {
-            return Ok(known);
-        }
-        let in_place = named || root.join(".learnings").is_dir() || is_an_agents(store, root);
-        db.run(
-            "INSERT INTO workspaces (root, shelf, named, takes_notes, trusted, registered) VALUES (?1, ?2, ?3, ?3, ?4, ?5)
-             ON CONFLICT DO UPDATE SET named = max(named, ?3), takes_notes = max(takes_notes, ?3), trusted = iif(?4, 1, trusted),
-                 registered = iif(forgotten, ?5, registered), forgotten = 0",
-            (root_text, (!in_place).then(|| shelf_name(root)), named, trusted, store.clock.now()),
-        )?;
-        find()?.context("the workspace was not registered")
-    }
-
     /// The workspace at exactly this folder, if it is registered.
     pub fn registered_at(store: &Store, db: &Connection, folder: &Path) -> Result<Option<Self>> {
-        Ok(Self::all_where(store, db, "root = ? AND NOT forgotten", [paths::resolve(folder).to_string_lossy()])?.pop())
+        let condition = "id = (SELECT coalesce(merged_into, id) FROM workspaces WHERE root = ?) AND NOT forgotten";
+        Ok(Self::all_where(store, db, condition, [paths::resolve(folder).to_string_lossy()])?.pop())
     }
 
+    /// One that has been merged gives the one that it is part of.
     pub fn by_id(store: &Store, db: &Connection, id: WorkspaceId) -> Result<Self> {
-        Self::all_where(store, db, "id = ?", [id])?.pop().with_context(|| format!("no workspace has the number {id}"))
+        let condition = "id = (SELECT coalesce(merged_into, id) FROM workspaces WHERE id = ?)";
+        Self::all_where(store, db, condition, [id])?.pop().with_context(|| format!("no workspace has the number {id}"))
+    }
+
+    /// The other clones of its project. They share their lessons with it, and nothing else.
+    pub fn clones(&self, store: &Store, db: &Connection) -> Result<Vec<Self>> {
+        if self.project.is_none() || self.has_a_token(db)? {
+            return Ok(Vec::new());
+        }
+        let shared = "project = ? AND id != ? AND NOT forgotten AND id NOT IN (SELECT workspace FROM tokens)";
+        let mut clones = Self::all_where(store, db, shared, (self.project, self.id))?;
+        clones.retain(|clone| !store.config().excludes(&clone.root));
+        Ok(clones)
+    }
+
+    /// Then it may be somebody else's.
+    pub fn has_a_token(&self, db: &Connection) -> Result<bool> {
+        Ok(db.count("SELECT count(*) FROM tokens WHERE workspace = ?", [self.id])? > 0)
     }
 
     /// Every workspace that is registered or configured, also those whose folder is gone.
@@ -127,7 +89,7 @@ impl Workspace {
 
     /// Also those that are forgotten.
     pub fn ever(store: &Store, db: &Connection) -> Result<Vec<Self>> {
-        Self::all_where(store, db, "true", [])
+        Self::all_where(store, db, "merged_into IS NULL", [])
     }
 
     fn all_where(store: &Store, db: &Connection, condition: &str, params: impl Params) -> Result<Vec<Self>> {
@@ -196,7 +158,10 @@ impl Workspace {
 
     /// From now on its entries are written in its own folder. The caller moves those that exist.
     pub fn keep_files_in_folder(&self, db: &Connection) -> Result<Self> {
-        db.run("UPDATE workspaces SET shelf = NULL WHERE id = ?", [self.id])?;
+        db.run(
+            "UPDATE workspaces SET home_folder = coalesce(shelf, home_folder), shelf = NULL WHERE id = ?",
+            [self.id],
+        )?;
         Ok(Self { files: self.root.clone(), ..self.clone() })
     }
 
@@ -204,7 +169,8 @@ impl Workspace {
         let root = PathBuf::from(row.get::<_, String>("root")?);
         let settings = config.for_workspace(&root);
         let name: Option<String> = row.get("shelf")?;
-        let shelf = store.home.path("workspaces").join(name.clone().unwrap_or_else(|| shelf_name(&root)));
+        let shelf = name.clone().or(row.get("home_folder")?).unwrap_or_else(|| shelf_name(&root));
+        let shelf = store.home.path("workspaces").join(shelf);
         // Format 1 also marked a folder as named at `init --here`, so there the mark counts only outside a repository.
         let takes_notes =
             row.get("takes_notes")? || is_an_agents(store, &root) || (row.get("named")? && !is_in_a_repository(&root));
@@ -219,6 +185,8 @@ impl Workspace {
             language: settings.and_then(|s| s.language).or(config.language),
             chats: config.chats(settings),
             registered: row.get("registered")?,
+            is_hearsay: !row.get("named")? && row.get::<_, Option<String>>("folder_mark")?.is_none() && !root.is_dir(),
+            project: row.get("project")?,
             root,
         })
     }
@@ -278,12 +246,4 @@ pub fn is_the_owners_place(store: &Store, folder: &Path) -> bool {
 
 pub fn is_in_a_repository(path: &Path) -> bool {
     path.ancestors().any(|folder| folder.join(".git").exists())
-}
-
-/// For a linked git worktree, the checkout that it belongs to.
-fn main_checkout(folder: &Path) -> Option<PathBuf> {
-    let link = std::fs::read_to_string(folder.join(".git")).ok()?;
-    let git_dir = folder.join(link.strip_prefix("gitdir:")?.trim());
-    let common = git_dir.join(std::fs::read_to_string(git_dir.join("commondir")).ok()?.trim()).canonicalize().ok()?;
-    common.parent().filter(|_| common.ends_with(".git")).map(Path::to_owned)
 }
