@@ -14,9 +14,13 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        # The older Ubuntu, so that the binaries run with glibc 2.35 and later.
-        runner: [ubuntu-22.04, ubuntu-22.04-arm, macos-15]
+        # Linux builds in an older Ubuntu, so that the binaries run with glibc 2.35 and later.
+        include:
+          - { runner: ubuntu-24.04, image: "buildpack-deps:jammy" }
+          - { runner: ubuntu-24.04-arm, image: "buildpack-deps:jammy" }
+          - { runner: macos-15, image: "" }
     runs-on: ${{ matrix.runner }}
+    container: ${{ matrix.image }}
     timeout-minutes: 180
     steps:
       - uses: actions/checkout@v4
@@ -24,9 +28,15 @@ jobs:
           persist-credentials: false
       - name: Check that the tag is the crate's version
         if: github.ref_type == 'tag'
+        shell: bash
         run: grep -Fx "version = \"${GITHUB_REF_NAME#v}\"" Cargo.toml
       - name: Install Rust
         run: |
+          if ! command -v rustup >/dev/null; then
+            curl --proto '=https' --fail --silent --show-error https://sh.rustup.rs | sh -s -- -y --default-toolchain none
+            echo "$HOME/.cargo/bin" >>"$GITHUB_PATH"
+            export PATH="$HOME/.cargo/bin:$PATH"
+          fi
           rustup toolchain install stable --profile minimal
           rustup default stable
       - name: Build, pack and run the demo

@@ -18,7 +18,7 @@ import { registerButtons } from "./buttons.js";
  * @property {string} [chatId]
  * @property {string} [conversationId]
  * @typedef {{chatType?: string, spawnedBy?: string}} Session
- * @typedef {{briefing?: string, context?: string, block?: boolean, blockReason?: string, ask?: string, params?: object}} Answer
+ * @typedef {{context?: string, block?: boolean, blockReason?: string, ask?: string, params?: object}} Answer
  * @typedef {{content: object[], details?: unknown}} ToolResult
  * @typedef {{toolName: string, toolCallId?: string, params: Record<string, unknown>}} ToolCall
  * @typedef {{toolName: string, toolCallId: string, args: object, threadId?: string, isError?: boolean, result: ToolResult}} ToolOutcome
@@ -178,14 +178,13 @@ function register(api) {
     answeringGroup.add(sessionKey);
   }
 
-  /** @type {(event: {prompt: string, currentUserMessage?: string}, ctx: Context) => Promise<object>} */
+  /** @type {(event: {prompt: string, currentUserMessage?: string}, ctx: Context) => Promise<object | undefined>} */
   async function beforePrompt({ prompt, currentUserMessage }, ctx) {
     if (groupChats.has(`${ctx.channel}:${ctx.chatId}`)) answeringGroup.add(ctx.sessionKey);
     else answeringGroup.delete(ctx.sessionKey);
     const fields = { prompt, currentUserMessage, trigger: ctx.trigger, provenance: ctx.inputProvenance?.kind };
-    const { briefing, context } = await tell("before_prompt_build", ctx, fields);
-    // Both last one turn. Providers cache the system prompt, so the text that seldom changes goes there.
-    return { appendSystemContext: briefing, prependContext: context };
+    const { context } = await tell("before_prompt_build", ctx, fields);
+    return context ? { prependContext: context } : undefined;
   }
 
   /** @type {(name: string) => (event: {success?: boolean, error?: string, reason?: string}, ctx: Context) => Promise<void>} */

@@ -16,7 +16,7 @@ use super::open_work::open_work;
 use super::recall::{self, Recall, inline};
 use crate::change::{modify, rule_sets};
 use crate::observe::learning::advice::{self, Advice, Audience};
-use crate::observe::{Host, Session};
+use crate::observe::{Host, Session, showings};
 use crate::search::{self, Mode, Query};
 
 #[derive(Debug, Default, Deserialize, JsonSchema)]
@@ -133,7 +133,7 @@ fn for_prompt(Operation { cx, models, .. }: Operation, args: &Args) -> Result<Op
     let session = limits::name("session_id", args.session_id.as_deref())?
         .map(|id| Session::open(cx, host, &id, cx.now()))
         .transpose()?;
-    let mut recall = Recall::new(cx, session.as_ref(), host, true);
+    let mut recall = Recall::new(cx, session.map(|session| showings::Context::of(session.key, None)), host, true);
     recall.for_prompt_by_meaning(models, &evolve_learn::redact::mask(&evolve_base::text::clip(words, 2_000)))?;
     Ok(recall.finish())
 }

@@ -1,6 +1,7 @@
 //! Chooses what to put before an agent at each moment, within a budget.
 
 use std::collections::BTreeSet;
+use std::path::Path;
 
 use anyhow::Result;
 use chrono::TimeDelta;
@@ -16,10 +17,10 @@ pub use crate::observe::learning::advice::inline;
 use super::open_work::open_work;
 use crate::change::modify::SentBack;
 use crate::change::rule::Setting;
-use crate::change::{follow, rule_sets};
+use crate::change::{follow, instructions, rule_sets};
 use crate::observe::learning::advice::{self, Advice, Audience, may_be_told};
 use crate::observe::learning::{Card, Reaction};
-use crate::observe::showings::{self, Showing};
+use crate::observe::showings::{Context, Showing};
 use crate::observe::{Host, MARK, Session};
 use crate::search::{self, Mode, Models, Query};
 
@@ -30,7 +31,7 @@ const CUED: (usize, u32) = (2, 6);
 pub struct Recall<'a> {
     cx: Cx<'a>,
     /// `None` where nothing can be noted, as with a busy database.
-    session: Option<&'a Session>,
+    context: Option<Context<'a>>,
     host: Option<Host>,
     /// False in a group chat, where nothing comes from notes, memories, other sessions or other workspaces.
     private: bool,
@@ -59,8 +60,8 @@ fn budget(cx: Cx) -> usize {
 }
 
 impl<'a> Recall<'a> {
-    pub fn new(cx: Cx<'a>, session: Option<&'a Session>, host: Option<Host>, private: bool) -> Self {
-        Self { cx, session, host, private, lines: Vec::new(), room: budget(cx) }
+    pub fn new(cx: Cx<'a>, context: Option<Context<'a>>, host: Option<Host>, private: bool) -> Self {
+        Self { cx, context, host, private, lines: Vec::new(), room: budget(cx) }
     }
 
     pub fn finish(self) -> Option<String> {
@@ -86,27 +87,29 @@ impl<'a> Recall<'a> {
     }
 
     pub fn say_once(&mut self, subject: &str, line: &str) {
-        self.offer(Showing { subject, at: self.cx.now(), item: None, cued: false }, line);
+        self.offer(Showing { subject, line, at: self.cx.now(), item: None, cued: false });
     }
 
     /// Returns whether it was said.
-    fn offer(&mut self, showing: Showing, line: &str) -> bool {
+    fn offer(&mut self, showing: Showing) -> bool {
         let db = self.cx.db;
         // If the showing cannot be written down, the lesson still matters more than the count.
-        let is_news = |session| {
-            showings::claim(db, session, showing)
-                .or_else(|_| showings::is_in_context(db, session, showing.subject).map(|shown| !shown))
-                .unwrap_or(true)
+        let is_news = |context: Context| {
+            context.claim(db, showing).or_else(|_| context.has(db, showing.subject).map(|shown| !shown)).unwrap_or(true)
         };
-        let is_said = self.fits(line) && self.session.is_none_or(is_news);
+        let is_said = self.fits(showing.line) && self.context.is_none_or(is_news);
         if is_said {
-            self.say(line);
+            self.say(showing.line);
         }
         is_said
     }
 
+    fn showing<'s>(&self, advice: &'s Advice, cued: bool) -> Showing<'s> {
+        Showing { subject: &advice.subject, line: &advice.line, at: self.cx.now(), item: advice.item, cued }
+    }
+
     fn advise(&mut self, advice: &Advice, cued: bool) -> bool {
-        self.offer(Showing { subject: &advice.subject, at: self.cx.now(), item: advice.item, cued }, &advice.line)
+        self.offer(self.showing(advice, cued))
     }
 
     /// What the learner has to say about a call: the answer to its error, a loop, a question, and what it cues.
@@ -144,9 +147,9 @@ impl<'a> Recall<'a> {
     }
 
     fn answer(&mut self, advice: &Advice, failed_call: Option<i64>) {
-        let showing = Showing { subject: &advice.subject, at: self.cx.now(), item: advice.item, cued: false };
-        let is_news = |session| showings::claim_at_error(self.cx.db, session, showing, failed_call).unwrap_or(true);
-        if self.fits(&advice.line) && self.session.is_none_or(is_news) {
+        let showing = self.showing(advice, false);
+        let is_news = |context: Context| context.claim_at_error(self.cx.db, showing, failed_call).unwrap_or(true);
+        if self.fits(&advice.line) && self.context.is_none_or(is_news) {
             self.say(&advice.line);
         }
     }
@@ -224,9 +227,7 @@ impl<'a> Recall<'a> {
             None => advice::for_pattern(self.cx, patterns.first(), self.audience()?)?,
         };
         let is_news = |advice: &Advice| {
-            !self
-                .session
-                .is_some_and(|session| showings::is_in_context(self.cx.db, session, &advice.subject).unwrap_or(false))
+            !self.context.is_some_and(|context| context.has(self.cx.db, &advice.subject).unwrap_or(false))
         };
         lesson.filter(is_news).iter().for_each(|advice| self.answer(advice, failed_call));
         Ok(())
@@ -234,15 +235,19 @@ impl<'a> Recall<'a> {
 
     fn for_cues(&mut self, cues: &[String]) -> Result<()> {
         let cx = self.cx;
-        let Some(session) = self.session.filter(|_| !cues.is_empty()) else { return Ok(()) };
+        let Some(context) = self.context.filter(|_| !cues.is_empty()) else { return Ok(()) };
         if !advice::any_cued(cx, cues)? {
             return Ok(());
         }
-        let left = CUED.1.saturating_sub(showings::cued_since(cx.db, session, cx.now() - TimeDelta::days(1))?);
+        let left = CUED.1.saturating_sub(context.cued_since(cx.db, cx.now() - TimeDelta::days(1))?);
         let cued = if left == 0 { Vec::new() } else { advice::for_cues(cx, cues, self.audience()?)? };
         // The agent knows what it has just found out by itself.
-        let now = Mark { at: cx.now(), call: 0, session: session.key.0 };
-        let is_news = |advice: &&Advice| advice.last_made.is_none_or(|made| !made.shares_occasion(&now));
+        let now = Mark { at: cx.now(), call: 0, session: context.session.0 };
+        let is_news = |advice: &&Advice| {
+            advice
+                .last_made
+                .is_none_or(|made| !made.shares_occasion(&now) || !context.has_made(cx.db, made.call).unwrap_or(true))
+        };
         cued.iter().filter(is_news).filter(|advice| self.advise(advice, true)).take(CUED.0.min(left as usize)).count();
         Ok(())
     }
@@ -288,18 +293,26 @@ impl<'a> Recall<'a> {
         )
     }
 
-    /// What opens a new context: standing hints, open work, and the briefing.
-    pub fn for_start(&mut self, setting: Setting) -> Result<()> {
-        let cx = self.cx;
+    /// What holds in every context: standing hints, and the approved instructions that its host has not `loaded`.
+    pub fn standing(&mut self, setting: Setting, loaded: impl Fn(&Path, &str) -> bool) -> Result<()> {
         for (id, rule) in
-            rule_sets::active(cx)?.iter().filter(|(_, rule)| rule.is_standing() && rule.applies_in(setting))
+            rule_sets::active(self.cx)?.iter().filter(|(_, rule)| rule.is_standing() && rule.applies_in(setting))
         {
             self.say_once(id, &format!("The owner approved this hint ({id}): {}", inline(&rule.message, 400)));
         }
-        for work in if self.private { open_work(cx, self.session)? } else { Vec::new() }.iter().take(3) {
+        for (id, path, text) in instructions::in_force(self.cx)? {
+            if !loaded(&path, &text) {
+                self.say_once(&id, &format!("The owner approved this instruction ({id}): {}", inline(&text, 400)));
+            }
+        }
+        Ok(())
+    }
+
+    pub fn open_work(&mut self, session: Option<&Session>) -> Result<()> {
+        for work in if self.private { open_work(self.cx, session)? } else { Vec::new() }.iter().take(3) {
             self.say_once(&text::key_of(&[work]), work);
         }
-        self.brief()
+        Ok(())
     }
 
     /// The lessons most likely to be needed. A context that has had a briefing gets only what has entered it since.

@@ -1,12 +1,11 @@
 //! The one marked block that we keep in an instructions file or in `PERFORMANCE.md`.
 
 use std::ops::Range;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::{Result, ensure};
 use evolve_base::{paths, text};
 use evolve_entries::markdown;
-use evolve_hosts::Host;
 use evolve_store::{Cx, files};
 
 const START: &str = "<!-- evolve:begin (approved by the owner; `evolve rollback` removes a line) -->";
@@ -19,6 +18,11 @@ pub fn range(lines: &[String]) -> Option<Range<usize>> {
 /// Text as one bullet, which cannot close the block or pull in a file by Claude Code's `@path`.
 pub fn line(text: &str) -> String {
     format!("- {}", text::one_line(text)).replace("<!--", r"\<!--").replace(" @", r" \@")
+}
+
+/// Whether the file holds our block and nothing else.
+pub fn is_all(file: &[u8]) -> bool {
+    !lines(file).is_empty() && files::lines(&with_lines(file, &[])).concat().trim().is_empty()
 }
 
 pub fn lines(file: &[u8]) -> Vec<String> {
@@ -40,20 +44,6 @@ pub fn with_lines(file: &[u8], lines: &[String]) -> Vec<u8> {
         }
         Some(range) => files::splice_lines(file, range, &block),
     }
-}
-
-/// The file that the workspace's agent reads as standing instructions, and that is ours to write in.
-pub fn instructions_path(cx: Cx) -> Result<PathBuf> {
-    let root = &cx.ws.root;
-    let last_host = crate::observe::Session::hosts(cx)?.first().copied();
-    let looks_like_claude = !root.join("AGENTS.md").exists()
-        || ["CLAUDE.md", "CLAUDE.local.md"].iter().any(|name| root.join(name).exists());
-    let for_claude = !Host::Openclaw.owns(root) && last_host.map_or(looks_like_claude, |host| host == Host::ClaudeCode);
-    Ok(root.join(match (for_claude, cx.store.config().evolution.write_claude_md) {
-        (false, _) => "AGENTS.md",
-        (true, false) => "CLAUDE.local.md",
-        (true, true) => "CLAUDE.md",
-    }))
 }
 
 /// A link would lead the write to a file that is not ours to change.

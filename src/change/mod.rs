@@ -14,6 +14,7 @@ pub mod follow;
 mod gate;
 pub mod genes;
 mod git;
+pub mod instructions;
 pub mod lock;
 pub mod modify;
 pub mod notice;

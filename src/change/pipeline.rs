@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::apply::{self, Stale};
 use super::snapshot::Snapshot;
 use super::trial::Trial;
-use super::{Change, Proposal, Status, block, git, rule_sets, skill, validate};
+use super::{Change, Proposal, Status, block, git, instructions, rule_sets, skill, validate};
 use crate::audit::{passport, protected, witness};
 use crate::safety::{self, Work};
 
@@ -32,6 +32,11 @@ pub fn admit(cx: Cx) -> Result<()> {
 /// Applies an approved change and opens its trial, or leaves the files as they were and records why.
 pub fn run(cx: Cx, door: Door, proposal: &mut Proposal) -> Result<()> {
     admit(cx)?;
+    if let Change::Instruction { .. } = proposal.draft.change {
+        // The project may have got other files since this was proposed.
+        instructions::make_way(cx)?;
+        *proposal = Proposal::by_id(cx.db, &proposal.id())?;
+    }
     let (started, target) = (std::time::Instant::now(), target(cx, &proposal.draft.change));
     passport::issue(cx, &witness::observe(cx, door)?)?;
     let commit = git::prepare(cx, proposal, target.as_deref());

@@ -19,6 +19,7 @@ use super::rule::Rule;
 use super::skill::{self, Reach};
 use super::span::{self, Span};
 use super::{Case, Change, Proposal, Status, block, evidence, rule_sets};
+use crate::change::instructions;
 
 choice!(Promotion { Instructions = "instructions", Memory = "memory", Global = "global" });
 
@@ -72,7 +73,7 @@ pub fn skill_change(cx: Cx, reach: Reach, name: &str, old: &str, new: &str) -> R
             "`skill`: there is no skill {name:?}. Known skills: [{}]. An empty `old_string` creates one",
             known.join(", ")
         );
-        let path = skill::place_for(cx, name)?;
+        let path = skill::place_for(cx, name, reach)?;
         skill::check_new(name, new)?;
         return Ok(Checked::new(
             Change::Create { skill: name.to_owned(), path: path.clone(), content: new.to_owned() },
@@ -125,7 +126,7 @@ pub fn promotion(cx: Cx, item: &Item, fix: Option<&str>, to: Promotion) -> Resul
         .and_then(|error| fingerprint::of(error).into_iter().next())
         .map(|print| print.pattern);
     let checked = match to {
-        Promotion::Instructions => instruction(cx, block::instructions_path(cx)?, text)?,
+        Promotion::Instructions => instruction(cx, instructions::path(cx)?, text)?,
         Promotion::Memory | Promotion::Global => memory(text, to == Promotion::Global, item.key),
     };
     Ok(Checked { pattern, basis: Basis::of_entry(cx, item)?, ..checked })

@@ -1,5 +1,6 @@
 //! Where skills live, which files may be patched, and what makes a `SKILL.md` valid.
 
+use std::collections::HashSet;
 use std::path::{Component, Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
@@ -8,6 +9,8 @@ use evolve_base::text::{self, pattern};
 use evolve_hosts::Host;
 use evolve_store::{Cx, files};
 use serde_yaml_ng::Mapping;
+
+use super::instructions;
 
 const FILE: &str = "SKILL.md";
 const SPEC_KEYS: [&str; 6] = ["name", "description", "license", "compatibility", "metadata", "allowed-tools"];
@@ -31,18 +34,24 @@ impl Reach {
     }
 }
 
-/// In order of precedence.
+/// Where a host looks, in its order of precedence.
+fn roots_of(cx: Cx, host: Host, reach: Reach) -> Result<Vec<PathBuf>> {
+    let skills = &host.row().skills;
+    let own: Vec<PathBuf> = skills.in_a_project.iter().map(|folder| cx.ws.root.join(folder)).collect();
+    let users = if reach == Reach::Everywhere { host.users_skill_roots()? } else { Vec::new() };
+    Ok(if skills.the_users_come_first { [users, own] } else { [own, users] }.concat())
+}
+
+/// In order of precedence: as the workspace's host has it, then the project's others, then the user's.
 pub fn roots(cx: Cx, reach: Reach) -> Result<Vec<PathBuf>> {
-    let mut roots = ["skills", ".claude/skills", ".agents/skills"].map(|folder| cx.ws.root.join(folder)).to_vec();
-    if reach == Reach::Everywhere {
-        let hosts = [
-            Host::ClaudeCode.folder()?,
-            paths::user_home()?.join(".agents"),
-            Host::Openclaw.folder()?,
-            Host::Hermes.folder()?,
-        ];
-        roots.extend(hosts.map(|host| host.join("skills")));
+    let mut roots = instructions::main_host(cx)?.map(|host| roots_of(cx, host, reach)).transpose()?.unwrap_or_default();
+    for reach in [Reach::Workspace, reach] {
+        for host in Host::ALL {
+            roots.extend(roots_of(cx, *host, reach)?);
+        }
     }
+    let mut seen = HashSet::new();
+    roots.retain(|root| seen.insert(root.clone()));
     roots.extend(cx.store.config().evolution.skill_roots.iter().map(|root| cx.ws.root.join(paths::expand(root))));
     Ok(roots)
 }
@@ -96,13 +105,20 @@ pub fn check_target(file: &Path) -> Result<()> {
     Ok(())
 }
 
-/// Where a new skill goes: the workspace's first root that exists, else the one that its host reads.
-pub fn place_for(cx: Cx, name: &str) -> Result<PathBuf> {
+/// Where a new skill goes: into the project if its host looks there, else among the user's own.
+pub fn place_for(cx: Cx, name: &str, reach: Reach) -> Result<PathBuf> {
     let valid = name.len() <= 64 && pattern!("^[a-z0-9]+(-[a-z0-9]+)*$").is_match(name);
     ensure!(valid, "`skill`: a new skill's name is 1 to 64 of a-z, 0-9 and single hyphens between them");
-    let existing = roots(cx, Reach::Workspace)?.into_iter().find(|root| root.is_dir());
-    let usual = cx.ws.root.join(if Host::Openclaw.owns(&cx.ws.root) { "skills" } else { ".claude/skills" });
-    Ok(existing.unwrap_or(usual).join(name).join(FILE))
+    let host = instructions::main_host(cx)?;
+    let mut roots = host.map_or_else(|| roots(cx, Reach::Workspace), |host| roots_of(cx, host, Reach::Workspace))?;
+    if let Some(host) = host.filter(|_| roots.is_empty()) {
+        roots = roots_of(cx, host, reach)?;
+    }
+    let root = roots.iter().find(|root| root.is_dir()).or(roots.first());
+    Ok(root
+        .context("this workspace's host reads no skills in a project, and a token reaches no others")?
+        .join(name)
+        .join(FILE))
 }
 
 struct Parts {

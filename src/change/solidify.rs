@@ -10,7 +10,7 @@ use evolve_store::memory::language;
 
 use super::gate::{Measure, Verdict};
 use super::span::Presence;
-use super::{Case, Change, Proposal, Status, apply, lock, pipeline, propose, queue, rule_sets, trial};
+use super::{Case, Change, Proposal, Status, apply, instructions, lock, pipeline, propose, queue, rule_sets, trial};
 
 /// A kept patch that has been gone from its file for this long is offered again.
 const GONE: TimeDelta = TimeDelta::days(1);
@@ -54,7 +54,7 @@ fn take_out_returned(cx: Cx, door: Door) -> Result<Vec<Proposal>> {
 
 /// Notes which changes are in their files right now, so that uses without one do not count for it.
 pub fn watch(cx: Cx, door: Door) -> Result<()> {
-    if Proposal::with_status(cx, Status::Trial)?.is_empty() {
+    if Proposal::with_status(cx, Status::Trial)?.is_empty() && instructions::in_the_way(cx)?.is_empty() {
         return Ok(());
     }
     // Whoever holds the lock is looking at the files already.
@@ -62,6 +62,10 @@ pub fn watch(cx: Cx, door: Door) -> Result<()> {
 }
 
 fn watch_files(cx: Cx, door: Door) -> Result<Vec<Proposal>> {
+    if !instructions::in_the_way(cx)?.is_empty() && pipeline::admit(cx).is_ok() {
+        // A block that cannot be moved just now must not hold up the trials.
+        instructions::make_way(cx).unwrap_or_else(|error| tracing::warn!("{error:#}"));
+    }
     let mut in_force = Proposal::select(cx.db, "workspace = ? AND status IN ('trial', 'kept')", [cx.ws.id])?;
     for proposal in &mut in_force {
         if proposal.history.in_flight.is_some() {

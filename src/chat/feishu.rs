@@ -225,6 +225,8 @@ fn answer_to(request: RequestBuilder) -> Result<Value, Refusal> {
     match answer["code"].as_i64() {
         Some(0) => Ok(answer),
         Some(11_232 | 230_020 | 99_991_400) => Err(Refusal::Wait(60)),
+        // The same code stands for a malformed message.
+        Some(9_499) if said.to_lowercase().contains("too many request") => Err(Refusal::Wait(60)),
         Some(19_021) => Err(Refusal::Unavailable(format!("{said}; check `feishu.webhook_secret` and the clock"))),
         Some(9_499 | 19_024 | 230_000..=230_999) => Err(Refusal::Rejected(said)),
         _ => Err(Refusal::Unavailable(said)),

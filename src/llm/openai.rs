@@ -1,16 +1,15 @@
 //! OpenAI-compatible chat endpoints. None is sent a temperature, on which they disagree.
 
-use evolve_base::text::pattern;
+use evolve_base::text::{self, pattern};
 use evolve_store::config::{Dialect, Model};
-use reqwest::{RequestBuilder, Url};
+use reqwest::RequestBuilder;
 use serde_json::{Value, json};
 
 use super::{Completion, Outgoing, Request, tokens_in};
 
 pub fn outgoing(model: &Model, request: &Request) -> Outgoing {
-    let base =
-        model.base_url.as_deref().unwrap_or_default().trim_end_matches('/').trim_end_matches("/chat/completions");
-    let dialect = model.dialect.unwrap_or_else(|| dialect_at(base));
+    let base = model.base();
+    let dialect = model.dialect();
     let mut body = json!({
         "model": model.name(),
         "messages": [{"role": "system", "content": request.system}, {"role": "user", "content": request.user}],
@@ -26,6 +25,7 @@ pub fn outgoing(model: &Model, request: &Request) -> Outgoing {
     // Thinking can use up the whole limit and leave no answer.
     match dialect {
         _ if request.plain => {}
+        Dialect::Openai if reasons(&model.name()) => body["reasoning_effort"] = "low".into(),
         Dialect::Ollama => body["reasoning_effort"] = "none".into(),
         Dialect::Zhipu if can_stop_thinking(&model.name()) => body["thinking"] = json!({"type": "disabled"}),
         _ => {}
@@ -47,13 +47,10 @@ pub fn read(reply: &Value) -> Completion {
     }
 }
 
-fn dialect_at(base: &str) -> Dialect {
-    match Url::parse(base) {
-        Ok(url) if url.host_str() == Some("api.openai.com") => Dialect::Openai,
-        Ok(url) if url.path().ends_with("/paas/v4") => Dialect::Zhipu,
-        Ok(url) if url.port() == Some(11434) => Dialect::Ollama,
-        _ => Dialect::Generic,
-    }
+/// OpenAI's other models refuse an effort, and its `pro` ones a low one.
+fn reasons(model: &str) -> bool {
+    pattern!(r"^(o[1-9]|gpt-([5-9]|[1-9][0-9]))([-.]|$)").is_match(model)
+        && !text::has_any(model, &["-chat", "-pro", "o1-mini"])
 }
 
 /// From GLM-5.3 on, thinking cannot be switched off.
@@ -69,15 +66,21 @@ mod tests {
     use super::*;
 
     #[test]
-    fn the_address_tells_the_dialect() {
+    fn the_address_tells_the_dialect() -> anyhow::Result<()> {
         for (base, dialect) in [
             ("https://api.openai.com/v1", Dialect::Openai),
             ("https://api.z.ai/api/coding/paas/v4", Dialect::Zhipu),
             ("http://localhost:11434/v1", Dialect::Ollama),
             ("http://localhost:8080/v1", Dialect::Generic),
         ] {
-            assert_eq!(dialect_at(base), dialect);
+            let config = format!("[[models]]\nprovider = 'openai'\nmodel = 'm'\nbase_url = '{base}'");
+            let model = &evolve_store::config::Config::parse(&config)?.models[0];
+            assert_eq!(model.dialect(), dialect);
+            // Reasoning counts as output there.
+            assert_eq!(model.output_tokens(), if dialect == Dialect::Openai { 8_000 } else { 1_024 });
         }
         assert_eq!(["glm-4.6", "GLM-5", "glm-5.3", "glm-5.10"].map(can_stop_thinking), [true, true, false, false]);
+        assert_eq!(["o3", "gpt-5.2-mini", "gpt-4o", "gpt-5-chat-latest"].map(reasons), [true, true, false, false]);
+        Ok(())
     }
 }

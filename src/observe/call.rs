@@ -86,10 +86,6 @@ impl ToolCall {
         cx.db.count("SELECT count(*) FROM calls WHERE workspace = ?", [cx.ws.id])
     }
 
-    pub fn last_failure(db: &Connection, session: SessionKey) -> Result<Option<Self>> {
-        Ok(Self::select(db, "session = ? AND pattern IS NOT NULL ORDER BY at DESC, key DESC LIMIT 1", [session])?.pop())
-    }
-
     /// Those since a time that plainly worked or failed, newest first.
     pub fn latest_judged(cx: Cx, since: Time) -> Result<Vec<Self>> {
         let latest = "workspace = ? AND outcome IN ('ok', 'failed') AND at >= ? ORDER BY at DESC, key DESC LIMIT 1000";

@@ -15,9 +15,8 @@ use serde::Serialize;
 
 use super::facts::Facts;
 use super::learning::{self, Reaction};
-use super::{
-    Attempt, Ending, Event, Finish, Host, Outcome, Report, Session, ToolKind, TurnKind, What, classify, showings,
-};
+use super::showings::Context;
+use super::{Attempt, Ending, Event, Finish, Host, Outcome, Report, Session, ToolKind, TurnKind, What, classify};
 
 /// An id this long is the same only for the same call. Some providers number calls afresh in each response.
 const UNIQUE_ID: usize = 20;
@@ -100,6 +99,9 @@ pub struct Batch {
     pub live: bool,
     /// Where the session is, or began.
     pub folder: Option<String>,
+    /// The subagent that a hook's event is of.
+    #[serde(default)]
+    pub agent: Option<String>,
     pub events: Vec<Event>,
 }
 
@@ -107,6 +109,7 @@ struct Recorder<'a> {
     cx: Cx<'a>,
     session: Session,
     live: bool,
+    context: Context<'a>,
     /// A lesson waits to hear how the next attempt went.
     awaited: bool,
     /// The earliest call from history that the learner has not seen.
@@ -125,12 +128,13 @@ pub fn record(cx: Cx, batch: &Batch, totals: &mut Totals) -> Result<()> {
         // A transcript also replaces turns and ends calls from before its new events.
         let since = if batch.live { started } else { Time::UNIX_EPOCH };
         totals.touch((cx.ws.id, session.key), since);
-        let awaited = batch.live && showings::any_awaiting(cx.db, &session)?;
-        let mut recorder = Recorder { cx, session, live: batch.live, awaited, unlearned: None, totals };
+        let context = Context::of(session.key, batch.agent.as_deref());
+        let awaited = batch.live && context.awaits_an_attempt(cx.db)?;
+        let mut recorder = Recorder { cx, session, live: batch.live, context, awaited, unlearned: None, totals };
         recorder.events(&events)?;
         recorder.unlearned.iter().try_for_each(|since| learning::mark_stale(cx, *since))?;
         let mut session = recorder.session;
-        session.model = batch.model.clone().or(session.model);
+        session.model = batch.model.clone().filter(|_| batch.agent.is_none()).or(session.model);
         cx.db.run(
             "UPDATE sessions SET model = ?, started = ?, last_active = ?, stored = ?, asked = ?, category = ?, ending = ?, closed = ?, folder = ? WHERE key = ?",
             (&session.model, session.started, session.last_active, cx.now(), &session.asked, session.category, session.ending, session.closed, &session.folder, session.key),
@@ -144,8 +148,15 @@ pub fn refill(cx: Cx, batch: &Batch) -> Result<()> {
     let Some(mut session) = Session::find(cx, batch.host, &batch.session)? else { return Ok(()) };
     session.folder = batch.folder.clone().or(session.folder);
     cx.db.run("UPDATE sessions SET folder = ? WHERE key = ?", (&session.folder, session.key))?;
-    let mut recorder =
-        Recorder { cx, session, live: false, awaited: false, unlearned: None, totals: &mut Totals::default() };
+    let mut recorder = Recorder {
+        cx,
+        context: Context::of(session.key, None),
+        session,
+        live: false,
+        awaited: false,
+        unlearned: None,
+        totals: &mut Totals::default(),
+    };
     for event in super::erased::kept_out(cx, &batch.session, &batch.events)?.iter().flat_map(|events| events.iter()) {
         // An id that several calls share does not say which of them is meant.
         let only = |id: &str| {
@@ -209,9 +220,13 @@ impl Recorder<'_> {
             What::Compacted => {
                 // A transcript's compaction is long past, and what was shown since is still in the context.
                 if self.live {
-                    showings::forget_context(self.cx.db, &self.session)?;
+                    self.context.empty(self.cx.db)?;
                 }
                 self.turn(at, TurnKind::Compaction, "").map(|()| None)?
+            }
+            What::Reset => {
+                self.session.closed = true;
+                self.context.empty(self.cx.db).map(|()| None)?
             }
             What::Closed => {
                 self.session.closed = true;
@@ -405,7 +420,7 @@ impl Recorder<'_> {
         }
         let (reaction, news): (Reaction, News) = learning::follow(self.cx, &self.session, call, verdict)?;
         self.totals.reaction = Some(reaction);
-        if self.awaited { showings::judge(self.cx.db, call.mark.call, &news) } else { Ok(()) }
+        if self.awaited { self.context.judge(self.cx.db, call.mark.call, &news) } else { Ok(()) }
     }
 
     fn count(&mut self, report: Report, outcome: Outcome) {

@@ -11,30 +11,41 @@ use maud::html;
 use super::{Definition, Manager, State, ask, order, running};
 
 const LABEL: &str = "local.evolve";
+/// launchd gives 256, which is fewer than the connections alone.
+const OPEN_FILES: usize = 8 * evolve_store::limits::CONNECTIONS;
 
 pub struct Launchd {
     file: PathBuf,
     log: PathBuf,
-    domain: String,
-    target: String,
+    /// That of the login at the screen, and the one that is there without it, as over SSH.
+    domains: [String; 2],
 }
 
 impl Launchd {
     pub fn new(home: &Home) -> Result<Self> {
         // SAFETY: a plain system call that cannot fail.
-        let domain = format!("gui/{}", unsafe { libc::getuid() });
+        let user = unsafe { libc::getuid() };
         Ok(Self {
             file: paths::user_home()?.join(format!("Library/LaunchAgents/{LABEL}.plist")),
             log: home.path("service.log"),
-            target: format!("{domain}/{LABEL}"),
-            domain,
+            domains: ["gui", "user"].map(|kind| format!("{kind}/{user}")),
         })
     }
 
-    /// launchd's description of the agent, if it is loaded.
-    fn loaded(&self) -> Result<Option<String>> {
-        let answer = ask("launchctl", &["print", &self.target])?;
-        Ok(answer.status.success().then_some(answer.stdout))
+    /// The agent's name in its domain and launchd's description of it, if it is loaded.
+    fn loaded(&self) -> Result<Option<(String, String)>> {
+        for target in self.domains.iter().map(|domain| format!("{domain}/{LABEL}")) {
+            let answer = ask("launchctl", &["print", &target])?;
+            if answer.status.success() {
+                return Ok(Some((target, answer.stdout)));
+            }
+        }
+        Ok(None)
+    }
+
+    fn in_either_domain<T>(&self, order: impl Fn(&str) -> Result<T>) -> Result<()> {
+        let [screen, background] = &self.domains;
+        order(screen).or_else(|first| order(background).with_context(|| format!("{first:#}"))).map(drop)
     }
 }
 
@@ -67,6 +78,9 @@ impl Manager for Launchd {
   <key>EnvironmentVariables</key>
   <dict>{variables}
   </dict>
+  <key>LimitLoadToSessionType</key><array><string>Aqua</string><string>Background</string></array>
+  <key>ProcessType</key><string>Interactive</string>
+  <key>SoftResourceLimits</key><dict><key>NumberOfFiles</key><integer>{OPEN_FILES}</integer></dict>
   <key>RunAtLoad</key><true/>
   <key>KeepAlive</key><dict><key>SuccessfulExit</key><false/></dict>
   <key>StandardErrorPath</key>{log}
@@ -77,7 +91,7 @@ impl Manager for Launchd {
     }
 
     fn enable(&self) -> Result<()> {
-        order("launchctl", &["enable", &self.target]).map(drop)
+        self.in_either_domain(|domain| order("launchctl", &["enable", &format!("{domain}/{LABEL}")]))
     }
 
     /// launchd loads whatever is in the folder at login, so removing the file is enough.
@@ -87,15 +101,16 @@ impl Manager for Launchd {
 
     fn start(&self) -> Result<()> {
         match self.loaded()? {
-            Some(_) => order("launchctl", &["kickstart", &self.target]),
-            None => order("launchctl", &["bootstrap", &self.domain, &self.file.to_string_lossy()]),
+            Some((target, _)) => order("launchctl", &["kickstart", &target]).map(drop),
+            None => {
+                self.in_either_domain(|domain| order("launchctl", &["bootstrap", domain, &self.file.to_string_lossy()]))
+            }
         }
-        .map(drop)
     }
 
     fn stop(&self) -> Result<()> {
-        if self.loaded()?.is_some() {
-            order("launchctl", &["bootout", &self.target])?;
+        if let Some((target, _)) = self.loaded()? {
+            order("launchctl", &["bootout", &target])?;
         }
         // `bootout` returns before the agent is gone, and until then it cannot be loaded again.
         running::wait_for(|| Ok(self.loaded()?.is_none().then_some(())))?.context("launchd did not stop the service")
@@ -103,8 +118,8 @@ impl Manager for Launchd {
 
     fn state(&self) -> Result<State> {
         Ok(match self.loaded()? {
-            Some(report) if pattern!(r"(?m)^\s*state = running").is_match(&report) => State::Running,
-            Some(report) if pattern!(r"(?m)^\s*last exit code = [1-9]").is_match(&report) => State::Failing,
+            Some((_, report)) if pattern!(r"(?m)^\s*state = running").is_match(&report) => State::Running,
+            Some((_, report)) if pattern!(r"(?m)^\s*last exit code = [1-9]").is_match(&report) => State::Failing,
             _ => State::Stopped,
         })
     }

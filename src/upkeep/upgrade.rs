@@ -6,11 +6,13 @@ use evolve_learn::redact;
 use evolve_store::database::Sql;
 use evolve_store::erased::Blot;
 use evolve_store::files::{self, Locked};
+use evolve_store::ledger::Door;
 use evolve_store::memory::entry::Writer;
 use evolve_store::memory::{Item, daily, long_term, mirror};
 use evolve_store::workspace::{self, Workspace};
 use evolve_store::{Cx, Store};
 
+use crate::change::solidify;
 use crate::safety;
 use crate::upkeep::erase::{Extent, Job};
 
@@ -37,7 +39,7 @@ pub fn finish(store: &Store) -> Result<Vec<String>> {
             ws.is_trusted = ws.trust(&db).map(|()| true)?;
         }
         let cx = Cx { store, db: &db, ws: &ws };
-        let steps = [move_prompts_home, follow_entries].into_iter();
+        let steps = [move_prompts_home, follow_entries, |cx: Cx| solidify::watch(cx, Door::Scheduler)].into_iter();
         problems.extend(steps.filter_map(|step| step(cx).err()).map(|error| format!("{}: {error:#}", ws.name)));
     }
     db.set_setting(MASKED, &version).map(|()| problems)

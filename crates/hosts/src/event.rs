@@ -39,6 +39,8 @@ pub enum What {
     ApiError(String),
     OutOfBudget,
     Compacted,
+    /// The conversation ends, and the next one in this session starts empty.
+    Reset,
     Closed,
 }
 
@@ -143,6 +145,11 @@ impl UserMessage {
             .filter(|words| !is_a_bare_command(words))
             .and_then(text::non_empty)
             .map_or(Self::FromTheHost, Self::Words)
+    }
+
+    /// Its words are nobody's if the host says that something else than the owner sent it.
+    pub(crate) fn sent_by_the_owner(self, it_is: bool) -> Self {
+        if it_is || self.words().is_none() { self } else { Self::FromTheHost }
     }
 
     pub fn words(&self) -> Option<&str> {

@@ -6,7 +6,7 @@ use evolve_base::paths::{self, Place};
 use evolve_base::text;
 use serde_json::Value;
 
-use crate::{Attempt, Finish, Host, MARK, UserMessage, What};
+use crate::{Abilities, Attempt, Finish, Host, MARK, UserMessage, What};
 
 /// How a host's JSON is read and answered.
 pub struct Dialect {
@@ -30,8 +30,14 @@ pub struct Hooked {
     /// Where the agent is, and which subagent it is.
     pub folder: Option<String>,
     pub agent: Option<String>,
+    /// Also true where the host gives a subagent a session of its own.
+    pub in_a_subagent: bool,
     /// Others than the owner read the answer.
     pub in_group: bool,
+    /// Nothing of it may be kept. Rules still hold.
+    pub off_the_record: bool,
+    /// What the host can do, less what it cannot on this occasion.
+    pub can: Abilities,
     pub moment: Moment,
 }
 
@@ -39,10 +45,14 @@ pub enum Moment {
     Start {
         after_compaction: bool,
     },
-    /// `opens` where the host has no event for a session's start.
     Prompt {
         message: UserMessage,
+        /// The host has no event for a context's start.
         opens: bool,
+        /// Where the host compacts without saying so: our earlier texts that the model still has.
+        still_there: Option<Vec<String>>,
+        /// False if the host will not pass the answer on.
+        heard: bool,
     },
     BeforeCall(Tool),
     /// `heard` is false if the host will not pass the answer on.
@@ -78,6 +88,12 @@ pub enum Objection {
     Ask(String),
 }
 
+impl Moment {
+    pub(crate) fn prompt(message: UserMessage, opens: bool) -> Self {
+        Self::Prompt { message, opens, still_there: None, heard: true }
+    }
+}
+
 impl Objection {
     /// A block whose reason carries our tags, by which it is known again in the host's history.
     pub fn block(reason: &str) -> Self {
@@ -102,7 +118,10 @@ impl Hooked {
             model: None,
             folder: folder.map(str::to_owned),
             agent: None,
+            in_a_subagent: false,
             in_group: false,
+            off_the_record: false,
+            can: *host.can(),
             moment,
         }
     }
@@ -125,7 +144,7 @@ impl Hooked {
 
     /// The answer in the host's JSON. What the host cannot do, the agent is asked to.
     pub fn spell(&self, mut answer: Answer) -> Option<Value> {
-        let can = self.host.can();
+        let can = self.can;
         if let Some(Objection::Ask(question)) = answer.objection.as_ref().filter(|_| !can.ask) {
             answer.objection = Some(Objection::block(&format!("{question} They can run it in their own terminal.")));
         }

@@ -17,7 +17,7 @@ mod openclaw;
 
 pub use event::{Attempt, Event, MARK, UserMessage, What, field_text};
 pub use finish::Finish;
-pub use row::{Abilities, Places, Row, has_an_agents_files, is_a_hosts_own_folder, project_folder, variables};
+pub use row::{Abilities, Exists, Row, has_an_agents_files, is_a_hosts_own_folder, project_folder, variables};
 
 row::table! {
     ClaudeCode = "claude-code" => claude_code::ROW,

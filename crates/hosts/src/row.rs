@@ -29,17 +29,22 @@ pub struct Row {
     pub title: &'static str,
     pub can: Abilities,
     pub places: Places,
+    pub skills: Skills,
+    pub instructions: Instructions,
     pub hook: Dialect,
     pub history: History,
     pub(crate) survey: fn(&mut Survey, &Launch) -> Result<()>,
 }
 
 /// Every host can stop a call. What else it cannot do is made up for in [`crate::hook::Hooked::spell`].
+#[derive(Clone, Copy)]
 pub struct Abilities {
     /// The answer before a call can carry text for the model.
     pub advise_before_a_call: bool,
     /// The answer after a call always reaches the model.
     pub hear_a_result: bool,
+    /// What it is told with a prompt outlasts that turn.
+    pub keep_prompt_text: bool,
     pub rewrite_a_call: bool,
     /// It can put a call to the person, and does not run it unasked.
     pub ask: bool,
@@ -67,7 +72,39 @@ pub struct Places {
     pub(crate) workspace_files: &'static [&'static str],
 }
 
+/// Where it looks for skills, each list in its order of precedence.
+pub struct Skills {
+    pub in_a_project: &'static [&'static str],
+    /// Given its folder and the user's home.
+    pub(crate) of_the_user: fn(&Path, &Path) -> Vec<PathBuf>,
+    /// Of two skills with one name, it takes the user's.
+    pub the_users_come_first: bool,
+}
+
+/// The files that it reads as a project's standing instructions.
+pub struct Instructions {
+    /// Those that it reads in a project, if these are the ones that exist. One file can hide another.
+    pub read: fn(&Path, Exists) -> Vec<PathBuf>,
+    /// Those that a line for it may go to, the best first.
+    pub places: &'static [&'static str],
+    /// One that comes before them if the owner lets evolve write the team's file.
+    pub teams_place: Option<&'static str>,
+    /// It also reads them when it starts in a folder below, and in its subagents.
+    pub reach_everywhere: bool,
+}
+
+pub type Exists<'a> = &'a dyn Fn(&Path) -> bool;
+
+/// For a host that reads only one of several files.
+pub(crate) fn first_found(root: &Path, names: &[&str], exists: Exists) -> Vec<PathBuf> {
+    Vec::from_iter(names.iter().map(|name| root.join(name)).find(|file| exists(file)))
+}
+
 impl Host {
+    pub fn users_skill_roots(self) -> Result<Vec<PathBuf>> {
+        Ok((self.row().skills.of_the_user)(&self.folder()?, &paths::user_home()?))
+    }
+
     pub fn can(self) -> &'static Abilities {
         &self.row().can
     }

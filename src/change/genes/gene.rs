@@ -15,7 +15,7 @@ use crate::change::propose::{self, Checked};
 use crate::change::rule::{Action, Rule, Test};
 use crate::change::skill::{self, Reach};
 use crate::change::strategy::Purpose;
-use crate::change::{block, rule_sets, span, validate};
+use crate::change::{instructions, rule_sets, span, validate};
 use crate::observe::{Category, Host};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -138,7 +138,7 @@ impl Gene {
         match &self.mutation {
             Mutation::Create { skill, .. } => {
                 ensure!(skill::find(cx, skill, Reach::Everywhere)?.is_none(), "the skill {skill} exists already");
-                self.check_path(cx, &skill::place_for(cx, skill)?)?;
+                self.check_path(cx, &skill::place_for(cx, skill, skill::Reach::Everywhere)?)?;
                 propose::skill_change(cx, Reach::Workspace, skill, "", &text(Some(skill)))
             }
             Mutation::Patch { skill, old_string, .. } => {
@@ -159,7 +159,7 @@ impl Gene {
                 }
             }
             _ => {
-                let path = block::instructions_path(cx)?;
+                let path = instructions::path(cx)?;
                 self.check_path(cx, &path)?;
                 propose::instruction(cx, path, text(troubled))
             }

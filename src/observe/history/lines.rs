@@ -15,10 +15,12 @@ const LINE_BYTES: u64 = 64 << 20;
 /// Stands for such a line.
 pub const OVERSIZED: &str = "oversized";
 const HEAD_BYTES: u64 = 256;
+const ZSTD: [u8; 4] = [0x28, 0xb5, 0x2f, 0xfd];
 
 pub struct Lines {
-    file: BufReader<File>,
+    file: BufReader<Box<dyn Read>>,
     offset: u64,
+    packed_length: Option<u64>,
     /// The length of the last line, if that was lent straight from the file's buffer.
     lent: usize,
     /// The last line, if it reached beyond that buffer.
@@ -44,7 +46,10 @@ pub fn resume(path: &Path, mut position: Position) -> Result<Option<(Lines, Posi
     );
     let signature = |bytes: usize| format!("{bytes}:{}", &text::sha256(&head[..bytes.min(head.len())])[..16]);
     let signed_bytes = position.head.split(':').next().and_then(|bytes| bytes.parse().ok()).unwrap_or(0);
-    if position.next > length || position.head != signature(signed_bytes) {
+    let is_packed = head.starts_with(&ZSTD);
+    // An archive has no place to go on from, so it is read whole, once. Its length is the position that says so.
+    let has_all = position.next == length;
+    if (is_packed && !has_all) || position.next > length || position.head != signature(signed_bytes) {
         position = Position::default();
     }
     position.head = signature(head.len());
@@ -52,10 +57,15 @@ pub fn resume(path: &Path, mut position: Position) -> Result<Option<(Lines, Posi
         return Ok(None);
     }
     file.seek(SeekFrom::Start(position.next))?;
-    Ok(Some((
-        Lines { file: BufReader::with_capacity(1 << 18, file), offset: position.next, lent: 0, copied: Vec::new() },
-        position,
-    )))
+    let file: Box<dyn Read> = if is_packed { Box::new(zstd::Decoder::new(file)?) } else { Box::new(file) };
+    let lines = Lines {
+        file: BufReader::with_capacity(1 << 18, file),
+        offset: position.next,
+        packed_length: is_packed.then_some(length),
+        lent: 0,
+        copied: Vec::new(),
+    };
+    Ok(Some((lines, position)))
 }
 
 impl Lines {
@@ -77,6 +87,11 @@ impl Lines {
             complete: bytes.ends_with(b"\n"),
             end: self.offset,
         }))
+    }
+
+    /// Where to go on next time, once every line up to `read` has been taken.
+    pub fn end(&self, read: u64) -> u64 {
+        self.packed_length.unwrap_or(read)
     }
 
     /// Returns the line's length in the file.

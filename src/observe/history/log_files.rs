@@ -64,6 +64,7 @@ fn read(cx: Cx, path: &Path, totals: &mut Totals) -> Result<()> {
                         model: None,
                         live: false,
                         folder: None,
+                        agent: None,
                         events,
                     },
                     totals,

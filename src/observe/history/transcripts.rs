@@ -112,6 +112,7 @@ impl Parser<'_> {
                 position.thread.clone_from(&thread);
             }
         }
+        position.next = lines.end(position.next);
         if thread.host.is_none() && !first_line.is_empty() {
             // In a host's own folder, half a line is usual and a file is named once. Asked again by hand, it is named again.
             let was_named = matches!(self.destination, Destination::Only(_) | Destination::OwnOr(_));

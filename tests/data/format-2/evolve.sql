@@ -485,5 +485,8 @@ CREATE TRIGGER workspaces_move AFTER UPDATE OF root ON workspaces WHEN new.root 
             new.root || substr(coalesce(history ->> 'moved_to', draft ->> '$.change.path'), length(old.root) + 1))
         WHERE workspace = new.id AND instr(coalesce(history ->> 'moved_to', draft ->> '$.change.path'), old.root || '/') = 1;
 END;
+ALTER TABLE showings ADD COLUMN agent TEXT NOT NULL DEFAULT '';
+ALTER TABLE showings ADD COLUMN fleeting INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE showings ADD COLUMN trace TEXT;
 COMMIT;
 PRAGMA user_version = 2;

@@ -11,9 +11,16 @@ use crate::wire::{Blocks, Flag, Prose, Stamp, Table, Text};
 use crate::{Attempt, What};
 
 /// Slash commands that are not skills.
-const BUILT_IN: &str = "add-dir agents bashes bug clear compact config context copy cost doctor effort exit export fast feedback help hooks ide \
-    init install-github-app login logout mcp memory model output-style permissions plan plugin pr-comments release-notes rename resume review \
-    rewind sandbox security-review skills stats status statusline tasks terminal-setup theme todos upgrade usage vim";
+const BUILT_IN: &str = "add-dir advisor agents allowed-tools android app artifacts auto-mode-setup autocompact \
+    autofix-pr background bashes bg branch btw bug cd checkpoint checkup chrome clear color compact config context \
+    continue copy cost design-login desktop diff doctor effort exit export extra-usage fast feedback focus fork \
+    goal heapdump help hooks ide import init insights install-github-app install-slack-app ios keybindings \
+    list-agents login logout mcp memory mobile model new output-style passes peers permissions plan plugin powerup \
+    pr-comments privacy-settings proactive quit radio rate-limit-options rc recap release-notes reload-plugins \
+    reload-skills remote-control remote-env rename reset resume review rewind routines sandbox schedule \
+    scroll-speed security-review settings setup-bedrock setup-vertex share skill-doctor skills stats status \
+    statusline stickers stop subtask tasks team-onboarding teleport terminal-setup theme todos tp tui ultraplan \
+    ultrareview undo upgrade usage usage-credits vim voice web-setup workflows";
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -30,6 +37,25 @@ struct Record {
     is_compact_summary: Flag,
     is_api_error_message: Flag,
     message: Table<Message>,
+    attachment: Table<Attachment>,
+}
+
+/// A `queued_command` is a message that came in the middle of a turn.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Attachment {
+    #[serde(rename = "type")]
+    kind: Text,
+    prompt: Prose,
+    command_mode: Text,
+    is_meta: Flag,
+    origin: Table<Origin>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Origin {
+    kind: Text,
 }
 
 #[derive(Default, Deserialize)]
@@ -72,6 +98,7 @@ pub fn read(line: &str, thread: &mut Thread) -> Option<(Stamp, Vec<What>)> {
     let whats = match &*record.kind {
         "assistant" => assistant(&record, thread),
         "user" => user(&record, thread),
+        "attachment" if record.attachment.kind == "queued_command" => Vec::from_iter(queued(&record)),
         "system" => Vec::from_iter((record.subtype == "compact_boundary").then_some(What::Compacted)),
         _ => return Some((record.timestamp, Vec::new())),
     };
@@ -123,6 +150,14 @@ fn user(record: &Record, thread: &mut Thread) -> Vec<What> {
         events.extend(typed(&record.message.text()));
     }
     events
+}
+
+fn queued(Record { attachment, is_sidechain, .. }: &Record) -> Option<What> {
+    let is_a_persons = attachment.command_mode.get().is_none_or(|mode| mode == "prompt")
+        && attachment.origin.kind.get().is_none_or(|kind| kind == "human")
+        && !attachment.is_meta.is_true()
+        && !is_sidechain.is_true();
+    wording::user_message(&attachment.prompt.0).sent_by_the_owner(is_a_persons).what()
 }
 
 /// A prompt, or a slash command.

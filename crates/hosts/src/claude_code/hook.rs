@@ -46,6 +46,7 @@ struct Ending {
     tool_response: ProseOr<Response>,
     error: Text,
     is_interrupt: Flag,
+    last_assistant_message: Text,
 }
 
 #[derive(Default, Deserialize)]
@@ -72,8 +73,13 @@ pub fn read(event: &Value) -> serde_json::Result<Option<Hooked>> {
     };
     let moment = match &*common.hook_event_name {
         "SessionStart" => Moment::Start { after_compaction: common.source == "compact" },
+        "SubagentStart" => Moment::Start { after_compaction: false },
         "UserPromptSubmit" => {
-            Moment::Prompt { message: wording::user_message(&Prompt::deserialize(event)?.prompt), opens: false }
+            let is_a_persons = common.source.get().is_none_or(|source| ["user", "sdk"].contains(&source));
+            Moment::prompt(
+                wording::user_message(&Prompt::deserialize(event)?.prompt).sent_by_the_owner(is_a_persons),
+                false,
+            )
         }
         "PreToolUse" => Moment::BeforeCall(tool()?),
         name @ ("PostToolUse" | "PostToolUseFailure") => {
@@ -86,6 +92,10 @@ pub fn read(event: &Value) -> serde_json::Result<Option<Hooked>> {
             Moment::AfterCall { tool, finish: finish.taking(ending.duration_ms.0), heard: true }
         }
         "Stop" => Moment::Other(What::Answered),
+        "StopFailure" => {
+            let Ending { last_assistant_message: said, error, .. } = Ending::deserialize(event)?;
+            Moment::Other(What::from_api_error(said.get().unwrap_or(&error)))
+        }
         "SessionEnd" => Moment::Other(What::Closed),
         "PreCompact" => Moment::Other(What::Compacted),
         _ => return Ok(None),
@@ -97,6 +107,7 @@ pub fn read(event: &Value) -> serde_json::Result<Option<Hooked>> {
         place: paths::path_variable(PROJECT_VARIABLE).map_or(hooked.place, around),
         model: common.model.owned(),
         agent: common.agent_id.owned(),
+        in_a_subagent: common.agent_id.get().is_some(),
         ..hooked
     }))
 }

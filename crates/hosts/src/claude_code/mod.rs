@@ -5,18 +5,24 @@ mod hook;
 mod setup;
 mod wording;
 
+use std::path::{Path, PathBuf};
+
+use crate::Exists;
 use crate::history::{History, Transcript};
 use crate::hook::Dialect;
-use crate::row::{self, Abilities, Places, Row};
+use crate::row::{self, Abilities, Instructions, Places, Row, Skills};
 
 const FOLDER_VARIABLE: &str = "CLAUDE_CONFIG_DIR";
 const PROJECT_VARIABLE: &str = "CLAUDE_PROJECT_DIR";
+const MOST_FOLDERS: usize = 300;
+const RULES: &str = ".claude/rules/evolve.md";
 
 pub static ROW: Row = Row {
     title: "Claude Code",
     can: Abilities {
         advise_before_a_call: true,
         hear_a_result: true,
+        keep_prompt_text: true,
         rewrite_a_call: true,
         ask: true,
         show_a_notice: true,
@@ -32,6 +38,17 @@ pub static ROW: Row = Row {
         is_its_workspace: |_, _| false,
         workspace_files: &[],
     },
+    skills: Skills {
+        in_a_project: &[".claude/skills"],
+        of_the_user: |own, _| vec![own.join("skills")],
+        the_users_come_first: true,
+    },
+    instructions: Instructions {
+        read: instructions,
+        places: &["CLAUDE.local.md", RULES],
+        teams_place: Some("CLAUDE.md"),
+        reach_everywhere: true,
+    },
     hook: Dialect {
         read: hook::read,
         write: hook::write,
@@ -40,8 +57,24 @@ pub static ROW: Row = Row {
     },
     history: History {
         places: |folder| vec![folder.join("projects")],
-        transcript: Some(Transcript { kinds: &["user", "assistant", "system"], read: history::read }),
+        transcript: Some(Transcript { kinds: &["user", "assistant", "system", "attachment"], read: history::read }),
         database: None,
     },
     survey: setup::survey,
 };
+
+/// Any file of its own switches off every `AGENTS.md`, also those above and below the project. A rules file does not.
+fn instructions(root: &Path, exists: Exists) -> Vec<PathBuf> {
+    let mut own = ["CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md"].map(|name| root.join(name)).to_vec();
+    own.retain(|file| exists(file));
+    if own.is_empty() {
+        let is_the_projects = |found: &walkdir::DirEntry| {
+            let name = found.file_name().to_string_lossy();
+            found.file_type().is_dir() && !name.starts_with('.') && !["node_modules", "target"].contains(&&*name)
+        };
+        let below = walkdir::WalkDir::new(root).min_depth(1).max_depth(2).into_iter().filter_entry(is_the_projects);
+        let below = below.flatten().take(MOST_FOLDERS).map(walkdir::DirEntry::into_path);
+        own.extend(root.ancestors().map(Path::to_owned).chain(below).map(|folder| folder.join("AGENTS.md")));
+    }
+    own.into_iter().chain([root.join(RULES)]).filter(|file| exists(file)).collect()
+}

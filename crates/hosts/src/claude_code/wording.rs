@@ -12,6 +12,7 @@ const WORDING: Wording = Wording {
         "sibling tool call",
         "cancelled: parallel tool call",
         "[request interrupted by user",
+        "[tool call ",
     ],
     refused: &[
         "doesn't want to proceed with this tool use",
@@ -19,6 +20,9 @@ const WORDING: Wording = Wording {
         "was blocked. for security",
         "permission to use",
         "permission for this",
+        "denied by your permission settings",
+        "auto mode cannot determine the safety",
+        "plan that was rejected by the user",
         "hook error",
         "blocked by hook",
     ],

@@ -1,14 +1,17 @@
 //! Hermes's `state.db`.
 
+use std::path::{Path, PathBuf};
+
 use anyhow::Result;
 use chrono::DateTime;
-use evolve_base::json;
+use evolve_base::{json, paths};
 use rusqlite::{Connection, Row};
 use serde::Deserialize;
 use serde_json::Value;
 
 use super::wording;
 use crate::history::{Position, ROWS_A_COMMIT, Sink, Thread};
+use crate::setup::settings::Settings;
 use crate::wire::{Blocks, Prose, Table, Text};
 use crate::{Attempt, Event, Host, What};
 
@@ -35,12 +38,15 @@ pub fn read(theirs: &Connection, sink: &mut dyn Sink) -> Result<()> {
     if last.is_some_and(|last| last + 1 < next) {
         next = 0;
     }
-    let mut later = theirs.prepare(
-        "SELECT m.id, session_id, role, content, tool_call_id, tool_calls, timestamp, cwd, model
-         FROM messages m JOIN sessions s ON s.id = session_id WHERE m.id >= ? ORDER BY m.id LIMIT ?",
-    )?;
+    let source = if theirs.column_exists(None::<&str>, "sessions", "source")? { "s.source" } else { "NULL" };
+    let mut later = theirs.prepare(&format!(
+        "SELECT m.id, session_id, role, content, tool_call_id, tool_calls, timestamp, cwd, model, {source} AS source
+         FROM messages m JOIN sessions s ON s.id = session_id WHERE m.id >= ? ORDER BY m.id LIMIT ?"
+    ))?;
+    let folder = gateway_folder();
     loop {
-        let messages: Vec<Message> = later.query_map((next, ROWS_A_COMMIT), message)?.collect::<Result<_, _>>()?;
+        let messages: Vec<Message> =
+            later.query_map((next, ROWS_A_COMMIT), |row| message(row, folder.as_deref()))?.collect::<Result<_, _>>()?;
         if messages.is_empty() {
             return Ok(());
         }
@@ -52,7 +58,13 @@ pub fn read(theirs: &Connection, sink: &mut dyn Sink) -> Result<()> {
     }
 }
 
-fn message(row: &Row) -> rusqlite::Result<Message> {
+/// A gateway's sessions have no folder on record. Its agent works where `terminal.cwd` says.
+fn gateway_folder() -> Option<PathBuf> {
+    let config = Settings::read(&Host::Hermes.folder().ok()?.join("config.yaml")).ok()?;
+    Some(paths::expand(Path::new(config.value()["terminal"]["cwd"].as_str()?))).filter(|folder| folder.is_absolute())
+}
+
+fn message(row: &Row, gateway_folder: Option<&Path>) -> rusqlite::Result<Message> {
     let text = |column: &str| {
         Ok::<_, rusqlite::Error>(
             row.get_ref(column)?.as_bytes().map(|bytes| String::from_utf8_lossy(bytes).into_owned()).ok(),
@@ -63,7 +75,13 @@ fn message(row: &Row) -> rusqlite::Result<Message> {
     let Prose(content) = blocks.unwrap_or(Prose(content));
     let id: i64 = row.get("id")?;
     let whats = match text("role")?.as_deref() {
-        Some("user") => Vec::from_iter(wording::user_message(&content).what()),
+        Some("user" | "assistant") if wording::is_a_summary(&content) && text("tool_calls")?.is_none() => {
+            vec![What::Compacted]
+        }
+        Some("user") => {
+            let is_a_persons = !matches!(text("source")?.as_deref(), Some("subagent" | "cron"));
+            Vec::from_iter(wording::user_message(&content).sent_by_the_owner(is_a_persons).what())
+        }
         Some("tool") => {
             Vec::from_iter(text("tool_call_id")?.map(|id| What::Result(id, wording::finish(unwrapped(&content)))))
         }
@@ -79,7 +97,7 @@ fn message(row: &Row) -> rusqlite::Result<Message> {
     let thread = Thread {
         host: Some(Host::Hermes),
         session: row.get("session_id")?,
-        folder: text("cwd")?.map(Into::into),
+        folder: text("cwd")?.map(Into::into).or_else(|| gateway_folder.map(Path::to_owned)),
         model: text("model")?,
         ..Thread::default()
     };

@@ -8,8 +8,8 @@ use serde_json::{Value, json};
 
 use super::wording;
 use crate::hook::{Answer, Hooked, Moment, Objection, Tool};
-use crate::wire::{Flag, Number, Prose, Table, Text};
-use crate::{Finish, Host, What, field_text};
+use crate::wire::{Blocks, Flag, Number, Prose, Table, Text};
+use crate::{Abilities, Finish, Host, MARK, What, field_text};
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -37,6 +37,29 @@ struct Extra {
     evolve_delivers: Flag,
     completed: Flag,
     interrupted: Flag,
+    parent_session_id: Text,
+    /// Hermes goes over the conversation in a copy of its context. Only our plugin says whether this is that.
+    background_review: Flag,
+    /// Our plugin picks our texts out of the conversation, and a shell hook gets all of it.
+    evolve_in_context: Option<Vec<Text>>,
+    conversation_history: Blocks<Message>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Message {
+    /// As it was typed, and as it was sent.
+    content: Prose,
+    api_content: Prose,
+}
+
+impl Extra {
+    fn still_there(&self) -> Option<Vec<String>> {
+        let ours = self.evolve_in_context.as_ref().map(|texts| texts.iter().filter_map(Text::owned).collect());
+        let history = &self.conversation_history.list;
+        let all = || history.iter().flat_map(|message| [&message.content.0, &message.api_content.0]);
+        ours.or_else(|| (!history.is_empty()).then(|| all().filter(|text| text.contains(MARK.0)).cloned().collect()))
+    }
 }
 
 #[derive(Deserialize)]
@@ -53,8 +76,15 @@ pub fn read(json: &Value) -> serde_json::Result<Option<Hooked>> {
         let Call { tool_name, tool_input } = Call::deserialize(json)?;
         serde_json::Result::Ok(Tool { name: tool_name, call_id: extra.tool_call_id.owned(), input: tool_input })
     };
+    let in_a_subagent = extra.parent_session_id.get().is_some();
     let moment = match &*event.hook_event_name {
-        "pre_llm_call" => Moment::Prompt { message: wording::user_message(&extra.user_message.0), opens: true },
+        "pre_llm_call" => Moment::Prompt {
+            message: wording::user_message(&extra.user_message.0)
+                .sent_by_the_owner(!in_a_subagent && extra.platform != "cron"),
+            opens: true,
+            still_there: extra.still_there(),
+            heard: !extra.evolve_delivers.is_false(),
+        },
         "pre_tool_call" => Moment::BeforeCall(tool()?),
         "post_tool_call" => Moment::AfterCall {
             tool: tool()?,
@@ -73,6 +103,10 @@ pub fn read(json: &Value) -> serde_json::Result<Option<Hooked>> {
         extra.platform.get().is_some_and(|platform| !["cli", "tui", "acp", "cron"].contains(&platform));
     Ok(Some(Hooked {
         model: extra.model.owned(),
+        in_a_subagent,
+        off_the_record: extra.background_review.is_true(),
+        // A shell hook's question would be ignored, and the call made.
+        can: Abilities { ask: extra.background_review.0.is_some(), ..*Host::Hermes.can() },
         in_group: extra.chat_type.get().map_or(on_a_chat_platform, |kind| !["dm", "private", "direct"].contains(&kind)),
         ..Hooked::new(Host::Hermes, &event.hook_event_name, event.session_id.get(), event.cwd.get(), moment)
     }))
@@ -91,7 +125,8 @@ fn finish(extra: &Extra) -> Finish {
 
 pub fn write(_: &str, answer: Answer) -> Option<Value> {
     match answer.objection {
-        Some(Objection::Block(reason) | Objection::Ask(reason)) => Some(json!({"decision": "block", "reason": reason})),
+        Some(Objection::Block(reason)) => Some(json!({"decision": "block", "reason": reason})),
+        Some(Objection::Ask(question)) => Some(json!({"decision": "ask", "reason": question})),
         None => answer.context.map(|context| json!({"context": context})),
     }
 }

@@ -11,7 +11,7 @@ use evolve_base::paths;
 
 use crate::history::{Database, History};
 use crate::hook::Dialect;
-use crate::row::{self, Abilities, Places, Row};
+use crate::row::{self, Abilities, Instructions, Places, Row, Skills};
 
 const FOLDER_VARIABLE: &str = "HERMES_HOME";
 const DATABASE: &str = "state.db";
@@ -22,8 +22,9 @@ pub static ROW: Row = Row {
         advise_before_a_call: false,
         // Only through our plugin, and not through a shell hook.
         hear_a_result: false,
+        keep_prompt_text: true,
         rewrite_a_call: false,
-        ask: false,
+        ask: true,
         show_a_notice: false,
         call_a_tool_from_a_hook: false,
         load_a_skill_by_reading: true,
@@ -36,6 +37,15 @@ pub static ROW: Row = Row {
         project_settings: &[],
         is_its_workspace,
         workspace_files: &[],
+    },
+    skills: Skills { in_a_project: &[], of_the_user: |own, _| vec![own.join("skills")], the_users_come_first: true },
+    instructions: Instructions {
+        read: |root, exists| {
+            row::first_found(root, &[".hermes.md", "HERMES.md", "AGENTS.md", "CLAUDE.md", ".cursorrules"], exists)
+        },
+        places: &["AGENTS.md", ".hermes.md", "HERMES.md", "CLAUDE.md", ".cursorrules"],
+        teams_place: None,
+        reach_everywhere: false,
     },
     hook: Dialect {
         read: hook::read,

@@ -5,7 +5,7 @@ use serde::Deserialize;
 
 use crate::finish::Wording;
 use crate::wire::{Flag, Number, Table, Text};
-use crate::{Finish, UserMessage};
+use crate::{Finish, UserMessage, What};
 
 const WORDING: Wording =
     Wording { cancelled: &["[tool execution cancelled"], cut_off: &["[Command interrupted]"], ..Wording::PLAIN };
@@ -27,7 +27,16 @@ struct Outcome {
 }
 
 pub fn user_message(message: &str) -> UserMessage {
-    UserMessage::of(message, |words| Some(words))
+    const OWN: [&str; 3] = ["[ASYNC DELEGATION", "[IMPORTANT: ", "Review the conversation above and"];
+    if is_a_summary(message) {
+        return UserMessage::News(What::Compacted);
+    }
+    UserMessage::of(message, |words| Some(words).filter(|words| !text::starts_with_any(words, &OWN)))
+}
+
+/// What stands for the messages that a compaction has dropped.
+pub fn is_a_summary(message: &str) -> bool {
+    text::starts_with_any(message.trim_start(), &["[CONTEXT COMPACTION", "[CONTEXT SUMMARY]", "[PRIOR CONTEXT"])
 }
 
 pub fn flagged(said: &str) -> Finish {

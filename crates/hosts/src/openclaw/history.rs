@@ -38,6 +38,13 @@ struct Message {
     tool_name: Text,
     is_error: Flag,
     details: Table<Details>,
+    provenance: Table<Provenance>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Provenance {
+    kind: Text,
 }
 
 /// A text or a `toolCall`.
@@ -62,7 +69,10 @@ pub fn read(line: &str, thread: &mut Thread) -> Option<(Stamp, Vec<What>)> {
             Vec::new()
         }
         ("compaction", _) => vec![What::Compacted],
-        ("message", "user") => Vec::from_iter(wording::user_message(&text()).what()),
+        ("message", "user") => {
+            let is_a_persons = wording::is_from_a_person(&message.provenance.kind);
+            Vec::from_iter(wording::user_message(&text()).sent_by_the_owner(is_a_persons).what())
+        }
         ("message", "assistant") => {
             thread.model = message.model.owned().or(thread.model.take());
             assistant(message)

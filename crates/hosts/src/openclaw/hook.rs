@@ -23,7 +23,18 @@ struct Event {
     workspace_dir: Text,
     cwd: Text,
     model: Text,
+    parent_session_key: Text,
+    in_group: Flag,
+    incognito: Flag,
     prompt: Text,
+    /// The prompt without what OpenClaw has put around it, where it gives that.
+    current_user_message: Text,
+    trigger: Text,
+    provenance: Text,
+    /// Why a session has ended.
+    reason: Text,
+    /// False where another runtime only reports a result.
+    heard: Flag,
     result: ProseOr<Outcome>,
     duration_ms: Number,
     /// Of a call or of a turn. It may be only the first line.
@@ -51,8 +62,15 @@ struct Outcome {
 
 pub fn read(json: &Value) -> serde_json::Result<Option<Hooked>> {
     let event = Event::deserialize(json)?;
+    let in_a_subagent = event.parent_session_key.get().is_some() || event.session_key.contains(":subagent:");
     let moment = match &*event.event {
-        "before_prompt_build" => Moment::Prompt { message: wording::user_message(&event.prompt), opens: true },
+        "before_prompt_build" => {
+            let is_the_owners = event.trigger.get().is_none_or(|trigger| trigger == "user")
+                && wording::is_from_a_person(&event.provenance)
+                && !in_a_subagent;
+            let message = wording::user_message(event.current_user_message.get().unwrap_or(&event.prompt));
+            Moment::prompt(message.sent_by_the_owner(is_the_owners), true)
+        }
         "before_tool_call" => {
             let call = Call::deserialize(json)?;
             Moment::BeforeCall(Tool { name: call.tool_name, call_id: call.tool_call_id.owned(), input: call.params })
@@ -62,7 +80,9 @@ pub fn read(json: &Value) -> serde_json::Result<Option<Hooked>> {
             Moment::Other(event.error.get().map_or(What::Interrupted, What::from_api_error))
         }
         "agent_end" => Moment::Other(What::Answered),
-        "session_end" => Moment::Other(What::Closed),
+        "session_end" if text::among("shutdown restart", &event.reason) => Moment::Other(What::Closed),
+        // `/new` keeps the session's id.
+        "session_end" | "before_reset" => Moment::Other(What::Reset),
         "after_compaction" => Moment::Other(What::Compacted),
         _ => return Ok(None),
     };
@@ -71,7 +91,9 @@ pub fn read(json: &Value) -> serde_json::Result<Option<Hooked>> {
     let hooked = Hooked::new(Host::Openclaw, &event.event, session, folder, moment);
     Ok(Some(Hooked {
         place: event.workspace_dir.get().map_or(hooked.place, |folder| Place::Named(folder.into())),
-        in_group: text::has_any(&event.session_key, &[":group:", ":channel:"]),
+        in_a_subagent,
+        off_the_record: event.incognito.is_true() || event.session_key.to_lowercase().contains(":incognito-"),
+        in_group: event.in_group.is_true() || text::has_any(&event.session_key, &[":group:", ":channel:"]),
         model: event.model.owned(),
         ..hooked
     }))
@@ -88,7 +110,7 @@ fn after(event: &Event, call: &Call) -> Moment {
     Moment::AfterCall {
         tool: Tool { name: name.to_owned(), input: params.clone(), call_id: call.tool_call_id.owned() },
         finish: finish.taking(event.duration_ms.0),
-        heard: true,
+        heard: !event.heard.is_false(),
     }
 }
 

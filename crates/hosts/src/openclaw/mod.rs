@@ -11,7 +11,7 @@ use evolve_base::paths;
 
 use crate::history::{Database, History, Transcript};
 use crate::hook::Dialect;
-use crate::row::{self, Abilities, Places, Row};
+use crate::row::{self, Abilities, Instructions, Places, Row, Skills};
 
 const FOLDER_VARIABLE: &str = "OPENCLAW_STATE_DIR";
 
@@ -19,7 +19,9 @@ pub static ROW: Row = Row {
     title: "OpenClaw",
     can: Abilities {
         advise_before_a_call: false,
-        hear_a_result: true,
+        // Not of the Codex runtime's own tools.
+        hear_a_result: false,
+        keep_prompt_text: false,
         rewrite_a_call: true,
         ask: true,
         show_a_notice: false,
@@ -34,6 +36,17 @@ pub static ROW: Row = Row {
         project_settings: &[],
         is_its_workspace,
         workspace_files: &["SOUL.md", "AGENTS.md"],
+    },
+    skills: Skills {
+        in_a_project: &["skills", ".agents/skills"],
+        of_the_user: |own, home| vec![home.join(".agents/skills"), own.join("skills")],
+        the_users_come_first: false,
+    },
+    instructions: Instructions {
+        read: |root, exists| row::first_found(root, &["AGENTS.md"], exists),
+        places: &["AGENTS.md"],
+        teams_place: None,
+        reach_everywhere: true,
     },
     hook: Dialect {
         read: hook::read,

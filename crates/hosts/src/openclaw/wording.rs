@@ -32,13 +32,55 @@ pub struct Details {
     result: Prose,
 }
 
+/// How the prompts of heartbeats, wake-ups and subagents begin, as they are sent and as they are stored.
+const NOT_THE_OWNERS: [&str; 9] = [
+    "[OpenClaw ",
+    "[cron:",
+    "[Subagent Context]",
+    "Read HEARTBEAT.md",
+    "Follow the heartbeat monitor",
+    "An async command you ran earlier",
+    "A scheduled reminder has been triggered",
+    "A new session was started via",
+    "Pre-compaction memory flush",
+];
+/// Ends the heading of each part of an envelope.
+const ENVELOPE_MARKS: [&str; 3] = ["⟦openclaw:ctx⟧", "(untrusted metadata):", "(untrusted, for context):"];
+
 pub fn user_message(message: &str) -> UserMessage {
-    UserMessage::of(message, |mut words| {
-        if words.contains("(untrusted metadata)") {
-            words = words.rsplit("```").next().unwrap_or(words).trim_start();
-        }
-        Some(words).filter(|words| !words.starts_with("Read HEARTBEAT.md"))
+    UserMessage::of(&without_envelope(message), |words| {
+        Some(words).filter(|words| !text::starts_with_any(words, &NOT_THE_OWNERS))
     })
+}
+
+/// Without the time in front, and the parts that say who wrote it, where, and in answer to what.
+fn without_envelope(message: &str) -> String {
+    let (mut kept, mut lines) = (Vec::new(), message.trim_start().lines().peekable());
+    while let Some(line) = lines.next() {
+        if line.trim() == "Context: ⟦openclaw:ctx⟧" {
+            break;
+        } else if !ENVELOPE_MARKS.iter().any(|mark| line.trim_end().ends_with(mark)) {
+            kept.push(line);
+        } else if lines.next_if(|line| line.starts_with("```")).is_some() {
+            lines.find(|line| line.trim() == "```");
+        } else {
+            lines.find(|line| line.trim().is_empty());
+        }
+    }
+    let words = kept.join("\n");
+    let after_the_time =
+        words.trim_start().strip_prefix('[').and_then(|rest| rest.split_once(']')).filter(|(inside, _)| {
+            matches!(
+                inside.as_bytes(),
+                [b'A'..=b'Z', _, _, b' ', b'0'..=b'9', _, _, _, b'-', _, _, b'-', _, _, b' ', ..]
+            )
+        });
+    after_the_time.map_or(words.as_str(), |(_, rest)| rest).to_owned()
+}
+
+/// `provenance` is OpenClaw's word for where a message came from.
+pub fn is_from_a_person(provenance: &Text) -> bool {
+    provenance.get().is_none_or(|kind| kind == "external_user")
 }
 
 /// Tools behind OpenClaw's tool search are all called through `tool_call`.

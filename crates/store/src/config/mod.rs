@@ -210,7 +210,7 @@ pub struct Model {
     api_key: Option<String>,
     pub api_key_env: Option<String>,
     /// Of an OpenAI-compatible server whose address does not tell.
-    pub dialect: Option<Dialect>,
+    dialect: Option<Dialect>,
     /// Empty for every task.
     #[serde(default)]
     pub tasks: Vec<Task>,
@@ -236,9 +236,24 @@ impl Model {
         keys.into_iter().flatten().map(|key| key.trim().to_owned()).find(|key| !key.is_empty())
     }
 
+    /// The address without the route.
+    pub fn base(&self) -> &str {
+        self.base_url.as_deref().unwrap_or_default().trim_end_matches('/').trim_end_matches("/chat/completions")
+    }
+
+    pub fn dialect(&self) -> Dialect {
+        self.dialect.unwrap_or_else(|| match url::Url::parse(self.base()) {
+            Ok(url) if url.host_str() == Some("api.openai.com") => Dialect::Openai,
+            Ok(url) if url.path().ends_with("/paas/v4") => Dialect::Zhipu,
+            Ok(url) if url.port() == Some(11434) => Dialect::Ollama,
+            _ => Dialect::Generic,
+        })
+    }
+
     /// Ollama has 4,096 by default, and silently cuts a longer prompt.
     pub fn context_tokens(&self) -> u32 {
-        self.context_tokens.unwrap_or(if self.provider == ModelProvider::Openai { 4_096 } else { 32_000 })
+        let may_be_local = self.provider == ModelProvider::Openai && self.dialect() != Dialect::Openai;
+        self.context_tokens.unwrap_or(if may_be_local { 4_096 } else { 32_000 })
     }
 
     pub fn output_tokens(&self) -> u32 {

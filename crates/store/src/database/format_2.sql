@@ -30,6 +30,9 @@ DROP TABLE unloaded;
 
 ALTER TABLE showings ADD COLUMN at TEXT;
 ALTER TABLE showings ADD COLUMN cued INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE showings ADD COLUMN agent TEXT NOT NULL DEFAULT ''; -- a subagent has a context of its own
+ALTER TABLE showings ADD COLUMN fleeting INTEGER NOT NULL DEFAULT 0; -- its host drops it when the turn ends
+ALTER TABLE showings ADD COLUMN trace TEXT; -- a hash of its line, by which that is found in a context
 
 -- What an agent is still to hear about a call, on a host that takes no text before it.
 CREATE TABLE notes_due (session INTEGER NOT NULL REFERENCES sessions ON DELETE CASCADE, call TEXT, text TEXT NOT NULL);

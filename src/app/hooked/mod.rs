@@ -1,0 +1,243 @@
+//! What happens at each moment of an agent's work: it is recorded, and answered with a lesson or a rule.
+
+mod notices;
+mod rules;
+
+use std::path::Path;
+use std::time::Duration;
+
+use anyhow::Result;
+use evolve_base::paths::Place;
+use evolve_hosts::hook::{Answer, Hooked, Moment, Tool};
+use evolve_store::database::Sql;
+use evolve_store::ledger::Door;
+use evolve_store::memory::mirror;
+use evolve_store::workspace::Workspace;
+use evolve_store::{Cx, Store};
+
+pub use rules::owners_decision;
+
+use super::recall::Recall;
+use crate::change::rule::Setting;
+use crate::change::{instructions, rule_sets, solidify};
+use crate::observe::learning::{self, Reaction, entries};
+use crate::observe::record::{self, Batch, Totals};
+use crate::observe::showings::{Context, Showing};
+use crate::observe::{Attempt, Event, Session, ToolCall, ToolKind, What, catch_up, settle, spool};
+
+/// In place of a call's id: what is owed is the key of a failed call, and is due at the next prompt.
+const UNHEARD: &str = " unheard";
+
+fn batch_of(hooked: &Hooked, at: evolve_base::clock::Time) -> Batch {
+    let events = hooked.what().map(|what| Event { at, what }).into_iter().collect();
+    let (session, model, folder) = (hooked.session.clone(), hooked.model.clone(), hooked.folder.clone());
+    Batch { host: Some(hooked.host), session, model, live: true, folder, agent: hooked.agent.clone(), events }
+}
+
+/// `report` takes each fault that does not prevent an answer.
+pub fn answer(store: &Store, hooked: &Hooked, report: &dyn Fn(anyhow::Error)) -> Result<Answer> {
+    let before_call = matches!(hooked.moment, Moment::BeforeCall(_));
+    if store.config().excludes(hooked.place.folder()) || (hooked.off_the_record && !before_call) {
+        return Ok(Answer::default());
+    }
+    let (batch, mut totals) = (batch_of(hooked, store.clock.now()), Totals::default());
+    let keep_for_later = || if batch.events.is_empty() { Ok(()) } else { spool::put(store, &hooked.place, &batch) };
+    let ws = Workspace::of(store, &hooked.place).or_else(|error| keep_for_later().and(Err(error)))?;
+    if store.config().excludes(&ws.root) {
+        return Ok(Answer::default());
+    }
+    let attempt = |result: Result<()>| result.map_err(report).is_ok();
+    let drained = before_call || attempt(spool::drain(store, 20, &mut totals));
+    store.with(&ws, |cx| {
+        // Losing a hook's last events to a power cut costs nothing: the transcript has them too.
+        cx.db.pragma_update(None, "synchronous", "NORMAL")?;
+        if !before_call {
+            attempt(learning::catch_up_if_quick(cx));
+        }
+        totals.reaction = None;
+        let recorded = before_call || (drained && attempt(record::record(cx, &batch, &mut totals)));
+        if !recorded {
+            keep_for_later()?;
+            cx.db.busy_timeout(Duration::ZERO)?;
+        }
+        let mut session = Session::find(cx, Some(hooked.host), &hooked.session)?.filter(|_| !hooked.off_the_record);
+        if session.is_none() && before_call && !hooked.off_the_record && !rule_sets::active(cx)?.is_empty() {
+            // Without one, a hint could not be noted as given.
+            session = Session::open(cx, Some(hooked.host), &hooked.session, cx.now()).map_err(report).ok();
+        }
+        let setting = Setting {
+            host: Some(hooked.host),
+            model: hooked.model.as_deref().or(session.as_ref().and_then(|session| session.model.as_deref())),
+            category: session.as_ref().map(|session| session.category),
+        };
+        attempt(catch_up::infer_signals(cx, &totals));
+        let reaction = match &hooked.moment {
+            Moment::AfterCall { tool, finish, .. } if !recorded => {
+                Some(Reaction::unrecorded(&Attempt::new("", &tool.name, &tool.input, None), finish))
+            }
+            _ => totals.reaction.take().filter(|_| recorded),
+        };
+        if let Some(reaction) = &reaction {
+            if reaction.fault.is_some() {
+                attempt(mirror::refresh_entries(cx).map(drop));
+            }
+            attempt(entries::add_new(cx, &reaction.confirmed));
+        }
+        let context = session.as_ref().map(|session| Context {
+            is_fleeting: !hooked.can.keep_prompt_text && matches!(hooked.moment, Moment::Prompt { .. }),
+            ..Context::of(session.key, hooked.agent.as_deref())
+        });
+        Responder { cx, hooked, session: session.as_ref(), context, setting, reaction, attempt: &attempt }.respond()
+    })
+}
+
+struct Responder<'a> {
+    cx: Cx<'a>,
+    hooked: &'a Hooked,
+    session: Option<&'a Session>,
+    context: Option<Context<'a>>,
+    setting: Setting<'a>,
+    /// To the call that has just ended.
+    reaction: Option<Reaction>,
+    attempt: &'a dyn Fn(Result<()>) -> bool,
+}
+
+impl Responder<'_> {
+    fn respond(&self) -> Result<Answer> {
+        let (cx, can, private) = (self.cx, self.hooked.can, !self.hooked.in_group);
+        let recall_in = |context| Recall::new(cx, context, Some(self.hooked.host), private);
+        let (mut answer, mut recall) = (Answer::default(), recall_in(self.context));
+        let mut reaches_the_owner = can.show_a_notice;
+        if !can.keep_prompt_text && matches!(self.hooked.moment, Moment::Prompt { .. } | Moment::Other(_)) {
+            self.context.iter().for_each(|context| _ = (self.attempt)(context.end_turn(cx.db)));
+        }
+        match &self.hooked.moment {
+            Moment::Start { .. } => {
+                reaches_the_owner = private && !self.hooked.in_a_subagent;
+                answer.notice = self.open(&mut recall, !self.hooked.in_a_subagent)?;
+            }
+            Moment::Prompt { heard: false, .. } => return Ok(answer),
+            Moment::Prompt { message, opens, still_there, .. } => {
+                reaches_the_owner = private && message.words().is_some();
+                answer.notice = self.prompt(&mut recall, message.words(), *opens, still_there.as_deref())?;
+            }
+            Moment::BeforeCall(tool) => self.before_call(tool, &mut answer, &mut recall)?,
+            Moment::AfterCall { tool, heard, .. } if ToolKind::of(&tool.name) != ToolKind::Ours => {
+                if !heard {
+                    recall = recall_in(None);
+                    let failed = self.reaction.as_ref().filter(|reaction| reaction.fault.is_some());
+                    if let Some((context, failed)) = self.context.zip(failed) {
+                        (self.attempt)(context.owe(cx.db, Some(UNHEARD), &failed.call.to_string()));
+                    }
+                }
+                self.after_call(tool, &mut recall)?;
+            }
+            Moment::Other(What::Closed | What::Reset) => {
+                (self.attempt)(settle::write_session_records(cx, self.session));
+                return Ok(answer);
+            }
+            Moment::Other(_) => return Ok(answer),
+            Moment::AfterCall { .. } => {}
+        }
+        answer.context = recall.finish();
+        if reaches_the_owner {
+            (self.attempt)(notices::config_notice(cx).map(|line| {
+                answer.notice = line.into_iter().chain(answer.notice.take()).reduce(|a, b| format!("{a}\n{b}"))
+            }));
+        }
+        Ok(answer)
+    }
+
+    /// Returns a notice for the owner. `words` are theirs.
+    fn prompt(
+        &self,
+        recall: &mut Recall,
+        words: Option<&str>,
+        opens: bool,
+        still_there: Option<&[String]>,
+    ) -> Result<Option<String>> {
+        let cx = self.cx;
+        (self.attempt)(mirror::refresh_entries(cx).and_then(|_| mirror::refresh_clones(cx)));
+        let mut has_lost_some = !self.hooked.can.keep_prompt_text;
+        if let Some((context, texts)) = self.context.zip(still_there) {
+            (self.attempt)(context.keep_only(cx.db, texts).map(|lost| has_lost_some |= lost));
+        }
+        self.unheard_failure(recall)?;
+        self.reaction.iter().try_for_each(|reaction| recall.for_call(reaction))?;
+        words.iter().try_for_each(|words| recall.for_prompt(words))?;
+
+        let is_first = |subject| {
+            let step = Showing { subject, line: "", at: cx.now(), item: None, cued: false };
+            self.context
+                .is_none_or(|context| Context { is_fleeting: false, ..context }.claim(cx.db, step).unwrap_or(false))
+        };
+        // A heartbeat is briefed, and leaves what is for the owner to their first turn.
+        let greets = opens && words.is_some() && is_first("start");
+        if (opens && is_first("briefing")) || greets {
+            return self.open(recall, greets);
+        }
+        if has_lost_some {
+            recall.standing(self.setting, |path, text| self.has_loaded(path, text))?;
+        }
+        if has_lost_some || self.session.map_or(Ok(false), |session| session.has_paused(cx))? {
+            recall.brief()?;
+        }
+        Ok(None)
+    }
+
+    /// Briefs a new context. If it `greets` the owner, it also names open work, and returns the day's notice.
+    fn open(&self, recall: &mut Recall, greets: bool) -> Result<Option<String>> {
+        let cx = self.cx;
+        (self.attempt)(mirror::refresh(cx).and_then(|_| mirror::refresh_clones(cx)));
+        (self.attempt)(solidify::watch(cx, Door::Hook));
+        recall.standing(self.setting, |path, text| self.has_loaded(path, text))?;
+        if greets {
+            recall.open_work(self.session)?;
+        }
+        recall.brief()?;
+        let mut notice = None;
+        if greets && !self.hooked.in_group {
+            (self.attempt)(notices::days_notice(cx).map(|line| notice = line));
+        }
+        Ok(notice)
+    }
+
+    /// Whether the host has read this line of an instructions file by itself.
+    fn has_loaded(&self, path: &Path, text: &str) -> bool {
+        let (root, how) = (&self.cx.ws.root, &self.hooked.host.row().instructions);
+        // Another worktree has files of its own.
+        let folder = match &self.hooked.place {
+            Place::Around(folder) if !how.reach_everywhere || !folder.starts_with(root) => folder,
+            _ => root,
+        };
+        let file = folder.join(path.strip_prefix(root).unwrap_or(path));
+        (how.reach_everywhere || !self.hooked.in_a_subagent)
+            && (how.read)(folder, &Path::is_file).contains(&file)
+            && instructions::holds(&file, text)
+    }
+
+    fn after_call(&self, tool: &Tool, recall: &mut Recall) -> Result<()> {
+        // A host that takes no text before a call gets hints and warnings with its result.
+        let is_due = !self.hooked.can.advise_before_a_call;
+        if let Some(context) = self.context.filter(|_| is_due) {
+            let owed = context.take_owed(self.cx.db, tool.call_id.as_deref());
+            (self.attempt)(owed.map(|owed| owed.iter().for_each(|note| recall.say(note))));
+        }
+        self.reaction.iter().try_for_each(|reaction| recall.for_call(reaction))?;
+        if is_due {
+            rules::advise(recall, &self.rules_for(tool)?);
+        }
+        Ok(())
+    }
+
+    /// The lesson for a failed call whose answer the model did not get comes with the next prompt.
+    fn unheard_failure(&self, recall: &mut Recall) -> Result<()> {
+        let Some(context) = self.context.filter(|_| !self.hooked.can.hear_a_result) else { return Ok(()) };
+        for call in context.take_owed(self.cx.db, Some(UNHEARD))?.iter().filter_map(|key| key.parse().ok()) {
+            ToolCall::by_key(self.cx, call)?
+                .iter()
+                .try_for_each(|call| recall.for_error(call.pattern.as_slice(), Some(call.key)))?;
+        }
+        Ok(())
+    }
+}

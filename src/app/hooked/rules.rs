@@ -1,0 +1,128 @@
+//! What the rules, and the owner's right to decide, make of a call.
+
+use std::path::Path;
+
+use anyhow::Result;
+use evolve_base::paths;
+use evolve_hosts::hook::{Answer, Hooked, Moment, Objection, Tool};
+use evolve_store::workspace::Workspace;
+
+use super::Responder;
+use crate::app::recall::{self, Recall};
+use crate::change::rule::{Action, Rule};
+use crate::change::{reserved, rule_sets};
+use crate::observe::{Attempt, ToolKind, field_text};
+
+fn field_of(tool: &Tool, name: Option<&str>) -> Option<String> {
+    tool.input.get(name.or_else(|| Attempt::target_key(&tool.input))?).map(|value| field_text(value).into_owned())
+}
+
+/// The call as a rule that matches it would have it, if that is another.
+fn rewritten(tool: &Tool, rule: &Rule) -> Option<Tool> {
+    let field = rule.test.as_ref()?.field.as_deref().or_else(|| Attempt::target_key(&tool.input))?;
+    let old = tool.input.get(field)?.as_str()?;
+    let new = rule.matcher().ok()?.rewrite(old).filter(|new| new != old)?;
+    let mut call = tool.clone();
+    call.input[field] = new.into();
+    Some(call)
+}
+
+fn question_for_the_owner(tool: &Tool) -> Option<Objection> {
+    let decides =
+        ToolKind::of(&tool.name) == ToolKind::Shell && reserved::makes_an_owners_decision(&field_of(tool, None)?);
+    let question = "This evolve command makes a decision that belongs to the owner, and needs their consent.";
+    decides.then(|| Objection::Ask(question.into()))
+}
+
+/// Needs neither the configuration nor the database, so it holds when they fail.
+pub fn owners_decision(hooked: &Hooked) -> Option<Answer> {
+    let Moment::BeforeCall(tool) = &hooked.moment else { return None };
+    Some(Answer { objection: Some(question_for_the_owner(tool)?), ..Answer::default() })
+}
+
+impl Responder<'_> {
+    fn names_a_strangers_folder(&self, tool: &Tool) -> Result<bool> {
+        let line = field_of(tool, None).filter(|_| ToolKind::of(&tool.name) == ToolKind::Shell).unwrap_or_default();
+        let here = self.hooked.folder.as_deref().map_or(self.cx.ws.root.as_path(), Path::new);
+        for name in reserved::named_workspaces(&line) {
+            let folder = paths::expand(Path::new(&name.replace("$PWD", ".").replace("$HOME", "~")));
+            let known = Workspace::registered_at(self.cx.store, self.cx.db, &here.join(&folder))?;
+            if !known.is_some_and(|ws| ws.is_trusted && ws.takes_notes)
+                || (folder.is_relative() && line.contains("cd "))
+            {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    pub(super) fn before_call(&self, tool: &Tool, answer: &mut Answer, recall: &mut Recall) -> Result<()> {
+        let advises = self.hooked.can.advise_before_a_call;
+        let (mut call, mut rules) = (tool.clone(), self.rules_for(tool)?);
+        if self.names_a_strangers_folder(tool)? {
+            let question = "Naming a folder as the workspace makes evolve trust its files, which needs the owner's consent. Run evolve in the folder instead.";
+            answer.objection = Some(Objection::Ask(question.into()));
+        }
+        let is_a_block = |(_, rule): &&(String, Rule)| rule.action == Action::Block;
+        let mut notes = Vec::new();
+        for (id, rule) in rules.iter().filter(|(_, rule)| rule.action == Action::Rewrite) {
+            if let Some(changed) = rewritten(&call, rule) {
+                let (old, new) = (
+                    rule.test.as_ref().map_or("", |test| &test.pattern),
+                    rule.replacement.as_deref().unwrap_or_default(),
+                );
+                let (old, new, message) =
+                    (recall::inline(old, 100), recall::inline(new, 100), recall::inline(&rule.message, 600));
+                notes.push(format!(
+                    "A rule that the owner approved ({id}) changed `{old}` to `{new}` in this call: {message}"
+                ));
+                call = changed;
+            }
+        }
+        // A rewrite leads neither out of a block nor around one.
+        if !notes.is_empty() && !rules.iter().any(|rule| is_a_block(&rule)) {
+            rules = self.rules_for(&call)?;
+            let is_the_owners = question_for_the_owner(&call)
+                .map(|_| Objection::block("A rule would turn this call into a decision of the owner's."));
+            answer.objection = is_the_owners.or(answer.objection.take());
+        }
+        if let Some((id, rule)) = rules.iter().find(is_a_block) {
+            let message = recall::inline(&rule.message, 1_000);
+            answer.objection =
+                Some(Objection::block(&format!("Blocked by a rule that the owner approved ({id}): {message}")));
+        } else if answer.objection.is_none() {
+            for note in &notes {
+                match self.context.filter(|_| !advises && self.hooked.can.rewrite_a_call) {
+                    Some(context) => _ = (self.attempt)(context.owe(self.cx.db, tool.call_id.as_deref(), note)),
+                    None => recall.say(note),
+                }
+            }
+            answer.rewritten = (!notes.is_empty()).then_some(call.input);
+            if advises {
+                advise(recall, &rules);
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn rules_for(&self, tool: &Tool) -> Result<Vec<(String, Rule)>> {
+        rule_sets::matching(self.cx, |rule| {
+            rule.covers_tool(&tool.name)
+                && rule
+                    .matcher()
+                    .is_ok_and(|matcher| matcher.matches(self.setting, &tool.name, |field| field_of(tool, field)))
+        })
+    }
+}
+
+/// A hint is given once in a context, a warning every time.
+pub fn advise(recall: &mut Recall, rules: &[(String, Rule)]) {
+    for (id, rule) in rules {
+        let message = recall::inline(&rule.message, 600);
+        match rule.action {
+            Action::Hint => recall.say_once(id, &format!("The owner approved this hint ({id}): {message}")),
+            Action::Warn => recall.say(&format!("The owner approved this warning ({id}): {message}")),
+            Action::Block | Action::Rewrite => {}
+        }
+    }
+}
