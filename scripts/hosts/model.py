@@ -30,9 +30,10 @@ class Model(ThreadingHTTPServer):
 
     def next_call(self, request: Json) -> Call | None:
         """A request without tools is a side job of the host's, such as naming the session."""
-        text = json.dumps(request.get("messages"), ensure_ascii=False)
+        text = json.dumps(request.get("messages") or request.get("input"), ensure_ascii=False)
         script = next((script for script in reversed(self.scripts) if script.prompt in text), None)
-        if script is None or not request.get("tools"):
+        # Codex lists the tools of its newer models among the messages.
+        if script is None or not (request.get("tools") or '"type": "additional_tools"' in text):
             return None
         script.requests.append(text)
         step = len(script.requests) - 1
@@ -46,8 +47,9 @@ class Handler(BaseHTTPRequestHandler):
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         route = self.path.split("?")[0]
         if route.endswith("/messages"):
-            events = anthropic(self.server.next_call(request))
-            self.reply("text/event-stream", "".join(f"event: {e['type']}\ndata: {json.dumps(e)}\n\n" for e in events))
+            self.stream(anthropic(self.server.next_call(request)))
+        elif route.endswith("/responses"):
+            self.stream(responses(self.server.next_call(request)))
         elif route.endswith("/chat/completions") and request.get("stream"):
             chunk = json.dumps(openai(self.server.next_call(request), "delta"))
             self.reply("text/event-stream", f"data: {chunk}\n\ndata: [DONE]\n\n")
@@ -55,6 +57,9 @@ class Handler(BaseHTTPRequestHandler):
             self.reply("application/json", json.dumps(openai(self.server.next_call(request), "message")))
         else:
             self.send_error(404)
+
+    def stream(self, events: Iterator[Json]) -> None:
+        self.reply("text/event-stream", "".join(f"event: {e['type']}\ndata: {json.dumps(e)}\n\n" for e in events))
 
     def reply(self, content_type: str, body: str) -> None:
         self.send_response(200)
@@ -95,3 +100,20 @@ def openai(call: Call | None, key: str) -> Json:
         "choices": [{"index": 0, key: message, "finish_reason": "tool_calls" if call else "stop"}],
         "usage": {"prompt_tokens": 10, "completion_tokens": 10, "total_tokens": 20},
     }
+
+
+def responses(call: Call | None) -> Iterator[Json]:
+    """A tool in a namespace is called as `namespace.name`, and a free-form tool with the one argument `input`."""
+    item: Json = {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": "Done."}]}
+    if call:
+        namespace, _, name = call[0].rpartition(".")
+        item = {"call_id": f"call_{uuid.uuid4().hex[:24]}", "name": name, "namespace": namespace or None}
+        if list(call[1]) == ["input"]:
+            item |= {"type": "custom_tool_call", **call[1]}
+        else:
+            item |= {"type": "function_call", "arguments": json.dumps(call[1])}
+    response = {"id": f"resp_{uuid.uuid4().hex}"}
+    usage = {"input_tokens": 10, "output_tokens": 10, "total_tokens": 20}
+    yield {"type": "response.created", "response": response}
+    yield {"type": "response.output_item.done", "item": item}
+    yield {"type": "response.completed", "response": {**response, "usage": usage}}
