@@ -14,12 +14,14 @@ from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
 
+from codex import Codex
 from hosts import ClaudeCode, ClaudeCodePlugin, Hermes, Host, OpenClaw
 from model import Call, Model
 
 HOSTS: dict[str, type[Host]] = {
     "claude-code": ClaudeCode,
     "claude-code-plugin": ClaudeCodePlugin,
+    "codex": Codex,
     "hermes": Hermes,
     "openclaw": OpenClaw,
 }
@@ -155,6 +157,8 @@ def agent_reaches_the_server(host: Host) -> None:
 def failed_mcp_call_is_recorded(host: Host) -> None:
     calls = [host.shell("sleep 2"), host.tool("update_learning", {"id": "LRN-20200101-999", "status": "resolved"})]
     host.ask("Close that entry", *calls, host.shell("grep absent release.sh"))
+    if not host.reports_failed_tools:
+        host.evolve("ingest")
     failed = [call[1:] for call in recorded_calls(host.environment["EVOLVE_HOME"]) if "update_learning" in call[1]]
     expect(len(failed) == 1 and "LRN-20200101-999" in str(failed[0][2]), f"the failed call was recorded as {failed}")
 
@@ -202,6 +206,7 @@ def recorded_calls(home: str) -> list[tuple[str, str, str | None, str | None]]:
 def history_agrees_with_the_hooks(host: Host) -> None:
     made = sum(len(script.calls) for script in host.model.scripts)
     blocked = sum("touch forbidden" in str(call) for script in host.model.scripts for call in script.calls)
+    made -= 0 if host.stores_blocked_calls else blocked
     home = host.environment["EVOLVE_HOME"]
     added = host.evolve("ingest")
     # Only Hermes tells a hook how a blocked call ended.

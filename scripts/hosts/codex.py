@@ -49,6 +49,9 @@ class AppServer:
 class Codex(Host):
     name = "codex"
     program = "codex/node_modules/.bin/codex"
+    rewrites = False
+    reports_failed_tools = False
+    stores_blocked_calls = False
 
     def configure(self) -> None:
         self.write(".codex/config.toml", CONFIG.format(url=self.model.url))

@@ -21,6 +21,9 @@ class Host(ABC):
     program: str
     # Whether a hook can change a call.
     rewrites = True
+    # Whether a tool other than the shell reaches a hook when it fails, and whether a blocked call is in the history.
+    reports_failed_tools = True
+    stores_blocked_calls = True
     # Whether a subagent dies with the command that ran its parent's turn.
     ends_subagents = False
 

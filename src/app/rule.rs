@@ -30,6 +30,8 @@ pub struct Args {
     pub pattern: Option<String>,
     /// For rewrite: replaces the matching part
     pub replacement: Option<String>,
+    /// Only on this host, named as in `evolve hook <host>`
+    #[schemars(with = "Option<String>")]
     pub host: Option<Host>,
     pub model: Option<String>,
     pub task_category: Option<Category>,

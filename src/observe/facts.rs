@@ -113,7 +113,7 @@ impl Facts {
         let call = self.view(session);
         let verdict = Verdict::of(&call);
         if verdict.fault.is_none()
-            && call.report == Report::Ok
+            && matches!(call.report, Report::Ok | Report::NoStatus)
             && !call.output.is_empty()
             && call.parts().iter().all(|part| part.role().is_idle())
         {

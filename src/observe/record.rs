@@ -348,8 +348,12 @@ impl Recorder<'_> {
     }
 
     fn finish(&mut self, at: Time, id: &str, finish: &Finish) -> Result<Option<Ending>> {
-        let open = "session = ? AND id = ? AND report IS NULL ORDER BY key DESC LIMIT 1";
-        let Some(mut call) = Facts::select(self.cx.db, open, (self.session.key, id))?.pop() else { return Ok(None) };
+        let open =
+            "session = ? AND id = ? AND (report IS NULL OR report = 'no_status' AND ?) ORDER BY key DESC LIMIT 1";
+        let knows_more = !self.live && finish.report != Report::NoStatus;
+        let Some(mut call) = Facts::select(self.cx.db, open, (self.session.key, id, knows_more))?.pop() else {
+            return Ok(None);
+        };
         call.end(Some(at), finish);
         let verdict = call.judge(&self.session);
         call.save_end(self.cx.db, &verdict)?;

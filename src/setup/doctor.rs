@@ -162,12 +162,15 @@ fn host_checks(store: &Store, host: Host) -> Result<Vec<Check>> {
         let detail = format!("{} is here, without evolve", host.row().title);
         return Ok(vec![Check::new(name, Health::Off, &detail, &init)]);
     }
+    let reminders = survey.reminders.join(" ");
     let plan = Plan::from_survey(store, host, Goal::Install { replace_older: false }, survey)?;
     let behind: Vec<_> = plan.files.iter().map(|file| file.path.to_string_lossy()).collect();
     let mut checks = vec![if !obstacles.is_empty() {
         Check::new(name, Health::Failed, "a setting keeps evolve from running", &obstacles)
     } else if !behind.is_empty() {
         Check::new(name, Health::Failed, &format!("missing or out of date: {}", behind.join(", ")), &init)
+    } else if !reminders.is_empty() {
+        Check::new(name, Health::Warning, "set up, but one step is left", &reminders)
     } else {
         Check::new(name, Health::Ok, &format!("set up in {}", plan.folder.display()), "")
     }];

@@ -48,7 +48,8 @@ impl Plan {
     }
 
     pub(super) fn from_survey(store: &Store, host: Host, goal: Goal, survey: Survey) -> Result<Self> {
-        let Survey { folder, mut edits, own_files, mut workspaces, mut older, mut obstacles, .. } = survey;
+        let Survey { folder, mut edits, own_files, mut workspaces, mut older, mut obstacles, reminders, .. } = survey;
+        obstacles.extend(reminders);
         let receipt = Receipt::load(&store.home, host, &folder)?;
         match goal {
             Goal::Install { replace_older: true } => edits.extend(older.iter().flat_map(|older| older.edits.clone())),

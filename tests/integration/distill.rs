@@ -64,12 +64,10 @@ fn a_step_that_keeps_being_needed_becomes_an_instruction() {
     three_sessions(&world, |session| session.fails("npm test", error).works("npm install").works("npm test"));
     assert_eq!(column(&distill(&world), "kind"), ["promotion"]);
     world.json(&["approve", "P-1", "--yes"]);
-    let written =
-        ["AGENTS.md", "CLAUDE.local.md"].map(|name| std::fs::read_to_string(world.path(name)).unwrap_or_default());
-    assert_has(&written.concat(), &["Run `npm install` first"]);
+    assert_has(&world.read(".claude/rules/evolve.md"), &["Run `npm install` first"]);
     assert_eq!(world.session("n").start(), "");
     world.json(&["rollback", "P-1"]);
-    assert_eq!((world.read("AGENTS.md"), world.path("CLAUDE.local.md").exists()), ("# Mine\r\n".into(), false));
+    assert_eq!((world.read("AGENTS.md"), world.path(".claude/rules/evolve.md").exists()), ("# Mine\r\n".into(), false));
 }
 
 #[test]

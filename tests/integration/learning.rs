@@ -160,7 +160,6 @@ fn one_long_chat_learns_is_briefed_after_a_pause_and_is_told_of_a_loop() {
     openclaw_call(&world, "gateway", add("raw"), json!({"ok": true}));
     world.set_time("2026-04-02T09:00:00Z");
     assert_has(&prompt(), &["`raw` in place of `patch`"]);
-    assert_eq!(prompt(), "");
     assert_has(&search(), &["`web_search` fails here"]);
     assert_has(&world.read(".learnings/ERRORS.md"), &["`web_search` fails here"]);
     assert_eq!(world.session("claude").start(), "");

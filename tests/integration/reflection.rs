@@ -109,7 +109,7 @@ fn a_reflection_stores_causes_proposes_changes_and_marks_its_lessons() {
         assert_has(&world.run(&["approve", text(id), "--yes"]).success(), &["A model (m) wrote this"]);
     }
     assert_eq!(world.read(PATH), SKILL.replace("two", "four"));
-    assert_has(&world.read("skills/fill/SKILL.md"), &["name: fill\n", "to the mark"]);
+    assert_has(&world.read(".claude/skills/fill/SKILL.md"), &["name: fill\n", "to the mark"]);
     assert_has(&world.run(&["search", "offer sugar", "--kind", "memory"]).success(), &["Never offer sugar."]);
 }
 

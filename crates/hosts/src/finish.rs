@@ -85,6 +85,11 @@ impl Finish {
         Self { output: output::can_hold_an_error(&own).then(|| output::excerpt(&own)), ..Self::ok(printed) }
     }
 
+    /// A shell command whose host gives its exit code beside its output.
+    pub(crate) fn of_exit(code: i64, printed: &str) -> Self {
+        if code == 0 { Self::of_command(printed) } else { Self::failed(&format!("Exit code {code}\n{printed}")) }
+    }
+
     /// A look at a command in the background that has ended. The look itself has worked.
     pub fn polled(failed: bool, printed: &str) -> Self {
         let end = if failed {

@@ -48,6 +48,12 @@ pub struct Thread {
     /// The ids of the shell calls that wait for their result. Only their output can hide a failure.
     #[serde(default)]
     pub commands: Vec<String>,
+    /// The subagent that the whole source is of.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub agent: Option<String>,
+    /// The host's name for the form that the source has, if it has several.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub form: Option<String>,
 }
 
 /// How far a source has been read.

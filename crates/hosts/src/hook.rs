@@ -12,8 +12,8 @@ use crate::{Abilities, Attempt, Finish, Host, MARK, UserMessage, What};
 pub struct Dialect {
     /// An event that we have no use for is `None`. One that lacks what it must have is an error.
     pub(crate) read: fn(&Value) -> serde_json::Result<Option<Hooked>>,
-    /// The first argument is the event's name. The answer asks only for what the host can do.
-    pub(crate) write: fn(&str, Answer) -> Option<Value>,
+    /// The answer asks only for what the host can do.
+    pub(crate) write: fn(&Hooked, Answer) -> Option<Value>,
     /// What a message in the user's name amounts to.
     pub user_message: fn(&str) -> UserMessage,
     /// What the host gives its hook when `command` fails in `folder`.
@@ -156,7 +156,7 @@ impl Hooked {
             let notice = format!("{}\nThe owner has not yet been told: {notice}\n{}", MARK.0, MARK.1);
             answer.context = Some(answer.context.map_or(notice.clone(), |context| format!("{context}\n{notice}")));
         }
-        (self.host.row().hook.write)(&self.name, answer)
+        (self.host.row().hook.write)(self, answer)
     }
 }
 

@@ -12,6 +12,7 @@ pub mod setup;
 mod wire;
 
 mod claude_code;
+mod codex;
 mod hermes;
 mod openclaw;
 
@@ -23,4 +24,5 @@ row::table! {
     ClaudeCode = "claude-code" => claude_code::ROW,
     Openclaw = "openclaw" => openclaw::ROW,
     Hermes = "hermes" => hermes::ROW,
+    Codex = "codex" => codex::ROW,
 }

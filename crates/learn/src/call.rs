@@ -48,6 +48,8 @@ pub enum Report {
     Ok,
     /// No error was flagged, but the output was not seen.
     Unseen,
+    /// The output was seen, but not the exit code.
+    NoStatus,
     #[serde(alias = "failed")]
     Error,
     Running,
@@ -110,6 +112,8 @@ impl<'a> Call<'a> {
             for part in parts.iter_mut().filter(|part| part.wrappers.first().is_some_and(is_missing)) {
                 part.words.splice(..0, std::mem::take(&mut part.wrappers));
             }
+            // Then any of them may have failed unseen, as behind a pipe.
+            parts.iter_mut().for_each(|part| part.masked |= self.report == Report::NoStatus);
             parts
         })
     }

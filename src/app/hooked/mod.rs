@@ -9,7 +9,6 @@ use std::time::Duration;
 use anyhow::Result;
 use evolve_base::paths::Place;
 use evolve_hosts::hook::{Answer, Hooked, Moment, Tool};
-use evolve_store::database::Sql;
 use evolve_store::ledger::Door;
 use evolve_store::memory::mirror;
 use evolve_store::workspace::Workspace;

@@ -129,7 +129,7 @@ fn unflagged(tool: &str, ProseOr { prose, fields: response }: &ProseOr<Response>
     }
 }
 
-pub fn write(event: &str, answer: Answer) -> Option<Value> {
+pub fn write(Hooked { name: event, .. }: &Hooked, answer: Answer) -> Option<Value> {
     let decision = |decision: &str, reason: String| json!({"hookEventName": event, "permissionDecision": decision, "permissionDecisionReason": reason});
     let specific = match answer.objection {
         Some(Objection::Block(reason)) => Some(decision("deny", reason)),

@@ -123,7 +123,7 @@ fn finish(extra: &Extra) -> Finish {
     }
 }
 
-pub fn write(_: &str, answer: Answer) -> Option<Value> {
+pub fn write(_: &Hooked, answer: Answer) -> Option<Value> {
     match answer.objection {
         Some(Objection::Block(reason)) => Some(json!({"decision": "block", "reason": reason})),
         Some(Objection::Ask(question)) => Some(json!({"decision": "ask", "reason": question})),

@@ -114,7 +114,7 @@ fn after(event: &Event, call: &Call) -> Moment {
     }
 }
 
-pub fn write(_: &str, answer: Answer) -> Option<Value> {
+pub fn write(_: &Hooked, answer: Answer) -> Option<Value> {
     match answer.objection {
         Some(Objection::Block(reason)) => Some(json!({"block": true, "blockReason": reason})),
         Some(Objection::Ask(question)) => Some(json!({"ask": question})),

@@ -26,6 +26,8 @@ pub struct Survey {
     pub older: Vec<Overlap>,
     /// Settings of the user's that keep evolve from running, each with its remedy.
     pub obstacles: Vec<String>,
+    /// What is left for the user to do in the host.
+    pub reminders: Vec<String>,
     /// The programs that the settings name now.
     pub server_program: Option<PathBuf>,
     pub hook_program: Option<PathBuf>,

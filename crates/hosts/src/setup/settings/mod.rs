@@ -1,6 +1,7 @@
 //! A host's settings file, changed one value at a time so that every other byte stays.
 
 mod json;
+mod toml;
 mod yaml;
 
 use std::path::{Path, PathBuf};
@@ -87,10 +88,10 @@ impl Settings {
             Change::Push(_) => format!("`{name}` in {file} must be a list"),
             _ => format!("`{}` in {file} must hold keys and values", keys[..keys.len() - 1].join(".")),
         })?;
-        let edited = if is_yaml(&self.path) {
-            yaml::edit(&self.text, keys, change, &intended)
-        } else {
-            json::edit(&self.text, keys, change)
+        let edited = match Format::of(&self.path) {
+            Format::Json => json::edit(&self.text, keys, change),
+            Format::Toml => toml::edit(&self.text, keys, change),
+            Format::Yaml => yaml::edit(&self.text, keys, change, &intended),
         };
         self.text = edited.filter(|text| value_of(&self.path, text).is_ok_and(|value| value == intended)).with_context(
             || format!("cannot change `{name}` in {file} and keep the rest; write it once, without anchors or inner comments"),
@@ -100,12 +101,28 @@ impl Settings {
     }
 }
 
-fn is_yaml(path: &Path) -> bool {
-    path.extension().is_some_and(|extension| extension == "yaml")
+enum Format {
+    Json,
+    Toml,
+    Yaml,
+}
+
+impl Format {
+    fn of(path: &Path) -> Self {
+        match path.extension().and_then(|extension| extension.to_str()) {
+            Some("toml") => Self::Toml,
+            Some("yaml") => Self::Yaml,
+            _ => Self::Json,
+        }
+    }
 }
 
 fn value_of(path: &Path, text: &str) -> Result<Value> {
-    let value = if is_yaml(path) { yaml::parse(text)? } else { json::parse(text)? };
+    let value = match Format::of(path) {
+        Format::Json => json::parse(text)?,
+        Format::Toml => toml::parse(text)?,
+        Format::Yaml => yaml::parse(text)?,
+    };
     ensure!(value.is_object() || value.is_null(), "it must hold keys and values");
     Ok(if value.is_null() { json!({}) } else { value })
 }
