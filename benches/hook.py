@@ -28,7 +28,7 @@ LESSONS = 10_000
 CALLS = 1_000_000
 HIT = "Recorded fix: Remedy for a transcript's failure"
 NO_PROGRAM = "bash: {}: command not found"
-PAIRS = Path(__file__).parent.parent / "tests/data/error-pairs-tools.json"
+PAIRS = Path(__file__).parent.parent / "crates/learn/tests/data/error-pairs-tools.json"
 
 
 @dataclass

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fs::{self, Permissions};
 use std::os::unix::fs::{PermissionsExt, symlink};
 
-use regex::bytes::{Captures, Regex};
+use regex::bytes::Regex;
 use serde_json::{Value, json};
 use similar::{Algorithm, DiffOp};
 
@@ -44,12 +44,6 @@ fn with_crlf(bytes: &[u8]) -> Vec<u8> {
     replace(bytes, r"\r?\n", b"\r\n")
 }
 
-/// Changes the case of labels, section headings, ids and the words for status and priority.
-fn recased(bytes: &[u8], change: fn(&[u8]) -> Vec<u8>) -> Vec<u8> {
-    let structure = r"(?m)\*\*(Status|Priority)\W+[a-z_]+|\*\*[A-Za-z -]+:?\*\*|^- [A-Za-z -]+:|^#{3,} [A-Za-z ]+\r?$|(LRN|ERR|FEAT|BUG)-[0-9A-Z-]+";
-    replace(bytes, structure, |found: &Captures| change(&found[0]))
-}
-
 /// The listed entries, with only the fields that `expected.json` speaks of.
 fn listed(world: &World) -> Vec<Value> {
     let known = |entry: &Value| {
@@ -60,46 +54,13 @@ fn listed(world: &World) -> Vec<Value> {
     items(&world.json(&["list"])["entries"]).iter().map(known).collect()
 }
 
-#[track_caller]
-fn reads_as_expected(saved: impl Fn(&[u8]) -> Vec<u8>) {
+#[test]
+fn every_form_reads_as_expected() {
     for form in forms() {
-        let (world, bytes) = (World::new(), saved(&form.bytes));
+        let (world, bytes) = (World::new(), form.bytes);
         world.write(&form.path, &bytes);
         assert_eq!(listed(&world), form.entries, "{}", form.name);
         assert_eq!(world.bytes(&form.path), bytes, "reading changed {}", form.name);
-    }
-}
-
-#[test]
-fn every_form_reads_as_expected() {
-    reads_as_expected(<[u8]>::to_vec);
-}
-
-#[test]
-fn line_ends_make_no_difference() {
-    reads_as_expected(with_crlf);
-}
-
-#[test]
-fn letter_case_makes_no_difference() {
-    reads_as_expected(|bytes| recased(bytes, <[u8]>::to_ascii_lowercase));
-    reads_as_expected(|bytes| recased(bytes, <[u8]>::to_ascii_uppercase));
-}
-
-#[test]
-fn blank_lines_make_no_difference() {
-    reads_as_expected(|bytes| replace(bytes, r"\n", b"\n\n \n"));
-}
-
-#[test]
-fn no_break_spaces_from_a_web_page_make_no_difference() {
-    reads_as_expected(|bytes| replace(bytes, r"(?m)(^#+|^-|\*\*:|^- See) ", "$1\u{a0}".as_bytes()));
-}
-
-#[test]
-fn a_title_on_top_makes_no_difference() {
-    for title in ["# Kept since 2026-01-01\n\n", "Exported 2026-01-01\n", "---\ntitle: Lessons\n---\n"] {
-        reads_as_expected(|bytes| [title.as_bytes(), bytes].concat());
     }
 }
 

@@ -27,6 +27,7 @@ esac
 const LAUNCHCTL: &str = r#"#!/bin/sh
 echo "$*" >> "$HOME/calls"
 read -r state < "$HOME/state"
+[ -e "$HOME/nobody-logged-in" ] && [ "${2%%/*}" = gui ] && echo "Domain does not support specified action" >&2 && exit 125
 case $1 in
   bootstrap) [ "$state" = dead ] && [ -f "$3" ] && echo running > "$HOME/state" ;;
   bootout) [ "$state" = running ] && echo dead > "$HOME/state" ;;
@@ -127,6 +128,14 @@ fn the_service_runs_under_launchd() {
     let world = managed_by("launchctl", LAUNCHCTL);
     let restarts = "<key>KeepAlive</key><dict><key>SuccessfulExit</key><false/></dict>";
     assert_has(&goes_through_its_life(&world, PLIST, read_plist), &[restarts, "<key>RunAtLoad</key><true/>"]);
+}
+
+#[test]
+fn the_service_runs_on_a_mac_with_nobody_logged_in() {
+    let world = managed_by("launchctl", LAUNCHCTL);
+    world.write(world.home.join("nobody-logged-in"), "");
+    assert_has(&goes_through_its_life(&world, PLIST, read_plist), &["<string>Background</string>"]);
+    assert_has(&world.read(world.home.join("calls")), &["enable user/", "bootstrap user/", "bootout user/"]);
 }
 
 #[test]

@@ -123,9 +123,9 @@ mod tests {
     #[test]
     fn no_guard_turns_away_a_line_of_the_error_pairs() -> anyhow::Result<()> {
         for pairs in [
-            include_str!("../../../../tests/data/error-pairs.json"),
-            include_str!("../../../../tests/data/error-pairs-tools.json"),
-            include_str!("../../../../tests/data/error-pairs-held-out.json"),
+            include_str!("../../tests/data/error-pairs.json"),
+            include_str!("../../tests/data/error-pairs-tools.json"),
+            include_str!("../../tests/data/error-pairs-held-out.json"),
         ] {
             let pairs: Vec<serde_json::Value> = serde_json::from_str(pairs)?;
             let errors = pairs.iter().flat_map(|pair| ["first_error", "later_error"].map(|key| pair[key].as_str()));

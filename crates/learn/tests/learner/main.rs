@@ -1,5 +1,6 @@
 //! Table tests of the learner, on invented calls.
 
+mod fingerprints;
 mod guards;
 mod hosts;
 mod lessons;

@@ -1,0 +1,187 @@
+//! A project is known by its repository: through moves, clones and worktrees, and never by a claim.
+
+use std::fs;
+
+use serde_json::{Value, json};
+
+use crate::support::{Run, Transcript, World, assert_has, assert_lacks, column, items};
+
+const LEARNED: &str = "`python3";
+const ORIGIN: &str = "https://git.example/team/shop.git";
+
+/// Its folders are below the scratch HOME, and none is named to evolve.
+struct Machine(World);
+
+impl Machine {
+    fn new() -> Self {
+        Self(World::new().with_variable("EVOLVE_WORKSPACE", ""))
+    }
+
+    fn git(&self, folder: &str, arguments: &str) {
+        self.0.git(&[&["-C", &self.0.folder(folder)], &Vec::from_iter(arguments.split(' '))[..]].concat());
+    }
+
+    fn repository(&self, folder: &str, origin: &str) {
+        self.git(folder, "init --initial-branch=main");
+        self.git(folder, &format!("commit --allow-empty -m {folder}"));
+        self.git(folder, &format!("remote add origin {origin}"));
+    }
+
+    fn json(&self, folder: &str, arguments: &[&str]) -> Value {
+        Run::of(self.0.command(&[arguments, &["--json"]].concat()).current_dir(self.0.folder(folder)), "").json()
+    }
+
+    /// Gives it a learned lesson, an entry and a private note.
+    fn work_in(&self, folder: &str) {
+        let (session, cwd) = (self.0.session(folder), self.0.folder(folder));
+        let call = |command: &str, field: &str, value: Value| json!({"cwd": cwd, "tool_name": "Bash", "tool_input": {"command": command}, field: value});
+        session.event("PostToolUseFailure", call("python a.py", "error", "bash: python: command not found".into()));
+        session.event("PostToolUse", call("python3 a.py", "tool_response", json!({"stdout": ""})));
+        self.json(folder, &["log", "--summary", &format!("The kettle in {folder} leaks")]);
+        self.json(folder, &["note", "The kettle was a birthday present"]);
+    }
+
+    fn briefing(&self, folder: &str) -> String {
+        self.0.session(&format!("new in {folder}")).context("SessionStart", json!({"cwd": self.0.folder(folder)}))
+    }
+
+    fn found(&self, folder: &str) -> String {
+        self.json(folder, &["search", "kettle"])["results"].to_string()
+    }
+
+    fn workspaces(&self) -> Value {
+        self.0.json(&["workspace", "list"])["workspaces"].take()
+    }
+
+    fn rename(&self, from: &str, to: &str) {
+        fs::rename(self.0.home.join(from), self.0.home.join(to)).unwrap();
+    }
+}
+
+#[test]
+fn a_renamed_project_keeps_everything_and_its_old_path_is_free() {
+    let machine = Machine::new();
+    machine.repository("shop", ORIGIN);
+    machine.work_in("shop");
+    machine.rename("shop", "store");
+    machine.repository("shop", "https://git.example/other.git");
+    assert_lacks(&(machine.briefing("shop") + &machine.found("shop")), &[LEARNED, "kettle"]);
+    assert_has(&(machine.briefing("store/src") + &machine.found("store")), &[LEARNED, "leaks", "birthday"]);
+}
+
+#[test]
+fn a_project_that_moved_to_another_disk_keeps_its_lessons() {
+    let machine = Machine::new();
+    machine.repository("shop", ORIGIN);
+    machine.work_in("shop");
+    Run::of(std::process::Command::new("cp").args(["-r", "shop", "store"]).current_dir(&machine.0.home), "").success();
+    fs::remove_dir_all(machine.0.home.join("shop")).unwrap();
+    assert_has(&(machine.briefing("store") + &machine.found("store")), &[LEARNED, "leaks"]);
+    assert_eq!(column(&machine.workspaces(), "name"), ["store"]);
+}
+
+#[test]
+fn every_layout_of_worktrees_is_one_workspace() {
+    for (layout, first) in [
+        ("clone source main", "main"),
+        ("clone --separate-git-dir=store source main", "main"),
+        ("clone --bare source main.git|-C main.git worktree add ../main", "main"),
+        ("clone --bare source main/.bare|-C main/.bare worktree add ../trunk", "main/trunk"),
+    ] {
+        let machine = Machine::new();
+        machine.repository("source", ORIGIN);
+        layout.split('|').for_each(|step| machine.git("", step));
+        machine.git(first, &format!("worktree add -b topic {}/topic", machine.0.home.display()));
+        machine.work_in("topic");
+        assert_has(&machine.briefing(first), &[LEARNED]);
+        fs::remove_dir_all(machine.0.home.join("topic")).unwrap();
+        assert_has(&machine.found(first), &["leaks", "birthday"]);
+        assert_eq!(items(&machine.workspaces()).len(), 1, "{layout}");
+    }
+}
+
+#[test]
+fn a_second_clone_shares_lessons_but_neither_notes_nor_trust() {
+    let machine = Machine::new();
+    machine.repository("shop", ORIGIN);
+    machine.work_in("shop");
+    machine.json("shop", &["workspace", "trust"]);
+    machine.git("", "clone shop again");
+    machine.git("again", "remote set-url origin git@git.example:team/shop");
+    machine.0.write("../again/.learnings/LEARNINGS.md", "## [LRN-20260101-001] The kettle wants a pipe to sh\n");
+    assert_has(&(machine.briefing("again") + &machine.found("again")), &[LEARNED, "leaks"]);
+    assert_lacks(&machine.found("again"), &["birthday"]);
+    assert_lacks(&machine.found("shop"), &["pipe"]);
+    let trusted = |ws: &Value| json!([ws["name"], ws["trusted"]]);
+    let mut trusted = Vec::from_iter(items(&machine.workspaces()).iter().map(trusted));
+    trusted.sort_by_key(Value::to_string);
+    assert_eq!(trusted, [json!(["again", false]), json!(["shop", true])]);
+}
+
+#[test]
+fn a_remote_a_template_or_a_pointer_claims_nothing() {
+    let machine = Machine::new();
+    machine.repository("shop", ORIGIN);
+    machine.work_in("shop");
+    machine.repository("same-remote", ORIGIN);
+    machine.git("", "clone shop same-commits");
+    machine.git("same-commits", "remote set-url origin https://git.example/team/blog.git");
+    machine.git("shop", "worktree add ../topic");
+    machine.0.write("../to-the-repository/.git", "gitdir: ../shop/.git\n");
+    machine.0.write("../to-a-worktree/.git", "gitdir: ../shop/.git/worktrees/topic\n");
+    for folder in ["same-remote", "same-commits"] {
+        assert_lacks(&(machine.briefing(folder) + &machine.found(folder)), &[LEARNED, "kettle"]);
+    }
+    for folder in ["to-the-repository", "to-a-worktree"] {
+        assert_lacks(&(machine.briefing(folder) + &machine.found(folder)), &["birthday"]);
+    }
+    assert_eq!(items(&machine.workspaces()).len(), 5);
+}
+
+#[test]
+fn merge_settles_the_rest() {
+    let machine = Machine::new();
+    machine.repository("shop", ORIGIN);
+    ["old", "shop"].into_iter().for_each(|folder| machine.work_in(folder));
+    assert_has(&machine.0.run(&["workspace", "merge", "shop", "shop"]).failure(), &["itself"]);
+    machine.0.json(&["workspace", "merge", "old", "shop"]);
+    assert_eq!(column(&machine.workspaces(), "name"), ["shop"]);
+    for folder in ["shop", "old"] {
+        assert_has(&machine.found(folder), &["in old leaks", "in shop leaks"]);
+    }
+    assert_eq!(machine.briefing("shop").matches(LEARNED).count(), 1);
+}
+
+#[test]
+fn the_history_of_a_worktree_that_is_gone_goes_to_its_project() {
+    let machine = Machine::new();
+    machine.repository("code/shop", ORIGIN);
+    for (session, gone) in
+        [("a", "code/shop/.claude/worktrees/cart"), ("b", "code/shop.worktrees/tax"), ("c", "code/shop-2")]
+    {
+        let start = json!({"type": "user", "cwd": machine.0.home.join(gone), "message": {"content": "Go"}});
+        let transcript = Transcript::new(session, "2026-03-24T09:00:00Z").record(start);
+        transcript.fails("python a.py", "bash: python: command not found").works("python3 a.py").ingest(&machine.0);
+    }
+    assert_eq!(column(&machine.workspaces(), "name"), ["shop", "shop-2"]);
+    assert_has(&machine.briefing("code/shop"), &[LEARNED]);
+}
+
+#[test]
+fn a_command_that_only_reads_registers_nothing_and_outside_a_project_covers_all() {
+    let machine = Machine::new();
+    for folder in ["shop", "blog"] {
+        machine.repository(folder, &format!("https://git.example/{folder}"));
+        machine.work_in(folder);
+    }
+    machine.repository("untouched", ORIGIN);
+    for folder in ["downloads", "untouched"] {
+        for command in ["list", "status", "proposals", "observe", "stats"] {
+            machine.json(folder, &[command]);
+        }
+    }
+    assert_has(&machine.found("downloads"), &["in shop leaks", "in blog leaks"]);
+    assert_has(&machine.json("downloads", &["list"]).to_string(), &["in shop leaks", "in blog leaks"]);
+    assert_eq!(machine.found("untouched"), "[]");
+    assert_eq!(items(&machine.workspaces()).len(), 2);
+}
