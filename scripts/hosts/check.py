@@ -17,6 +17,7 @@ from pathlib import Path
 from codex import Codex
 from hosts import ClaudeCode, ClaudeCodePlugin, Hermes, Host, OpenClaw
 from model import Call, Model
+from opencode import OpenCode
 
 HOSTS: dict[str, type[Host]] = {
     "claude-code": ClaudeCode,
@@ -24,6 +25,7 @@ HOSTS: dict[str, type[Host]] = {
     "codex": Codex,
     "hermes": Hermes,
     "openclaw": OpenClaw,
+    "opencode": OpenCode,
 }
 NO_MODEL = '[embedding]\nprovider = "none"\n'
 FAILING = "sh release.sh"

@@ -35,6 +35,7 @@ mod memory;
 mod merges;
 mod models;
 mod one_truth;
+mod opencode;
 mod outbox;
 mod patches;
 mod privacy;

@@ -15,6 +15,7 @@ mod claude_code;
 mod codex;
 mod hermes;
 mod openclaw;
+mod opencode;
 
 pub use event::{Attempt, Event, MARK, UserMessage, What, field_text};
 pub use finish::Finish;
@@ -25,4 +26,5 @@ row::table! {
     Openclaw = "openclaw" => openclaw::ROW,
     Hermes = "hermes" => hermes::ROW,
     Codex = "codex" => codex::ROW,
+    Opencode = "opencode" => opencode::ROW,
 }
