@@ -6,7 +6,8 @@ use serde_json::{Value, json};
 
 use crate::support::{Run, Transcript, World, assert_has, assert_lacks, column, items};
 
-const LEARNED: &str = "`python3";
+const LEARNED: &str = "`npm run test:unit`";
+const ERROR: &str = "npm error Missing script: \"test\"";
 const ORIGIN: &str = "https://git.example/team/shop.git";
 
 /// Its folders are below the scratch HOME, and none is named to evolve.
@@ -35,10 +36,10 @@ impl Machine {
     fn work_in(&self, folder: &str) {
         let (session, cwd) = (self.0.session(folder), self.0.folder(folder));
         let call = |command: &str, field: &str, value: Value| json!({"cwd": cwd, "tool_name": "Bash", "tool_input": {"command": command}, field: value});
-        session.event("PostToolUseFailure", call("python a.py", "error", "bash: python: command not found".into()));
-        session.event("PostToolUse", call("python3 a.py", "tool_response", json!({"stdout": ""})));
+        session.event("PostToolUseFailure", call("npm test", "error", ERROR.into()));
+        session.event("PostToolUse", call("npm run test:unit", "tool_response", json!({"stdout": ""})));
         self.json(folder, &["log", "--summary", &format!("The kettle in {folder} leaks")]);
-        self.json(folder, &["note", "The kettle was a birthday present"]);
+        self.json(folder, &["remember", "The kettle was a birthday present"]);
     }
 
     fn briefing(&self, folder: &str) -> String {
@@ -84,7 +85,6 @@ fn a_project_that_moved_to_another_disk_keeps_its_lessons() {
 fn every_layout_of_worktrees_is_one_workspace() {
     for (layout, first) in [
         ("clone source main", "main"),
-        ("clone --separate-git-dir=store source main", "main"),
         ("clone --bare source main.git|-C main.git worktree add ../main", "main"),
         ("clone --bare source main/.bare|-C main/.bare worktree add ../trunk", "main/trunk"),
     ] {
@@ -98,6 +98,17 @@ fn every_layout_of_worktrees_is_one_workspace() {
         assert_has(&machine.found(first), &["leaks", "birthday"]);
         assert_eq!(items(&machine.workspaces()).len(), 1, "{layout}");
     }
+}
+
+/// Git keeps no record of that checkout, so it cannot be told from a stranger's folder that points at the repository.
+#[test]
+fn a_checkout_apart_from_its_git_folder_shares_lessons_with_its_worktrees() {
+    let machine = Machine::new();
+    machine.repository("source", ORIGIN);
+    machine.git("", "clone --separate-git-dir=store source main");
+    machine.git("main", "worktree add ../topic");
+    machine.work_in("topic");
+    assert_has(&(machine.briefing("main") + &machine.found("main")), &[LEARNED, "leaks"]);
 }
 
 #[test]
@@ -161,8 +172,10 @@ fn the_history_of_a_worktree_that_is_gone_goes_to_its_project() {
     {
         let start = json!({"type": "user", "cwd": machine.0.home.join(gone), "message": {"content": "Go"}});
         let transcript = Transcript::new(session, "2026-03-24T09:00:00Z").record(start);
-        transcript.fails("python a.py", "bash: python: command not found").works("python3 a.py").ingest(&machine.0);
+        let transcript = transcript.fails("npm test", ERROR).works("npm run test:unit");
+        machine.0.write(format!("../.claude/projects/p/{session}.jsonl"), transcript.lines);
     }
+    machine.0.json(&["ingest"]);
     assert_eq!(column(&machine.workspaces(), "name"), ["shop", "shop-2"]);
     assert_has(&machine.briefing("code/shop"), &[LEARNED]);
 }
@@ -176,7 +189,7 @@ fn a_command_that_only_reads_registers_nothing_and_outside_a_project_covers_all(
     }
     machine.repository("untouched", ORIGIN);
     for folder in ["downloads", "untouched"] {
-        for command in ["list", "status", "proposals", "observe", "stats"] {
+        for command in ["list", "status", "proposals", "observe", "rules", "genes", "events"] {
             machine.json(folder, &[command]);
         }
     }

@@ -50,7 +50,7 @@ pub enum Command {
     Service(ServiceAction),
     /// Run the whole loop on a sample workspace
     Demo,
-    /// Set evolve up for Claude Code, OpenClaw and Hermes, and look back on their history
+    /// Set evolve up for the agents on this machine, and look back on their history
     Init(super::setup::Args),
     /// Try the hooks, the server, the model and the chat, and say how to mend what fails
     Doctor,

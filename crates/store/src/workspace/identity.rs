@@ -66,11 +66,9 @@ impl Known {
         if self.marks.overlap(now) || self.is_named {
             return false;
         }
-        let is_unrelated = |repository: Repository| {
-            let has_the_origin = self.lineage.origin.is_some() && repository.origin() == self.lineage.origin;
-            !has_the_origin
-                && !self.lineage.commits.is_empty()
-                && repository.has_any(&self.lineage.commits) == Some(false)
+        let is_unrelated = |repository: Repository| match (repository.origin(), &self.lineage.origin) {
+            (Some(now), Some(before)) => now != *before,
+            _ => !self.lineage.commits.is_empty() && repository.has_any(&self.lineage.commits) == Some(false),
         };
         self.merged_into.is_some() || has_moved_here || Repository::at(&self.root).is_some_and(is_unrelated)
     }
@@ -122,6 +120,7 @@ pub(super) fn recognise(store: &Store, db: &Connection, root: &Path, exactly: bo
         // A move to another disk is a copy, and the end of the original.
         let is_its_original = |known: &Known| {
             !known.root.exists()
+                && known.lineage.origin == lineage.origin
                 && repository.as_ref().and_then(|own| own.has_any(&known.lineage.commits)) == Some(true)
         };
         let copied = Known::select(db, "lineage ->> 'beginning' = ? AND merged_into IS NULL", [&lineage.beginning])?;
