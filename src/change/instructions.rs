@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use evolve_base::paths;
 use evolve_hosts::{Exists, Host};
 use evolve_store::Cx;
 use evolve_store::files::{self, Locked};
@@ -102,6 +103,9 @@ pub(super) fn make_way(cx: Cx) -> Result<()> {
         protected::check_writable(cx, &new)?;
         let (source, is_new) = (Locked::open(&cx.store.home, &old)?, !new.exists());
         let moving = block::lines(&source.read()?);
+        if is_new && !moving.is_empty() && old.to_string_lossy().ends_with(".local.md") {
+            keep_out_of_git(cx, &new)?;
+        }
         // The old file goes last, so a move that is cut off can be run again.
         Locked::open(&cx.store.home, &new)?.rewrite(|now| {
             let mut lines = block::lines(now);
@@ -119,6 +123,16 @@ pub(super) fn make_way(cx: Cx) -> Result<()> {
             source.remove()?;
             [&old, &new].into_iter().try_for_each(|file| witness::written_by_us(cx, file))?;
         }
+    }
+    Ok(())
+}
+
+/// What was in a personal file must not turn up in the team's next commit.
+fn keep_out_of_git(cx: Cx, file: &Path) -> Result<()> {
+    let (git, line) = (cx.ws.root.join(".git"), format!("\n/{}\n", file.strip_prefix(&cx.ws.root)?.display()));
+    let list = git.join("info/exclude");
+    if git.is_dir() && paths::resolve(&list) == list {
+        Locked::open(&cx.store.home, &list)?.rewrite(|now| Ok([now, line.as_bytes()].concat()))?;
     }
     Ok(())
 }

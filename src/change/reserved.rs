@@ -13,6 +13,10 @@ pub fn makes_an_owners_decision(line: &str) -> bool {
         .is_match(&plain)
 }
 
+pub fn stores_a_text(line: &str) -> bool {
+    pattern!(r"(?:^|[ \t\n;&|(`/])evolve[ \t](?:[^;&|\n]*[ \t])?(?:log|remember|update)[ \t]").is_match(line)
+}
+
 /// The folders that an `evolve` command in the line names as its workspace, which makes their files the owner's.
 pub fn named_workspaces(line: &str) -> Vec<String> {
     if !line.contains("evolve") || !text::has_any(line, &["--workspace", "EVOLVE_WORKSPACE"]) {

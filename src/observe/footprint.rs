@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::ops::Range;
+use std::path::Path;
 
 use anyhow::Result;
 use evolve_base::clock::Time;
@@ -31,6 +32,11 @@ impl Footprint {
             }
         }
         Ok(Self { files })
+    }
+
+    pub fn has_a_session_in(cx: Cx, folder: &Path) -> Result<bool> {
+        let sql = "SELECT count(*) FROM sessions WHERE workspace = ? AND folder = ?";
+        Ok(cx.db.count(sql, (cx.ws.id, folder.to_string_lossy()))? > 0)
     }
 
     /// From its first call to its last.

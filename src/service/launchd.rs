@@ -109,8 +109,11 @@ impl Manager for Launchd {
     }
 
     fn stop(&self) -> Result<()> {
-        if let Some((target, _)) = self.loaded()? {
-            order("launchctl", &["bootout", &target])?;
+        // After an install over SSH and a login at the screen, both domains have it.
+        for target in self.domains.iter().map(|domain| format!("{domain}/{LABEL}")) {
+            if ask("launchctl", &["print", &target])?.status.success() {
+                order("launchctl", &["bootout", &target])?;
+            }
         }
         // `bootout` returns before the agent is gone, and until then it cannot be loaded again.
         running::wait_for(|| Ok(self.loaded()?.is_none().then_some(())))?.context("launchd did not stop the service")

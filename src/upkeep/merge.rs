@@ -24,6 +24,18 @@ const TABLES: &str = "sessions calls habits signals proposals reviews reflection
 const DROPPED: &str = "mirrored_files job_runs rule_sets learning";
 
 pub fn merge(store: &Store, door: Door, from: &Workspace, into: &Workspace) -> Result<()> {
+    join(store, door, from, into, Copies::ToBeMade)
+}
+
+/// Of the files of the workspace that is merged.
+#[derive(Clone, Copy, PartialEq)]
+enum Copies {
+    ToBeMade,
+    /// An earlier merge has made them, and they may have been edited since.
+    MayExist,
+}
+
+fn join(store: &Store, door: Door, from: &Workspace, into: &Workspace, copies: Copies) -> Result<()> {
     ensure!(from.id != into.id, "{} cannot be merged into itself", from.root.display());
     let db = store.connect()?;
     ensure!(
@@ -36,12 +48,21 @@ pub fn merge(store: &Store, door: Door, from: &Workspace, into: &Workspace) -> R
     let _no_changes = lock::take(new)?;
     let (_no_new_entries, writer) = (Writer::open(old)?, Writer::open(new)?);
     mirror::refresh(old)?;
-    mirror::refresh(new)?;
+    if copies == Copies::ToBeMade {
+        mirror::refresh(new)?;
+        let theirs = "SELECT count(*) FROM items AS own WHERE workspace = ? AND present AND vouched IS NOT source_hash
+            AND NOT EXISTS (SELECT 1 FROM items WHERE workspace = ? AND source_hash = own.source_hash AND present)";
+        ensure!(
+            from.is_trusted || !from.root.is_dir() || db.count(theirs, (from.id, into.id))? == 0,
+            "{} holds entries or notes that evolve did not write, which would become yours; read them, and run `evolve workspace trust` there first",
+            from.root.display()
+        );
+    }
     let doubles = lessons_in_both(old, new)?;
     // Within one transaction nobody reads the copies before their rows point at them.
     db.atomically(|| {
         for path in [mirror::learnings_files(old), mirror::daily_files(old)].concat() {
-            carry(old, new, &path)?;
+            carry(old, new, &path, copies)?;
         }
         move_rows(&db, from.id, into.id)?;
         learning::mark_all_stale(new)?;
@@ -65,7 +86,13 @@ pub fn again(store: &Store, door: Door) -> Result<()> {
         AND (id IN (SELECT workspace FROM sessions) OR id IN (SELECT workspace FROM items WHERE present))";
     for (from, into) in db.rows(undone, [], |row| <(WorkspaceId, WorkspaceId)>::try_from(row))? {
         db.run("UPDATE workspaces SET merged_into = NULL WHERE id = ?", [from])?;
-        merge(store, door, &Workspace::by_id(store, &db, from)?, &Workspace::by_id(store, &db, into)?)?;
+        join(
+            store,
+            door,
+            &Workspace::by_id(store, &db, from)?,
+            &Workspace::by_id(store, &db, into)?,
+            Copies::MayExist,
+        )?;
     }
     Ok(())
 }
@@ -84,7 +111,7 @@ fn lessons_in_both(old: Cx, new: Cx) -> Result<Vec<ItemKey>> {
 }
 
 /// Copies a file into the other workspace's folder in the home, without the repository's text and what is there already.
-fn carry(old: Cx, new: Cx, path: &Path) -> Result<()> {
+fn carry(old: Cx, new: Cx, path: &Path, copies: Copies) -> Result<()> {
     let (mut bytes, is_daily) = (files::read(path)?, daily::day_of_file(path).is_some());
     let left_out = "SELECT source_hash, key FROM items AS own WHERE workspace = ?1 AND file = ?2 AND present AND (
         vouched IS NOT source_hash AND NOT ?4 OR EXISTS (
@@ -94,6 +121,7 @@ fn carry(old: Cx, new: Cx, path: &Path) -> Result<()> {
     let left_out: Vec<(String, ItemKey)> = old.db.rows(left_out, asked, |row| row.try_into())?;
     for (_, key) in &left_out {
         old.db.run("UPDATE items SET present = 0, indexed = 0 WHERE key = ?", [key])?;
+        old.db.run("DELETE FROM written WHERE item = ?", [key])?;
     }
     if Item::in_file(old, path)?.is_empty() {
         return Ok(());
@@ -106,7 +134,9 @@ fn carry(old: Cx, new: Cx, path: &Path) -> Result<()> {
         bytes = files::splice_lines(&bytes, lines, &[]);
     }
     let copy = place_of_copy(old.ws, new.ws, path, is_daily);
-    Locked::open(&new.store.home, &copy)?.rewrite(|_| Ok(bytes.clone()))?;
+    if copies == Copies::ToBeMade || !copy.exists() {
+        Locked::open(&new.store.home, &copy)?.rewrite(|_| Ok(bytes.clone()))?;
+    }
     let sql = "UPDATE items SET file = ?, vouched = source_hash WHERE workspace = ? AND file = ? AND present";
     old.db.run(sql, (copy.to_string_lossy(), old.ws.id, path.to_string_lossy())).map(drop)
 }
@@ -126,6 +156,10 @@ fn move_rows(db: &rusqlite::Connection, from: WorkspaceId, into: WorkspaceId) ->
              ref = iif(EXISTS (SELECT 1 FROM items WHERE workspace = ?2 AND ref = own.ref), handle, ref) WHERE workspace = ?1",
         (from, into),
     )?;
+    // They would write into a folder that is no longer the workspace's.
+    let waiting = "UPDATE proposals SET status = 'stale' WHERE workspace = ?1 AND status = 'pending'
+        AND instr(draft ->> '$.change.path', (SELECT root FROM workspaces WHERE id = ?1) || '/') = 1";
+    db.run(waiting, [from])?;
     for table in TABLES.split_whitespace() {
         db.run(&format!("UPDATE OR IGNORE {table} SET workspace = ? WHERE workspace = ?"), (into, from))?;
     }

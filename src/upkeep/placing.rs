@@ -6,12 +6,16 @@ use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use chrono::TimeDelta;
 use evolve_store::Store;
 use evolve_store::ledger::Door;
 use evolve_store::workspace::{self, Workspace};
 
 use super::merge::merge;
 use crate::observe::footprint::Footprint;
+
+/// Between the last call before a rename and the first after it.
+const LONGEST_BREAK: TimeDelta = TimeDelta::days(14);
 
 /// What the layout of a tool that makes a worktree for each task says of a folder.
 #[derive(Debug, PartialEq)]
@@ -49,7 +53,9 @@ fn layout_of(root: &Path) -> Option<Layout> {
     let is_an_id = name(parent).len() >= 4 && name(parent).bytes().all(|byte| byte.is_ascii_hexdigit());
     match () {
         () if holds_worktrees(above) && is_an_id => Some(Layout::Named),
-        () if above.ends_with("conductor/workspaces") || name(above).ends_with("worktrees") => {
+        () if above.ends_with("conductor/workspaces")
+            || (name(above).ends_with("worktrees") && above.ancestors().take(2).any(is_a_tools)) =>
+        {
             Some(Layout::Among(parent.to_owned()))
         }
         () => None,
@@ -84,7 +90,7 @@ pub fn place_what_is_gone(store: &Store) -> Result<()> {
             }
         }
     }
-    for evidence in [is_a_worktree_of, was_renamed_to] {
+    for evidence in [was_seen_as_part_of, is_a_worktree_of, was_renamed_to] {
         while let Some((gone, into)) = only_match(store, &candidates()?, evidence)? {
             merge(store, Door::Scheduler, &gone, &into)?;
         }
@@ -115,6 +121,11 @@ fn holds_worktrees(ws: &Workspace) -> bool {
         && !ws.is_trusted
 }
 
+/// A hook saw the folder while it was still there.
+fn was_seen_as_part_of(store: &Store, gone: &Workspace, project: &Workspace) -> Result<bool> {
+    store.with(project, |cx| Footprint::has_a_session_in(cx, &gone.root))
+}
+
 /// It has the project's name from a tool, and its agents worked on that project's files.
 fn is_a_worktree_of(store: &Store, gone: &Workspace, project: &Workspace) -> Result<bool> {
     let is_a_tools = |ws: &Workspace| holds_worktrees(ws) || layout_of(&ws.root) == Some(Layout::Named);
@@ -127,19 +138,24 @@ fn is_a_worktree_of(store: &Store, gone: &Workspace, project: &Workspace) -> Res
     Ok(shared >= 2 && 3 * shared >= most)
 }
 
-/// The work went on in the folder beside it, which already had the files that were created here.
+/// The work went on in the folder beside it, which already had its files.
 fn was_renamed_to(store: &Store, gone: &Workspace, next: &Workspace) -> Result<bool> {
     if gone.root.parent() != next.root.parent() && gone.root.file_name() != next.root.file_name() {
         return Ok(false);
     }
     let period = |ws| store.with(ws, Footprint::period);
-    if period(gone)?.zip(period(next)?).is_none_or(|(before, after)| before.end > after.start) {
+    if period(gone)?
+        .zip(period(next)?)
+        .is_none_or(|(before, after)| !(TimeDelta::zero()..LONGEST_BREAK).contains(&(after.start - before.end)))
+    {
         return Ok(false);
     }
     let (own, theirs) = (store.with(gone, Footprint::of)?.files, store.with(next, Footprint::of)?.files);
     let created: HashSet<&String> = own.iter().filter(|(_, was_created)| **was_created).map(|(file, _)| file).collect();
     let met_again = |was_created: bool| created.iter().filter(|file| theirs.get(**file) == Some(&was_created)).count();
-    Ok(met_again(false) >= 5 && met_again(false) >= 4 * met_again(true))
+    // Two projects from one template have some files in common, but not those that one of them added, and not this many.
+    let shared = own.keys().filter(|file| theirs.get(*file) == Some(&false)).count();
+    Ok((met_again(false) >= 5 || (shared >= 20 && 2 * shared >= own.len())) && met_again(false) >= 4 * met_again(true))
 }
 
 #[cfg(test)]
@@ -160,6 +176,7 @@ mod tests {
             ("/home/a/.codex/worktrees/3fa9/shop", Some(Layout::Named)),
             ("/home/a/.worktrees/cart", None),
             ("/home/a/worktrees/cart", None),
+            ("/home/a/worktrees/clients/shop", None),
             ("/home/a/workspaces/client/shop", None),
             ("/home/a/code/shop", None),
         ] {

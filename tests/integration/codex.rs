@@ -23,6 +23,17 @@ fn init_keeps_the_owners_settings_and_doctor_says_what_is_left_to_do() {
 }
 
 #[test]
+fn undo_works_where_evolve_is_the_only_server() {
+    for config in ["", "model = \"m\"\n", "mcp_servers.time.command = \"uvx\"\r\n", "mcp_servers = {}\n"] {
+        let world = World::new();
+        world.write(CONFIG.0, config);
+        world.json(&["init"]);
+        world.json(&["init", "--undo"]);
+        assert_eq!(world.read(CONFIG.0), config);
+    }
+}
+
+#[test]
 fn what_codex_learns_is_told_to_claude_code_and_the_owners_decisions_are_refused() {
     let (world, rollout) = (World::new(), "../.codex/sessions/rollout.jsonl");
     let hook = |name: &str, id: &str, command: &str, printed: &str| {

@@ -38,6 +38,15 @@ fn a_subagent_is_told_what_its_parent_and_its_sibling_were() {
     assert_eq!(world.database().query_row(blamed, [], |row| row.get(0)), Ok(0));
 }
 
+#[test]
+fn a_context_that_compacts_in_the_middle_of_a_turn_is_briefed_with_its_next_result() {
+    let world = world();
+    let session = world.session("s");
+    session.event("PreCompact", json!({}));
+    assert_has(&session.works("ls"), &[BRIEFED]);
+    assert_eq!(session.works("ls"), "");
+}
+
 fn openclaw(world: &World, key: &str, mut event: Value) -> Value {
     (event["sessionId"], event["sessionKey"]) = ("s".into(), key.into());
     event["workspaceDir"] = json!(world.workspace);
@@ -75,6 +84,12 @@ fn an_incognito_thread_leaves_no_trace() {
         json!({"event": "before_tool_call", "toolName": "exec", "params": {"command": "ping zanzibar"}}),
     );
     openclaw(&world, key, openclaw_fails("ping zanzibar"));
+    let is_blocked = |tool: &str, command: &str| {
+        openclaw(&world, key, json!({"event": "before_tool_call", "toolName": tool, "params": {"command": command}}))["block"]
+            == true
+    };
+    assert!(is_blocked("evolve__remember", "") && is_blocked("exec", "evolve log --summary Zanzibar"));
+    assert!(!is_blocked("evolve__search_learnings", ""));
     openclaw(&world, key, json!({"event": "session_end"}));
     world.assert_nowhere("Zanzibar");
     assert_eq!(world.database().query_row("SELECT count(*) FROM sessions", [], |row| row.get(0)), Ok(1));

@@ -30,11 +30,12 @@ fn files_with_the_block(world: &World) -> Vec<String> {
 fn a_promotion_hides_no_file_from_any_host() {
     for (works_with_hermes, existing, expected) in [
         (false, &["AGENTS.md"][..], RULES),
-        (false, &["web/AGENTS.md"], RULES),
+        (false, &["packages/apps/web/AGENTS.md"], RULES),
         (false, &["CLAUDE.md", "AGENTS.md"], "CLAUDE.local.md"),
         (true, &["CLAUDE.md"], "CLAUDE.md"),
         (true, &["HERMES.md"], "HERMES.md"),
         (true, &[], "AGENTS.md"),
+        (true, &[".cursor/rules/style.mdc"], ".cursorrules"),
     ] {
         let world = World::new();
         existing.iter().for_each(|file| world.write(file, "# The team's\n"));
@@ -60,7 +61,9 @@ fn a_block_that_has_come_to_hide_a_file_is_moved_and_can_still_be_rolled_back() 
     promote(&world);
     assert_eq!(files_with_the_block(&world), ["CLAUDE.local.md"]);
     world.write("AGENTS.md", "# The team's\n");
+    world.git(&["init"]);
     world.session("next").start();
+    assert_lacks(&world.git(&["status", "--short"]), &[".claude"]);
     assert_eq!(files_with_the_block(&world), [RULES]);
     assert!(!world.path("CLAUDE.local.md").exists());
     world.json(&["rollback", "P-1"]);

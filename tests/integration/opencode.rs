@@ -16,7 +16,7 @@ fn init_keeps_the_owners_settings_and_is_undone() {
     assert_has(&world.read(PLUGIN), &[env!("CARGO_BIN_EXE_evolve")]);
     let checks = world.json(&["doctor"])["checks"].take();
     assert!(items(&checks).iter().all(|check| check["status"] == "ok" || check["status"] == "off"), "{checks}");
-    assert_has(&checks.to_string(), &["OpenCode"]);
+    assert_has(&checks.to_string(), &["opencode hook"]);
     world.json(&["init", "--undo"]);
     assert_eq!((world.read(CONFIG.0), world.path(PLUGIN).exists()), (CONFIG.1.into(), false));
 }

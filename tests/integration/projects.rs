@@ -143,10 +143,75 @@ fn a_remote_a_template_or_a_pointer_claims_nothing() {
     for folder in ["same-remote", "same-commits"] {
         assert_lacks(&(machine.briefing(folder) + &machine.found(folder)), &[LEARNED, "kettle"]);
     }
-    for folder in ["to-the-repository", "to-a-worktree"] {
+    machine.git("shop", "worktree add ../deleted");
+    fs::remove_dir_all(machine.0.home.join("deleted")).unwrap();
+    std::thread::sleep(std::time::Duration::from_millis(20));
+    machine.0.write("../to-a-deleted-one/.git", "gitdir: ../shop/.git/worktrees/deleted\n");
+    for folder in ["to-the-repository", "to-a-worktree", "to-a-deleted-one"] {
         assert_lacks(&(machine.briefing(folder) + &machine.found(folder)), &["birthday"]);
     }
-    assert_eq!(items(&machine.workspaces()).len(), 5);
+    assert_eq!(items(&machine.workspaces()).len(), 6);
+    machine.rename("topic", "moved-by-hand");
+    assert_has(&machine.found("moved-by-hand"), &["birthday"]);
+}
+
+#[test]
+fn a_stranger_at_the_path_of_a_deleted_project_gets_nothing_by_its_remote() {
+    for is_named in [false, true] {
+        let machine = Machine::new();
+        machine.repository("shop", ORIGIN);
+        is_named.then(|| machine.json("shop", &["list", "--workspace", "."]));
+        machine.work_in("shop");
+        machine.repository("stranger", ORIGIN);
+        fs::remove_dir_all(machine.0.home.join("shop")).unwrap();
+        machine.rename("stranger", "shop");
+        assert_lacks(&(machine.briefing("shop") + &machine.found("shop")), &[LEARNED, "kettle"]);
+        assert!(items(&machine.workspaces()).iter().all(|ws| ws["exists"] == false || ws["trusted"] == false));
+    }
+}
+
+#[test]
+fn a_clone_that_gets_an_origin_of_its_own_is_a_new_project() {
+    let machine = Machine::new();
+    machine.repository("starter", ORIGIN);
+    ["blog", "shop"].into_iter().for_each(|folder| machine.git("", &format!("clone starter {folder}")));
+    machine.work_in("blog");
+    assert_has(&machine.briefing("shop"), &[LEARNED]);
+    machine.git("shop", "remote set-url origin https://git.example/own.git");
+    assert_eq!(machine.found("shop"), "[]");
+}
+
+#[test]
+fn a_merge_outlasts_a_restore_and_erasing_reaches_what_it_left() {
+    let machine = Machine::new();
+    machine.repository("shop", ORIGIN);
+    machine.json("old", &["list", "--workspace", "."]);
+    ["old", "shop", "older"].into_iter().for_each(|folder| machine.work_in(folder));
+    machine.json("old", &["remember", "The kettle came from Zanzibar"]);
+    machine.0.json(&["backup"]);
+    ["old", "older"].into_iter().for_each(|folder| _ = machine.0.json(&["workspace", "merge", folder, "shop"]));
+    let all = || items(&machine.json("shop", &["search", "kettle", "--limit", "20"])["results"]).len();
+    let merged = all();
+    machine.0.json(&["restore"]);
+    assert_eq!((all(), &machine.json("shop", &["recover"])["recovered"]), (merged, &json!([])));
+    machine.0.json(&["erase", "Zanzibar", "--yes"]);
+    machine.0.assert_nowhere("Zanzibar");
+}
+
+#[test]
+fn a_folder_that_was_renamed_long_ago_is_known_by_its_files() {
+    let machine = Machine::new();
+    for (folder, day, files) in [("early", 20, 0..24), ("late", 21, 0..40), ("from-the-same-template", 23, 32..60)] {
+        let cwd = machine.0.home.join(folder);
+        let start = Transcript::new(folder, &format!("2026-03-{day}T09:00:00Z"))
+            .record(json!({"type": "user", "cwd": cwd, "message": {"content": "Go"}}));
+        let read = |transcript: Transcript, file| {
+            transcript.call("Read", json!({"file_path": cwd.join(format!("src/{file}.ts"))}), Ok("text"))
+        };
+        machine.0.write(format!("../.claude/projects/p/{folder}.jsonl"), files.fold(start, read).lines);
+    }
+    machine.0.json(&["ingest"]);
+    assert_eq!(column(&machine.workspaces(), "name"), ["from-the-same-template", "late"]);
 }
 
 #[test]
@@ -155,10 +220,13 @@ fn merge_settles_the_rest() {
     machine.repository("shop", ORIGIN);
     ["old", "shop"].into_iter().for_each(|folder| machine.work_in(folder));
     assert_has(&machine.0.run(&["workspace", "merge", "shop", "shop"]).failure(), &["itself"]);
+    machine.0.write("../old/.learnings/ERRORS.md", "## [ERR-20260101-001] A kettle, by hand\n");
+    assert_has(&machine.0.run(&["workspace", "merge", "old", "shop"]).failure(), &["workspace trust"]);
+    machine.0.json(&["workspace", "trust", "old"]);
     machine.0.json(&["workspace", "merge", "old", "shop"]);
     assert_eq!(column(&machine.workspaces(), "name"), ["shop"]);
     for folder in ["shop", "old"] {
-        assert_has(&machine.found(folder), &["in old leaks", "in shop leaks"]);
+        assert_has(&machine.found(folder), &["in old leaks", "in shop leaks", "by hand"]);
     }
     assert_eq!(machine.briefing("shop").matches(LEARNED).count(), 1);
 }
@@ -189,7 +257,7 @@ fn a_command_that_only_reads_registers_nothing_and_outside_a_project_covers_all(
     }
     machine.repository("untouched", ORIGIN);
     for folder in ["downloads", "untouched"] {
-        for command in ["list", "status", "proposals", "observe", "rules", "genes", "events"] {
+        for command in ["list", "status", "proposals", "observe", "rules", "genes", "events", "recover"] {
             machine.json(folder, &[command]);
         }
     }

@@ -7,11 +7,11 @@ use std::path::Path;
 use std::time::Duration;
 
 use anyhow::Result;
-use evolve_base::paths::Place;
+use evolve_base::paths::{self, Place};
 use evolve_hosts::hook::{Answer, Hooked, Moment, Tool};
 use evolve_store::ledger::Door;
 use evolve_store::memory::mirror;
-use evolve_store::workspace::Workspace;
+use evolve_store::workspace::{self, Workspace};
 use evolve_store::{Cx, Store};
 
 pub use rules::owners_decision;
@@ -26,6 +26,11 @@ use crate::observe::{Attempt, Event, Session, ToolCall, ToolKind, What, catch_up
 
 /// In place of a call's id: what is owed is the key of a failed call, and is due at the next prompt.
 const UNHEARD: &str = " unheard";
+
+/// Also in place of a call's id.
+fn briefing_of(context: &Context) -> String {
+    format!(" briefing {}", context.agent)
+}
 
 fn batch_of(hooked: &Hooked, at: evolve_base::clock::Time) -> Batch {
     let events = hooked.what().map(|what| Event { at, what }).into_iter().collect();
@@ -130,9 +135,22 @@ impl Responder<'_> {
                     }
                 }
                 self.after_call(tool, &mut recall)?;
+                // A turn can go on for hours after a compaction, and a subagent gets no other prompt.
+                if *heard && self.takes_owed_briefing() {
+                    recall.standing(self.setting, |path, text| self.has_loaded(path, text))?;
+                    recall.brief()?;
+                }
             }
             Moment::Other(What::Closed | What::Reset) => {
                 (self.attempt)(settle::write_session_records(cx, self.session));
+                // The session's commits are what the project is known by once its folder is gone.
+                (self.attempt)(workspace::survey(cx.store, cx.db, cx.ws));
+                return Ok(answer);
+            }
+            Moment::Other(What::Compacted) if can.keep_prompt_text => {
+                self.context
+                    .iter()
+                    .for_each(|context| _ = (self.attempt)(context.owe(cx.db, Some(&briefing_of(context)), "")));
                 return Ok(answer);
             }
             Moment::Other(_) => return Ok(answer),
@@ -161,7 +179,10 @@ impl Responder<'_> {
         if let Some((context, texts)) = self.context.zip(still_there) {
             (self.attempt)(context.keep_only(cx.db, texts).map(|lost| has_lost_some |= lost));
         }
-        self.unheard_failure(recall)?;
+        // A heartbeat would take the lesson with it.
+        if words.is_some() || self.hooked.can.keep_prompt_text {
+            self.unheard_failure(recall)?;
+        }
         self.reaction.iter().try_for_each(|reaction| recall.for_call(reaction))?;
         words.iter().try_for_each(|words| recall.for_prompt(words))?;
 
@@ -189,6 +210,7 @@ impl Responder<'_> {
         let cx = self.cx;
         (self.attempt)(mirror::refresh(cx).and_then(|_| mirror::refresh_clones(cx)));
         (self.attempt)(solidify::watch(cx, Door::Hook));
+        self.takes_owed_briefing();
         recall.standing(self.setting, |path, text| self.has_loaded(path, text))?;
         if greets {
             recall.open_work(self.session)?;
@@ -201,6 +223,11 @@ impl Responder<'_> {
         Ok(notice)
     }
 
+    fn takes_owed_briefing(&self) -> bool {
+        let owed = |context: Context| context.take_owed(self.cx.db, Some(&briefing_of(&context)));
+        self.context.is_some_and(|context| owed(context).is_ok_and(|owed| !owed.is_empty()))
+    }
+
     /// Whether the host has read this line of an instructions file by itself.
     fn has_loaded(&self, path: &Path, text: &str) -> bool {
         let (root, how) = (&self.cx.ws.root, &self.hooked.host.row().instructions);
@@ -211,7 +238,7 @@ impl Responder<'_> {
         };
         let file = folder.join(path.strip_prefix(root).unwrap_or(path));
         (how.reach_everywhere || !self.hooked.in_a_subagent)
-            && (how.read)(folder, &Path::is_file).contains(&file)
+            && (how.read)(folder, &Path::is_file).iter().any(|read| paths::resolve(read) == paths::resolve(&file))
             && instructions::holds(&file, text)
     }
 

@@ -34,6 +34,16 @@ fn question_for_the_owner(tool: &Tool) -> Option<Objection> {
     decides.then(|| Objection::Ask(question.into()))
 }
 
+fn writes_to_evolve(tool: &Tool) -> bool {
+    match ToolKind::of(&tool.name) {
+        ToolKind::Ours => {
+            !["search_learnings", "session_context", "evolution_status"].iter().any(|reads| tool.name.ends_with(reads))
+        }
+        ToolKind::Shell => field_of(tool, None).is_some_and(|line| reserved::stores_a_text(&line)),
+        _ => false,
+    }
+}
+
 /// Needs neither the configuration nor the database, so it holds when they fail.
 pub fn owners_decision(hooked: &Hooked) -> Option<Answer> {
     let Moment::BeforeCall(tool) = &hooked.moment else { return None };
@@ -62,6 +72,10 @@ impl Responder<'_> {
         if self.names_a_strangers_folder(tool)? {
             let question = "Naming a folder as the workspace makes evolve trust its files, which needs the owner's consent. Run evolve in the folder instead.";
             answer.objection = Some(Objection::Ask(question.into()));
+        }
+        if self.hooked.off_the_record && writes_to_evolve(tool) {
+            answer.objection =
+                Some(Objection::block("This conversation is not recorded, so evolve keeps nothing from it."));
         }
         let is_a_block = |(_, rule): &&(String, Rule)| rule.action == Action::Block;
         let mut notes = Vec::new();

@@ -53,6 +53,8 @@ fn on_proposal(shell: &Shell, id: &str, operation: impl FnOnce(Operation) -> Res
 }
 
 fn decide(shell: &Shell, id: &str, decision: impl FnOnce(Operation) -> Result<Proposal>) -> Result<()> {
+    // If the folder was renamed just now, this is how the proposal's file is found again.
+    shell.visited()?;
     shell.out.print(&on_proposal(shell, id, decision)?, row_with_reason)
 }
 

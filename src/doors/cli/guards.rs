@@ -128,7 +128,10 @@ pub fn erase(shell: &Shell, text: Option<String>, session: Option<String>, yes: 
 }
 
 pub fn recover(shell: &Shell, ids: &[String]) -> Result<()> {
-    let items = shell.call(|op| lost::recover(op.cx, ids))?;
+    let items = match ids {
+        [] => Vec::from_iter(shell.read(false, |op| lost::recover(op.cx, ids))?.all().into_iter().flatten()),
+        _ => shell.call_anywhere(|op| lost::recover(op.cx, ids))?,
+    };
     let rows = items.iter().map(|item| format!("Put back {} {}", item.label(), text::brief(&item.content.summary, 80)));
     shell.out.print(&json!({"recovered": items}), |_| lines_or(rows, "Nothing that evolve wrote is missing."))
 }

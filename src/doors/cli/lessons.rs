@@ -111,7 +111,7 @@ pub fn remember(shell: &Shell, args: app::remember::Args) -> Result<()> {
 }
 
 pub fn update(shell: &Shell, args: app::update::Args) -> Result<()> {
-    let updated = shell.call(|op| app::update::update(op, args))?;
+    let updated = shell.call_anywhere(|op| app::update::update(op, args))?;
     shell.out.warn(&updated.warnings);
     shell.out.print(&updated, |app::update::Updated { item, .. }| {
         format!("Updated {} ({})", item.label(), item.content.status.as_deref().unwrap_or(item.kind.as_str()))

@@ -22,6 +22,8 @@ pub fn workspace(shell: &Shell, action: WorkspaceAction) -> Result<()> {
     let describe = |ws: &Workspace| json!({"clones": clones(ws), "name": ws.name, "path": ws.root, "files": ws.files, "daily_files": ws.notes().join("memory"), "trusted": ws.is_trusted, "timezone": ws.zone, "exists": ws.root.is_dir()});
     match action {
         WorkspaceAction::List => {
+            // The folder may have been renamed just now.
+            Workspace::visit(store, Path::new(".")).ok();
             let all = Workspace::all(store)?;
             let rows = all.iter().map(|ws| {
                 let shares = clones(ws).first().map(|clone| format!(" (shares its lessons with {})", clone.display()));

@@ -76,6 +76,12 @@ impl Job<'_> {
         let rows = tables::blot(&db, self)?;
         rows.iter().for_each(|(holds, count)| found.add(holds, *count));
         each().try_for_each(|cx| places::in_workspace(cx, self, &mut found))?;
+        for ws in Workspace::merged(store, &db)?.iter().filter(|_| self.extent != Extent::Ours) {
+            let now_part_of = Workspace::by_id(store, &db, ws.id)?.id;
+            if workspaces.iter().any(|ws| ws.id == now_part_of) {
+                places::left_by_a_merge(Cx { store, db: &db, ws }, self, &mut found);
+            }
+        }
         let deleted = if self.is_dry { 0 } else { db.atomically(|| (self.rows)(&db))? };
         places::in_the_home(store, self, &mut found);
         let is_changed = !self.is_dry && (deleted > 0 || !found.places.is_empty());

@@ -72,6 +72,12 @@ pub fn changed_in_the_home(store: &Store, job: &Job, path: &Path, bytes: &[u8]) 
     }
 }
 
+pub fn left_by_a_merge(cx: Cx, job: &Job, found: &mut Found) {
+    for path in [mirror::learnings_files(cx), mirror::daily_files(cx)].concat() {
+        rewrite(cx.store, job, &path, found, |bytes| changed_markdown(job, &path, bytes, |_| false));
+    }
+}
+
 pub fn in_the_home(store: &Store, job: &Job, found: &mut Found) {
     let mut names = vec!["snapshots", "spool", "hook.log", "hook.log.old", "dashboard.log", "service.log"];
     // It may hold the files of workspaces that a lost database knew.

@@ -14,7 +14,7 @@ use crate::row::{self, Abilities, Instructions, Places, Row, Skills};
 
 const FOLDER_VARIABLE: &str = "CLAUDE_CONFIG_DIR";
 const PROJECT_VARIABLE: &str = "CLAUDE_PROJECT_DIR";
-const MOST_FOLDERS: usize = 300;
+const MOST_FOLDERS: usize = 1_000;
 const RULES: &str = ".claude/rules/evolve.md";
 
 pub static ROW: Row = Row {
@@ -70,9 +70,11 @@ fn instructions(root: &Path, exists: Exists) -> Vec<PathBuf> {
     if own.is_empty() {
         let is_the_projects = |found: &walkdir::DirEntry| {
             let name = found.file_name().to_string_lossy();
-            found.file_type().is_dir() && !name.starts_with('.') && !["node_modules", "target"].contains(&&*name)
+            found.file_type().is_dir()
+                && !name.starts_with('.')
+                && !["node_modules", "target", "vendor", "venv", "dist", "build"].contains(&&*name)
         };
-        let below = walkdir::WalkDir::new(root).min_depth(1).max_depth(2).into_iter().filter_entry(is_the_projects);
+        let below = walkdir::WalkDir::new(root).min_depth(1).max_depth(5).into_iter().filter_entry(is_the_projects);
         let below = below.flatten().take(MOST_FOLDERS).map(walkdir::DirEntry::into_path);
         own.extend(root.ancestors().map(Path::to_owned).chain(below).map(|folder| folder.join("AGENTS.md")));
     }

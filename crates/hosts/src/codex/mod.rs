@@ -10,7 +10,6 @@ use crate::hook::Dialect;
 use crate::row::{self, Abilities, Instructions, Places, Row, Skills};
 
 const FOLDER_VARIABLE: &str = "CODEX_HOME";
-const INSTRUCTIONS: [&str; 2] = ["AGENTS.override.md", "AGENTS.md"];
 
 pub static ROW: Row = Row {
     title: "Codex",
@@ -30,7 +29,7 @@ pub static ROW: Row = Row {
         folder: || row::named_or(FOLDER_VARIABLE, ".codex"),
         variables: &[FOLDER_VARIABLE],
         project_variable: None,
-        settings: &["config.toml", "hooks.json"],
+        settings: &["config.toml", "hooks.json", "rules/default.rules"],
         project_settings: &[".codex/config.toml", ".codex/hooks.json"],
         is_its_workspace: |_, _| false,
         workspace_files: &[],
@@ -41,8 +40,8 @@ pub static ROW: Row = Row {
         the_users_come_first: false,
     },
     instructions: Instructions {
-        read: |root, exists| row::first_found(root, &INSTRUCTIONS, exists),
-        places: &[INSTRUCTIONS[1], INSTRUCTIONS[0]],
+        read: |root, exists| row::first_found(root, &["AGENTS.override.md", "AGENTS.md"], exists),
+        places: &["AGENTS.md"],
         teams_place: None,
         reach_everywhere: true,
     },

@@ -5,10 +5,11 @@ mod hook;
 mod setup;
 mod wording;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use evolve_base::paths;
 
+use crate::Exists;
 use crate::history::{Database, History};
 use crate::hook::Dialect;
 use crate::row::{self, Abilities, Instructions, Places, Row, Skills};
@@ -40,9 +41,7 @@ pub static ROW: Row = Row {
     },
     skills: Skills { in_a_project: &[], of_the_user: |own, _| vec![own.join("skills")], the_users_come_first: true },
     instructions: Instructions {
-        read: |root, exists| {
-            row::first_found(root, &[".hermes.md", "HERMES.md", "AGENTS.md", "CLAUDE.md", ".cursorrules"], exists)
-        },
+        read: instructions,
         places: &["AGENTS.md", ".hermes.md", "HERMES.md", "CLAUDE.md", ".cursorrules"],
         teams_place: None,
         reach_everywhere: false,
@@ -60,6 +59,21 @@ pub static ROW: Row = Row {
     },
     survey: setup::survey,
 };
+
+/// The first of its files that it finds, or else Cursor's rules.
+fn instructions(root: &Path, exists: Exists) -> Vec<PathBuf> {
+    let mut files = row::first_found(
+        root,
+        &[".hermes.md", "HERMES.md", "AGENTS.md", "agents.md", "CLAUDE.md", "claude.md"],
+        exists,
+    );
+    if files.is_empty() {
+        let rules =
+            std::fs::read_dir(root.join(".cursor/rules")).into_iter().flatten().flatten().map(|rule| rule.path());
+        files.extend(rules.chain([root.join(".cursorrules")]).filter(|file| exists(file)));
+    }
+    files
+}
 
 fn is_its_workspace(own: &Path, folder: &Path) -> bool {
     let own = paths::resolve(own);

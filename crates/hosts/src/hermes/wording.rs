@@ -27,11 +27,33 @@ struct Outcome {
 }
 
 pub fn user_message(message: &str) -> UserMessage {
-    const OWN: [&str; 3] = ["[ASYNC DELEGATION", "[IMPORTANT: ", "Review the conversation above and"];
+    const OWN: [&str; 6] = [
+        "[ASYNC DELEGATION",
+        "[IMPORTANT: ",
+        "[System",
+        "[Continuing toward",
+        "(The user sent",
+        "Review the conversation above and",
+    ];
     if is_a_summary(message) {
         return UserMessage::News(What::Compacted);
     }
-    UserMessage::of(message, |words| Some(words).filter(|words| !text::starts_with_any(words, &OWN)))
+    UserMessage::of(message, |words| {
+        let words = without_notes(words);
+        match words.rsplit_once("alongside the skill invocation: ") {
+            Some((_, typed)) => Some(text::before(typed, "\n\n[Runtime note:")),
+            None => Some(words).filter(|words| !text::starts_with_any(words, &OWN)),
+        }
+    })
+}
+
+/// Without what the gateway puts in front: the message that is answered, attachments and its own remarks.
+fn without_notes(mut message: &str) -> &str {
+    while text::starts_with_any(message, &["[Replying to", "[System note:", "[The user sent"]) {
+        let end = if message.starts_with("[Replying to") { "\"]\n" } else { "]\n" };
+        message = message.split_once(end).map_or("", |(_, rest)| rest.trim_start());
+    }
+    message
 }
 
 /// What stands for the messages that a compaction has dropped.

@@ -14,6 +14,7 @@ const DATA_VARIABLE: &str = "XDG_DATA_HOME";
 const DATABASE: &str = "opencode.db";
 /// It merges them all. A new entry goes into the first.
 const SETTINGS: [&str; 3] = ["opencode.json", "opencode.jsonc", "config.json"];
+const PLUGIN_FILE: &str = "plugins/evolve.js";
 const INSTRUCTIONS: [&str; 2] = ["AGENTS.md", "CLAUDE.md"];
 
 pub static ROW: Row = Row {
@@ -32,7 +33,7 @@ pub static ROW: Row = Row {
         folder: || Ok(row::named_or(CONFIG_VARIABLE, ".config")?.join("opencode")),
         variables: &[CONFIG_VARIABLE, DATA_VARIABLE],
         project_variable: None,
-        settings: &SETTINGS,
+        settings: &[SETTINGS[0], SETTINGS[1], SETTINGS[2], PLUGIN_FILE],
         project_settings: &["opencode.json", "opencode.jsonc", ".opencode/opencode.json", ".opencode/opencode.jsonc"],
         is_its_workspace: |_, _| false,
         workspace_files: &[],

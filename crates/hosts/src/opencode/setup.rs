@@ -6,7 +6,7 @@ use anyhow::Result;
 use evolve_base::{file, paths};
 use serde_json::{Value, json};
 
-use super::SETTINGS;
+use super::{PLUGIN_FILE, SETTINGS};
 use crate::setup::edit::Edit;
 use crate::setup::settings::Settings;
 use crate::setup::{Launch, Survey, program_of};
@@ -16,7 +16,7 @@ const LAUNCH: (&str, &str) = ("const LAUNCH = ", r#"{ command: "evolve", env: {}
 
 pub fn survey(survey: &mut Survey, launch: &Launch) -> Result<()> {
     let (file, ours) = settings_file(&survey.folder)?;
-    let plugin = survey.folder.join("plugins/evolve.js");
+    let plugin = survey.folder.join(PLUGIN_FILE);
     survey.server_program = ours["command"][0].as_str().map(|program| paths::expand(Path::new(program)));
     survey.hook_program = program_in(&file::read(&plugin)?);
     if ours["enabled"] == false {

@@ -1,6 +1,6 @@
 //! Which failures are the same mistake. The pairs are model-labelled.
 
-use evolve_learn::fingerprint;
+use evolve_learn::fingerprint::{self, Print};
 use serde_json::Value;
 
 /// The later errors of the pairs that are judged wrongly.
@@ -10,7 +10,10 @@ fn wrong_in(pairs: &str) -> Vec<String> {
     let error = |pair: &Value, which: &str| pair[which].as_str().unwrap_or_default().to_owned();
     let is_wrong = |pair: &&Value| {
         let [first, later] = ["first_error", "later_error"].map(|which| fingerprint::of(&error(pair, which)));
-        pair["same"] != first.iter().any(|first| later.iter().any(|later| later.pattern == first.pattern))
+        let has_the_main_one = |all: &[Print], other: &[Print]| {
+            other.first().is_some_and(|main| all.iter().any(|print| print.pattern == main.pattern))
+        };
+        pair["same"] != (has_the_main_one(&first, &later) || has_the_main_one(&later, &first))
     };
     pairs.iter().filter(is_wrong).map(|pair| error(pair, "later_error")).collect()
 }

@@ -63,14 +63,22 @@ impl Known {
 
     /// Whether the folder that is at its path now holds another project.
     fn is_replaced(&self, now: &Marks, has_moved_here: bool) -> bool {
-        if self.marks.overlap(now) || self.is_named {
+        if self.marks.overlap(now) {
             return false;
         }
-        let is_unrelated = |repository: Repository| match (repository.origin(), &self.lineage.origin) {
-            (Some(now), Some(before)) => now != *before,
-            _ => !self.lineage.commits.is_empty() && repository.has_any(&self.lineage.commits) == Some(false),
+        let (was_a_repository, lineage) = (self.marks.git.is_some(), &self.lineage);
+        let is_another = match Repository::at(&self.root) {
+            _ if self.marks == Marks::default() => false,
+            // A plain folder that is put back from a backup has nothing else to be known by.
+            None => was_a_repository,
+            Some(_) if lineage.commits.is_empty() => !self.is_named,
+            Some(repository) => {
+                let has_another_origin =
+                    repository.origin().zip(lineage.origin.as_ref()).is_some_and(|(now, before)| now != *before);
+                has_another_origin || repository.has_any(&lineage.commits) == Some(false)
+            }
         };
-        self.merged_into.is_some() || has_moved_here || Repository::at(&self.root).is_some_and(is_unrelated)
+        self.merged_into.is_some() || has_moved_here || is_another
     }
 
     /// The path is all that changes. A trigger takes the stored paths of its files along.
@@ -142,6 +150,15 @@ pub fn survey(store: &Store, db: &Connection, ws: &Workspace) -> Result<()> {
         introduce(db, ws.id, &ws.root)?;
     }
     Ok(())
+}
+
+/// Returns whether its origin is no longer the one by which it was linked to its clones.
+pub(super) fn follow_origin(db: &Connection, ws: &Workspace) -> Result<bool> {
+    let has_changed = |known: &Known| {
+        known.is_in_place() && Repository::at(&known.root).is_some_and(|now| now.origin() != known.lineage.origin)
+    };
+    let has_changed = Known::select(db, "id = ?", [ws.id])?.iter().any(has_changed);
+    has_changed.then(|| introduce(db, ws.id, &ws.root)).transpose().map(|_| has_changed)
 }
 
 fn take_note(db: &Connection, id: WorkspaceId, root: &Path, lineage: Lineage) -> Result<()> {

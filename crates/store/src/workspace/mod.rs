@@ -63,8 +63,14 @@ impl Workspace {
         if self.project.is_none() || self.has_a_token(db)? {
             return Ok(Vec::new());
         }
-        let shared = "project = ? AND id != ? AND NOT forgotten AND id NOT IN (SELECT workspace FROM tokens)";
-        let mut clones = Self::all_where(store, db, shared, (self.project, self.id))?;
+        let shared = "project = (SELECT project FROM workspaces WHERE id = ?1) AND id != ?1 AND NOT forgotten
+            AND id NOT IN (SELECT workspace FROM tokens)";
+        let mut clones = Self::all_where(store, db, shared, [self.id])?;
+        let changed: Vec<bool> =
+            clones.iter().chain([self]).map(|ws| identity::follow_origin(db, ws)).collect::<Result<_>>()?;
+        if changed.contains(&true) {
+            clones = Self::all_where(store, db, shared, [self.id])?;
+        }
         clones.retain(|clone| !store.config().excludes(&clone.root));
         Ok(clones)
     }
@@ -90,6 +96,11 @@ impl Workspace {
     /// Also those that are forgotten.
     pub fn ever(store: &Store, db: &Connection) -> Result<Vec<Self>> {
         Self::all_where(store, db, "merged_into IS NULL", [])
+    }
+
+    /// Those that have become part of another. Their folders keep the files that they had.
+    pub fn merged(store: &Store, db: &Connection) -> Result<Vec<Self>> {
+        Self::all_where(store, db, "merged_into NOTNULL", [])
     }
 
     fn all_where(store: &Store, db: &Connection, condition: &str, params: impl Params) -> Result<Vec<Self>> {

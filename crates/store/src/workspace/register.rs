@@ -123,13 +123,15 @@ fn row_for(store: &Store, db: &Connection, root: &Path, exactly: bool) -> Result
 /// The nearest folder at or above this one that is named, an agent's, or a project.
 fn project_around(store: &Store, folder: &Path) -> Result<Option<PathBuf>> {
     let (db, config, folder) = (store.connect()?, store.config(), paths::resolve(folder));
-    for candidate in folder.ancestors() {
+    // A project that is gone did not belong to a home that is under git.
+    let home = paths::user_home().ok().filter(|_| !folder.exists());
+    for candidate in folder.ancestors().take_while(|candidate| Some(*candidate) != home.as_deref()) {
         let sql = "SELECT named FROM workspaces WHERE root = ? AND (NOT forgotten OR merged_into NOTNULL)";
         if db.value(sql, [candidate.to_string_lossy()])? == Some(true) || config.for_workspace(candidate).is_some() {
             return Ok(Some(candidate.to_owned()));
         }
         if let Some(main) = Repository::at(candidate).as_ref().and_then(Repository::main_checkout) {
-            return Ok(Some(main.to_owned()));
+            return Ok(Some(main));
         }
         let is_an_agents = (store.agent_folders.by_place)(candidate) || (store.agent_folders.by_files)(candidate);
         if candidate.join(".learnings").is_dir() || candidate.join(".git").exists() || is_an_agents {

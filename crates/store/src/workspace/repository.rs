@@ -49,16 +49,28 @@ impl Repository {
             let acknowledges_it = own.starts_with(folder) || checkout.as_deref() == Some(folder);
             return Some(Self { common: own.clone(), own, acknowledges_it });
         };
-        // A worktree that was moved by hand is on record at a place where nothing is.
-        let is_taken = path_in(&own.join("gitdir"), "").is_some_and(|other| other != entry && other.exists());
-        Some(Self { acknowledges_it: own.parent() == Some(&common.join("worktrees")) && !is_taken, own, common })
+        // A worktree that was moved by hand is on record elsewhere, but git made its `.git` between these two files.
+        let births = || [own.join("gitdir"), entry.clone(), own.join("commondir")].map(|file| super::birth_of(&file));
+        let is_on_record = path_in(&own.join("gitdir"), "").is_some_and(|recorded| {
+            recorded == entry || (!recorded.exists() && births()[0].is_some() && births().is_sorted())
+        });
+        Some(Self { acknowledges_it: own.parent() == Some(&common.join("worktrees")) && is_on_record, own, common })
     }
 
-    /// For a linked worktree, the checkout that holds the repository. A bare one has none.
-    pub fn main_checkout(&self) -> Option<&Path> {
-        self.common
-            .parent()
-            .filter(|_| self.acknowledges_it && self.own != self.common && self.common.ends_with(".git"))
+    /// For a linked worktree, the checkout that holds the repository. For a bare one, that of its default branch.
+    pub fn main_checkout(&self) -> Option<PathBuf> {
+        if !self.acknowledges_it || self.own == self.common {
+            return None;
+        }
+        if self.common.ends_with(".git") {
+            return self.common.parent().map(Path::to_owned);
+        }
+        let head = |folder: &Path| evolve_base::file::read(&folder.join("HEAD")).ok();
+        let mut records = fs::read_dir(self.common.join("worktrees")).ok()?.flatten().map(|record| record.path());
+        let record = records.find(|record| head(record) == head(&self.common))?;
+        let folder = path_in(&record.join("gitdir"), "")?.parent()?.to_owned();
+        // A stranger's repository can put any folder on record.
+        Self::at(&folder).filter(|there| there.common == self.common).map(|_| folder)
     }
 
     /// The name that its clones have as their origin, if it has none itself.

@@ -27,6 +27,13 @@ pub fn edit(text: &str, keys: &Keys, change: Change) -> Option<String> {
         Change::Push(value) => parent.get_mut(key)?.as_array_mut()?.push(inline(value)?),
         Change::Delete => drop(parent.remove(key)),
     }
+    // A table that has no heading of its own would vanish with its last key.
+    if let Some(table) = outer.iter().try_fold(document.as_item_mut(), |item, key| item.get_mut(key))?.as_table_mut()
+        && table.is_empty()
+    {
+        table.set_implicit(false);
+        table.set_dotted(false);
+    }
     Some(document.to_string().replace("\r\n", "\n").replace('\n', line_end(text.as_bytes())))
 }
 
