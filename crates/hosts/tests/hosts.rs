@@ -83,6 +83,7 @@ fn only_the_owners_words_are_a_prompt() {
         (Host::Hermes, "[CONTEXT COMPACTION — REFERENCE ONLY] Never use tabs", None),
         (Host::ClaudeCode, "<ide_opened_file>a.rs</ide_opened_file>\nNo, use tabs", Some("No, use tabs")),
         (Host::ClaudeCode, "<task-notification><status>failed</status></task-notification> Read it", None),
+        (Host::ClaudeCode, "<local-command-stdout>An output that was cut", None),
         (Host::ClaudeCode, "<b>bold</b> is wrong here", Some("<b>bold</b> is wrong here")),
         (Host::Codex, "# Context from my IDE setup:\n\n## My request for Codex:\nNo, use tabs", Some("No, use tabs")),
         (Host::Codex, "<environment_context>bash</environment_context>", None),

@@ -38,7 +38,8 @@ pub fn user_message(message: &str) -> UserMessage {
     if message.trim_start().starts_with("<task-notification") {
         return job_ended(message).map_or(UserMessage::FromTheHost, UserMessage::News);
     }
-    const OWN: [&str; 3] = ["This session is being continued", "Caveat: The messages below", "Warmup"];
+    const OWN: [&str; 4] =
+        ["This session is being continued", "Caveat: The messages below", "Warmup", "<local-command-"];
     UserMessage::of(message, |words| Some(words).filter(|words| !text::starts_with_any(words, &OWN)))
 }
 
