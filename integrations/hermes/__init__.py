@@ -147,6 +147,11 @@ def pre_llm_call(**event: Any) -> dict[str, str] | None:
     return {"context": context} if context else None
 
 
+def pre_verify(**event: Any) -> dict[str, str] | None:
+    answer = tell("pre_verify", event)
+    return {"action": "continue", "message": str(answer.get("reason"))} if answer.get("decision") == "block" else None
+
+
 def on_session_end(**event: Any) -> None:
     tell("on_session_end", event)
 
@@ -163,5 +168,5 @@ def subagent_stop(child_session_id: str = "", **_: Any) -> None:
 
 def register(ctx: Any) -> None:
     calls = (pre_tool_call, post_tool_call, transform_tool_result)
-    for hook in (*calls, pre_llm_call, on_session_end, subagent_start, subagent_stop):
+    for hook in (*calls, pre_llm_call, pre_verify, on_session_end, subagent_start, subagent_stop):
         ctx.register_hook(hook.__name__, hook)

@@ -15,6 +15,7 @@ import { registerButtons } from "./buttons.js";
  * @property {string} [trigger]
  * @property {{kind: string}} [inputProvenance]
  * @property {string} [channel]
+ * @property {string} [senderId]
  * @property {string} [chatId]
  * @property {string} [conversationId]
  * @typedef {{chatType?: string, spawnedBy?: string}} Session
@@ -26,10 +27,10 @@ import { registerButtons } from "./buttons.js";
  * @property {(config: unknown, agentId: string) => string} resolveAgentWorkspaceDir
  * @property {{getSessionEntry(of: {agentId?: string, sessionKey: string}): Session | undefined}} session
  * @typedef {object} Api The part of OpenClaw's plugin API that is used here.
- * @property {{mcp?: {servers?: {evolve?: {url?: string}}}}} config
+ * @property {{mcp?: {servers?: {evolve?: {url?: string}}}, commands?: {ownerAllowFrom?: (string | number)[]}}} config
  * @property {{command?: string, env?: Record<string, string>}} [pluginConfig]
  * @property {{warn(message: string): void}} logger
- * @property {{agent: Agents}} runtime
+ * @property {{agent: Agents, subagent: {run(turn: {sessionKey: string, message: string, deliver: boolean}): Promise<unknown>}}} runtime
  * @property {<E>(name: string, handler: (event: E, ctx: Context) => unknown) => void} on
  * @property {(handler: (event: ToolOutcome, ctx: Context) => unknown, options: object) => void} [registerAgentToolResultMiddleware]
  */
@@ -88,6 +89,13 @@ function register(api) {
     return { inGroup: isGroup || audienceOf(spawnedBy, depth + 1).inGroup, parentSessionKey: spawnedBy };
   }
 
+  /** @type {(ctx: Context) => boolean | undefined} Unknown unless the configuration names the owners. */
+  function isOwner({ senderId, channel }) {
+    const owners = (api.config.commands?.ownerAllowFrom ?? []).map(String).filter((owner) => owner !== "*");
+    if (!senderId || owners.length === 0) return undefined;
+    return owners.includes(senderId) || owners.includes(`${channel}:${senderId}`);
+  }
+
   /**
    * @param {string} event
    * @param {Context} ctx
@@ -107,6 +115,7 @@ function register(api) {
       sessionKey,
       model,
       incognito,
+      senderIsOwner: isOwner(ctx),
       ...audienceOf(sessionKey),
       ...fields,
     });
@@ -187,16 +196,26 @@ function register(api) {
     return context ? { prependContext: context } : undefined;
   }
 
-  /** @type {(name: string) => (event: {success?: boolean, error?: string, reason?: string}, ctx: Context) => Promise<void>} */
+  /** @type {(name: string) => (event: {reason?: string}, ctx: Context) => Promise<void>} */
   const report =
     (name) =>
-    async ({ success, error, reason }, ctx) =>
-      void (await tell(name, ctx, { success, error, reason }));
+    async ({ reason }, ctx) =>
+      void (await tell(name, ctx, { reason }));
+
+  /** @type {(event: {success?: boolean, error?: string}, ctx: Context) => Promise<void>} */
+  async function afterTurn({ success, error }, ctx) {
+    const { blockReason: message } = await tell("agent_end", ctx, { success, error });
+    // OpenClaw ignores `before_agent_finalize` once a turn has changed anything, so the agent gets another turn.
+    if (message && ctx.sessionKey) {
+      await api.runtime.subagent.run({ sessionKey: ctx.sessionKey, message, deliver: Boolean(ctx.chatId) });
+    }
+  }
 
   api.on("before_dispatch", guarded(noteGroup));
   api.on("before_tool_call", guarded(beforeTool));
   api.on("before_prompt_build", guarded(beforePrompt));
-  for (const name of ["agent_end", "session_end", "before_reset", "after_compaction"]) {
+  api.on("agent_end", guarded(afterTurn));
+  for (const name of ["session_end", "before_reset", "after_compaction"]) {
     api.on(name, guarded(report(name)));
   }
   // Unlike the after_tool_call hook, middleware is awaited and may change what the model reads.

@@ -26,6 +26,8 @@ class Host(ABC):
     stores_blocked_calls = True
     # Whether a subagent dies with the command that ran its parent's turn.
     ends_subagents = False
+    # Whether an agent that has answered can be made to go on.
+    sends_back = True
 
     def __init__(self, installed: Path, evolve: Path, home: Path, model: Model) -> None:
         self.executable, self.home, self.model = str(installed / self.program), home, model
@@ -69,6 +71,9 @@ class Host(ABC):
     @abstractmethod
     def reset(self) -> None:
         """Clears or compacts the newest session, so that its next turn lacks what hooks added to the first."""
+
+    def edit(self, name: str) -> Call:
+        return self.shell(f"echo changed > {name}")
 
     @contextmanager
     def running(self) -> Iterator[None]:
@@ -184,6 +189,9 @@ class Hermes(Host):
 
     def shell(self, command: str) -> Call:
         return "terminal", {"command": command}
+
+    def edit(self, name: str) -> Call:
+        return "write_file", {"path": str(self.workspace / name), "content": "changed"}
 
     def tool(self, name: str, arguments: Json) -> Call:
         return f"mcp__evolve__{name}", arguments

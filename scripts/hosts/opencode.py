@@ -14,6 +14,7 @@ SERVER_PORT = "4096"
 
 class OpenCode(Host):
     name = "opencode"
+    sends_back = False
     program = "opencode/node_modules/.bin/opencode"
 
     def configure(self) -> None:

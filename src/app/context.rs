@@ -7,7 +7,7 @@ use chrono::TimeDelta;
 use evolve_hosts::UserMessage;
 use evolve_store::Filter;
 use evolve_store::limits::{self, TEXT};
-use evolve_store::memory::{Item, Kind, language, long_term, mirror, vetting};
+use evolve_store::memory::{Item, Kind, instruction, language, long_term, mirror, vetting};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -91,12 +91,14 @@ pub fn context(op: Operation, args: Args) -> Result<Context> {
             .map(|advice| advice.line)
             .collect::<Vec<_>>()
     };
+    let instructions = instruction::standing(cx)?.into_iter().map(|instruction| instruction.item).collect();
     let sections = [
+        ("The owner's instructions", lines(told(instructions)?)),
         ("Rules and hints", rules.collect()),
         ("The owner asks for a new draft", modify::sent_back(cx)?.iter().map(recall::sent_back_line).collect()),
         ("Lessons", lines(lessons)),
         ("Open work", open_work(cx, None)?),
-        ("Memories", lines(told(long_term::most_important(cx, 6)?)?)),
+        ("Memories, which the owner need not have seen", lines(told(long_term::most_important(cx, 6)?)?)),
         ("Recent notes", lines(told(Item::latest_notes(cx, cx.today() - TimeDelta::days(3), 8)?)?)),
         (
             "In PERFORMANCE.md",

@@ -8,11 +8,12 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Operation, parse_day};
+use crate::change::sayings::{self, Candidate, Looking};
 use crate::chat::Report;
 use crate::chat::outbox::{self, Delivery, DeliveryStatus};
 use crate::observe::analysis::Analysis;
 use crate::observe::record::Totals;
-use crate::review::{self, Figures, Finding};
+use crate::review::{self, Figures, Finding, Repeated};
 
 #[derive(Debug, Clone, Default, Deserialize, JsonSchema, clap::Args)]
 pub struct Args {
@@ -36,8 +37,11 @@ pub struct Reviewed {
     pub findings: Vec<Finding>,
     /// Notes that read like lessons but were never logged.
     pub unlogged: Vec<Note>,
+    /// Things that the owner has said, and that may be rules.
+    pub candidates: Vec<Candidate>,
+    pub repeated_instructions: Vec<Repeated>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub next: Option<&'static str>,
+    pub next: Option<String>,
     pub delivery: Delivery,
     pub warnings: Vec<String>,
 }
@@ -49,11 +53,13 @@ pub struct Note {
     pub line: Option<u32>,
 }
 
-pub fn review(Operation { cx, .. }: Operation, args: Args) -> Result<Reviewed> {
+pub fn review(Operation { cx, door, models, .. }: Operation, args: Args) -> Result<Reviewed> {
     let date = args.date.map_or(Ok(cx.today()), |date| parse_day(cx, "date", &date))?;
     ensure!(date <= cx.today(), "`date` is in the future; today is {} in this workspace", cx.today());
     let mut read = Totals::default();
-    if let Err(error) = super::ingest::catch_up(cx, &mut read) {
+    if let Err(error) =
+        super::ingest::catch_up(cx, &mut read).and_then(|()| sayings::find(cx, door, models, Looking::Unasked))
+    {
         read.problems.push(format!("{error:#}"));
     }
     let review = review::run(cx, date)?;
@@ -63,13 +69,27 @@ pub fn review(Operation { cx, .. }: Operation, args: Args) -> Result<Reviewed> {
         file: note.file.clone(),
         line: note.line,
     };
+    let (candidates, repeated) = (sayings::waiting(cx)?, review.day.instructions.repeated);
+    let steps = [
+        (
+            repeated.iter().any(|instruction| !instruction.has_a_rule),
+            "For each of `repeated_instructions` that a check on calls can enforce, call propose_rule with its id as evidence.",
+        ),
+        (!notes.is_empty(), "Log each note under `unlogged` that is a real lesson with self_improvement_log."),
+        (
+            candidates.iter().any(|candidate| candidate.text == candidate.quote),
+            "Word each of `candidates` that states a lasting rule: call remember with the rule as `text`, and its `quote`.",
+        ),
+    ];
+    let steps: Vec<&str> = steps.into_iter().filter_map(|(is_due, step)| is_due.then_some(step)).collect();
     Ok(Reviewed {
         date,
         workspace: cx.ws.name.clone(),
         text: review.report.to_text(),
         unlogged: notes.iter().take(20).map(note).collect(),
-        next: (!notes.is_empty())
-            .then_some("Log each note under `unlogged` that is a real lesson with self_improvement_log."),
+        candidates,
+        repeated_instructions: repeated,
+        next: text::non_empty(&steps.join(" ")),
         delivery: if args.send {
             send(cx, &review.digest)?
         } else {

@@ -9,6 +9,7 @@ pub mod daily_review;
 pub mod find;
 pub mod hooked;
 pub mod ingest;
+pub mod instructions;
 pub mod log;
 mod open_work;
 pub mod orders;

@@ -29,7 +29,7 @@ const CUED: (usize, u32) = (2, 6);
 
 /// Lines for the agent. Each is given once in a context, and again only at its error.
 pub struct Recall<'a> {
-    cx: Cx<'a>,
+    pub(super) cx: Cx<'a>,
     /// `None` where nothing can be noted, as with a busy database.
     context: Option<Context<'a>>,
     host: Option<Host>,
@@ -66,6 +66,25 @@ impl<'a> Recall<'a> {
 
     pub fn finish(self) -> Option<String> {
         (!self.lines.is_empty()).then(|| wrap(&self.lines))
+    }
+
+    pub(super) fn room(&self) -> usize {
+        self.room
+    }
+
+    pub(super) fn is_private(&self) -> bool {
+        self.private
+    }
+
+    pub(super) fn has_a_context(&self) -> bool {
+        self.context.is_some()
+    }
+
+    /// Notes that the agent has it from elsewhere.
+    pub(super) fn take_as_known(&self, subject: &str) {
+        let step = Showing { subject, line: "", at: self.cx.now(), item: None, cued: false };
+        // A busy database only means that it may be told after all.
+        self.context.iter().for_each(|context| _ = context.claim(self.cx.db, step));
     }
 
     fn audience(&self) -> Result<Audience> {
@@ -108,7 +127,7 @@ impl<'a> Recall<'a> {
         Showing { subject: &advice.subject, line: &advice.line, at: self.cx.now(), item: advice.item, cued }
     }
 
-    fn advise(&mut self, advice: &Advice, cued: bool) -> bool {
+    pub(super) fn advise(&mut self, advice: &Advice, cued: bool) -> bool {
         self.offer(self.showing(advice, cued))
     }
 
@@ -264,7 +283,7 @@ impl<'a> Recall<'a> {
         let asked = search_terms::stems(&prompt);
         let found = keyword::search_as_indexed(self.cx.db, &prompt, &lessons_filter(self.cx, self.private)?, 4)?;
         // The learner's entries share their wording, and have cues of their own.
-        let fits = |item: &&Item| !item.is_observed() && clearly_fits(&asked, item);
+        let fits = |item: &&Item| !item.is_observed() && !item.is_an_instruction() && clearly_fits(&asked, item);
         self.items(found.iter().map(|(item, _)| item).filter(fits))?;
         self.for_cues(&evolve_learn::terms::cued_by_prompt(&prompt))
     }

@@ -69,6 +69,12 @@ pub fn update(Operation { cx, door, reach, .. }: Operation, args: Args) -> Resul
     if item.workspace == GLOBAL {
         reach.check_global()?;
     }
+    let takes_it_back = args.verdict == Some(Verdict::Wrong) || (args.forget && door == Door::Mcp);
+    ensure!(
+        !(item.is_an_instruction() && takes_it_back),
+        "{0} is the owner's instruction. Their new words replace it through `remember`, and they undo it with `evolve update {0} --forget`",
+        item.label()
+    );
     if args.forget {
         ensure!(
             item.kind == Kind::Memory || door != Door::Mcp,

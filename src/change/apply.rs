@@ -7,8 +7,8 @@ use evolve_base::search_terms;
 use evolve_store::Cx;
 use evolve_store::database::Sql;
 use evolve_store::files::{self, Locked};
-use evolve_store::memory::Item;
 use evolve_store::memory::long_term::{self, Memory};
+use evolve_store::memory::{Item, instruction};
 
 use super::span::Presence;
 use super::{Change, Proposal, block, git, pipeline, rule_sets, skill};
@@ -36,7 +36,7 @@ pub fn apply(cx: Cx, proposal: &mut Proposal) -> Result<()> {
             Change::Rule(rule) => {
                 block::with_lines(before, &[other_rules(cx, proposal)?, vec![block::line(&rule.describe())]].concat())
             }
-            Change::Memory { .. } => before.to_vec(),
+            Change::Memory { .. } | Change::Saying { .. } => before.to_vec(),
         };
         (proposal.history.touched, proposal.history.made_file) = (true, !path.exists());
         proposal.save(cx)?;
@@ -45,10 +45,16 @@ pub fn apply(cx: Cx, proposal: &mut Proposal) -> Result<()> {
 }
 
 fn remember(cx: Cx, proposal: &mut Proposal) -> Result<()> {
-    let Change::Memory { text, global, lesson } = proposal.draft.change.clone() else { return Ok(()) };
-    let memory = Memory { text: &text, kind: "procedure", importance: 1.0, global };
     cx.db.atomically(|| {
-        proposal.history.memory = Some(long_term::promote(cx, &Item::by_key(cx.db, lesson)?, &memory)?.key);
+        let memory = match &proposal.draft.change {
+            Change::Memory { text, global, lesson } => {
+                let memory = Memory { text, kind: "procedure", importance: 1.0, global: *global };
+                long_term::promote(cx, &Item::by_key(cx.db, *lesson)?, &memory)?
+            }
+            Change::Saying { text, quote } => instruction::stand(cx, text, quote, false, None)?.0,
+            _ => return Ok(()),
+        };
+        proposal.history.memory = Some(memory.key);
         proposal.history.touched = true;
         proposal.save(cx)
     })
@@ -69,7 +75,7 @@ pub fn check_result(cx: Cx, proposal: &Proposal) -> Result<()> {
     match &proposal.draft.change {
         Change::Create { skill, content, .. } => skill::check_new(skill, content),
         Change::Rule(rule) => rule.check(),
-        Change::Patch { .. } | Change::Instruction { .. } | Change::Memory { .. } => Ok(()),
+        Change::Patch { .. } | Change::Instruction { .. } | Change::Memory { .. } | Change::Saying { .. } => Ok(()),
     }
 }
 
@@ -99,7 +105,7 @@ pub fn presence(cx: Cx, proposal: &Proposal) -> Result<Presence> {
                 found => found,
             }
         }
-        Change::Memory { .. } => there(
+        Change::Memory { .. } | Change::Saying { .. } => there(
             proposal
                 .history
                 .memory
@@ -199,7 +205,7 @@ pub fn undo(cx: Cx, proposal: &Proposal) -> Result<()> {
             ensure!(presence(cx, proposal)? != Presence::Edited, edited(path));
             Ok(lines.into_iter().filter(|line| *line != block::line(text)).collect())
         }),
-        Change::Memory { .. } => {
+        Change::Memory { .. } | Change::Saying { .. } => {
             proposal.history.memory.map_or(Ok(()), |key| long_term::forget(cx, &Item::by_key(cx.db, key)?))
         }
     }

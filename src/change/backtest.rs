@@ -9,8 +9,9 @@ use evolve_store::Cx;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::rule::{Action, Rule, Setting};
-use crate::observe::{Session, ToolCall, field_text};
+use super::requirement::Watch;
+use super::rule::{Action, Moment, Rule, Setting};
+use crate::observe::{Session, ToolCall};
 
 const MOST_CALLS: u32 = 50_000;
 
@@ -22,12 +23,24 @@ pub struct Backtest {
     pub failures: usize,
     pub successes_matched: usize,
     pub successes: usize,
+    /// For a rule on the end of a turn: the turns that it would have sent back, and those that set it off.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub turns: Option<[usize; 2]>,
 }
 
 /// The result on the workspace's latest calls, and the commonest fingerprint among the failures that the rule would have caught.
 pub fn replay(cx: Cx, rule: &Rule) -> Result<(Backtest, Option<String>)> {
-    let mut backtest =
-        Backtest { action: rule.action, failures_matched: 0, failures: 0, successes_matched: 0, successes: 0 };
+    let mut backtest = Backtest {
+        action: rule.action,
+        failures_matched: 0,
+        failures: 0,
+        successes_matched: 0,
+        successes: 0,
+        turns: None,
+    };
+    if rule.moment() == Some(Moment::Finish) {
+        return Ok((Backtest { turns: Some(turns_sent_back(cx, rule)?), ..backtest }, None));
+    }
     let mut caught: BTreeMap<String, u32> = BTreeMap::new();
     each_call(cx, rule, |call, matched| {
         let (total, hits) = match is_bad(&call) {
@@ -64,6 +77,7 @@ fn is_bad(call: &ToolCall) -> bool {
 /// Gives `take` each call of the rule's tool, newest first, and whether the rule matches it, until that returns false.
 fn each_call(cx: Cx, rule: &Rule, mut take: impl FnMut(ToolCall, bool) -> bool) -> Result<()> {
     let (matcher, mut sessions) = (rule.matcher()?, HashMap::new());
+    let stopped = rule.requirement.as_ref().map(|_| calls_stopped(cx, rule)).transpose()?;
     ToolCall::each_judged(cx, MOST_CALLS, |call| {
         if !rule.covers_tool(&call.tool) {
             return Ok(true);
@@ -72,26 +86,59 @@ fn each_call(cx: Cx, rule: &Rule, mut take: impl FnMut(ToolCall, bool) -> bool) 
             Entry::Occupied(known) => known.into_mut(),
             Entry::Vacant(new) => new.insert(Session::by_key(cx.db, call.session)?),
         };
-        let matched = matcher.matches(
-            Setting {
-                host: session.as_ref().and_then(|session| session.host),
-                model: session.as_ref().and_then(|session| session.model.as_deref()),
-                category: session.as_ref().map(|session| session.category),
-            },
-            &call.tool,
-            |field| {
-                field.map_or(Some(call.target.clone()), |field| Some(field_text(call.input.get(field)?).into_owned()))
-            },
-        );
-        Ok(take(call, matched))
+        let setting = session.as_ref().map(Setting::of).unwrap_or_default();
+        Ok(match stopped.as_ref().map(|stopped| stopped.get(&call.key)) {
+            Some(Some(is_stopped)) => take(call, *is_stopped),
+            Some(None) => true,
+            None => {
+                let matched = matcher.matches(setting, &call.tool, &call.input.clone().into());
+                take(call, matched)
+            }
+        })
     })
+}
+
+/// For each call of the latest sessions, whether a requirement would have stopped it.
+fn calls_stopped(cx: Cx, rule: &Rule) -> Result<HashMap<i64, bool>> {
+    let (matcher, mut stopped) = (rule.matcher()?, HashMap::new());
+    for session in Session::for_a_trial(cx, None)? {
+        let Some(mut watch) = Watch::new(&matcher, &session) else { break };
+        for call in ToolCall::of_session(cx.db, session.key)? {
+            let input = call.input.clone().into();
+            stopped.insert(
+                call.key,
+                matcher.matches(Setting::of(&session), &call.tool, &input) && !watch.allows(&call.tool, &input),
+            );
+            watch.follow(&call);
+        }
+    }
+    Ok(stopped)
+}
+
+fn turns_sent_back(cx: Cx, rule: &Rule) -> Result<[usize; 2]> {
+    let (matcher, mut sent_back, mut set_off) = (rule.matcher()?, 0, 0);
+    for session in Session::for_a_trial(cx, None)? {
+        let mut prompts = session.turns(cx.db)?;
+        prompts.retain(|turn| turn.is_from_user());
+        let turn_of = |call: &ToolCall| prompts.partition_point(|prompt| prompt.at <= call.at);
+        for turn in ToolCall::of_session(cx.db, session.key)?.chunk_by(|a, b| turn_of(a) == turn_of(b)) {
+            let Some(mut watch) = Watch::new(&matcher, &session) else { break };
+            set_off += usize::from(turn.iter().any(|call| watch.is_set_off_by(call)));
+            turn.iter().for_each(|call| watch.follow(call));
+            sent_back += usize::from(!watch.is_met());
+        }
+    }
+    Ok([sent_back, set_off])
 }
 
 impl fmt::Display for Backtest {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let Self { action, failures_matched, failures, successes_matched, successes } = self;
+        let Self { action, failures_matched, failures, successes_matched, successes, turns } = self;
+        if let Some([sent_back, set_off]) = turns {
+            return write!(f, "would have sent the agent back in {sent_back} of the {set_off} turns that it concerns");
+        }
         let did = match action {
-            Action::Block => "stopped",
+            Action::Block | Action::Require => "stopped",
             Action::Rewrite => "changed",
             Action::Hint | Action::Warn => "flagged",
         };

@@ -86,7 +86,7 @@ pub fn approve(cx: Cx, door: Door, id: &str) -> Result<Proposal> {
         if ahead.is_none() {
             pipeline::run(cx, door, proposal)?;
             ensure!(
-                proposal.status == Status::Trial,
+                proposal.status.is_in_force(),
                 "{id} is {}: {}",
                 proposal.status,
                 proposal.history.reason.as_deref().unwrap_or_default()

@@ -8,6 +8,7 @@ use evolve_store::Cx;
 use evolve_store::database::Sql;
 use evolve_store::ledger::Door;
 use evolve_store::limits::{self, LINE, TEXT};
+use evolve_store::memory::instruction;
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -46,7 +47,7 @@ pub fn editable_text(proposal: &Proposal) -> String {
         Change::Patch { span, .. } => span.new.replace("\r\n", "\n"),
         Change::Create { content, .. } => content.clone(),
         Change::Rule(rule) => rule.message.clone(),
-        Change::Instruction { text, .. } | Change::Memory { text, .. } => text.clone(),
+        Change::Instruction { text, .. } | Change::Memory { text, .. } | Change::Saying { text, .. } => text.clone(),
     }
 }
 
@@ -92,6 +93,9 @@ fn reworded(cx: Cx, old: &Proposal, words: &str) -> Result<(Checked, String)> {
         }
         Change::Instruction { path, .. } => (propose::instruction(cx, path, sentence()?)?, brief),
         Change::Memory { global, lesson, .. } => (propose::memory(sentence()?, global, lesson), brief),
+        Change::Saying { quote, .. } => {
+            (propose::saying(text::one_line(&limits::required("text", words, instruction::LONGEST)?), quote), brief)
+        }
     })
 }
 
@@ -126,6 +130,7 @@ pub fn sent_back(cx: Cx) -> Result<Vec<SentBack>> {
         proposal: old.id(),
         next: match old.draft.change.skill() {
             Some((skill, _)) => format!("call propose_patch for the skill {skill}"),
+            None if old.draft.change.is_a_saying() => "ask the owner how to word it, and call remember".to_owned(),
             None => "call propose_rule".to_owned(),
         },
         old_string: match &old.draft.change {

@@ -54,8 +54,10 @@ pub fn run(cx: Cx, door: Door, proposal: &mut Proposal) -> Result<()> {
         step("integrity gate", || snapshot.check_protected(cx).and_then(|()| passport::check(cx)))?;
         validated?;
         let mut applied = proposal.clone();
-        applied.history.trial = Some(trial);
-        step("record", || settle(cx, door, &mut applied, Status::Trial, None))?;
+        // The owner's own word is not put on trial.
+        applied.history.trial = Some(trial).filter(|_| !applied.draft.change.is_a_saying());
+        let status = if applied.history.trial.is_some() { Status::Trial } else { Status::Kept };
+        step("record", || settle(cx, door, &mut applied, status, None))?;
         anyhow::Ok(applied)
     };
     match guarded() {
@@ -151,7 +153,7 @@ pub fn target(cx: Cx, change: &Change) -> Option<PathBuf> {
             Some(path.clone())
         }
         Change::Rule(_) => Some(rule_sets::list_path(cx)),
-        Change::Memory { .. } => None,
+        Change::Memory { .. } | Change::Saying { .. } => None,
     }
 }
 

@@ -28,7 +28,7 @@ choice! {
     }
 }
 
-choice!(ChangeKind { Patch = "patch", Create = "create", Rule = "rule", Promotion = "promotion" });
+choice!(ChangeKind { Patch = "patch", Create = "create", Rule = "rule", Promotion = "promotion", Instruction = "instruction" });
 
 impl Status {
     fn reached_by(self) -> Act {
@@ -78,6 +78,11 @@ pub enum Change {
         global: bool,
         lesson: ItemKey,
     },
+    /// Something that the owner has said, as a standing instruction. It needs no trial.
+    Saying {
+        text: String,
+        quote: String,
+    },
 }
 
 /// What the owner is asked to approve. It never changes once it is stored.
@@ -106,6 +111,8 @@ pub struct Case {
     pub gene: Option<super::genes::Origin>,
     /// The lesson that it stands and falls with.
     pub basis: Option<super::follow::Basis>,
+    /// For something that the owner has said: how often.
+    pub times_said: usize,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -254,6 +261,10 @@ impl Proposal {
         if let Change::Instruction { text, .. } | Change::Memory { text, .. } = change {
             text.clear();
         }
+        if let Change::Saying { text, quote } = change {
+            text.clear();
+            quote.clear();
+        }
         (*case, *diff) = (Case { title: "(forgotten)".into(), ..Case::default() }, String::new());
         cx.db.run("UPDATE proposals SET draft = ? WHERE number = ?", (Json(&self.draft), self.number)).map(drop)
     }
@@ -276,7 +287,12 @@ impl Change {
             Self::Create { .. } => ChangeKind::Create,
             Self::Rule(_) => ChangeKind::Rule,
             Self::Instruction { .. } | Self::Memory { .. } => ChangeKind::Promotion,
+            Self::Saying { .. } => ChangeKind::Instruction,
         }
+    }
+
+    pub fn is_a_saying(&self) -> bool {
+        matches!(self, Self::Saying { .. })
     }
 
     /// The skill's name and file.

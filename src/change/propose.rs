@@ -137,6 +137,11 @@ pub(super) fn memory(text: String, global: bool, lesson: ItemKey) -> Checked {
     Checked::new(Change::Memory { text, global, lesson }, Path::new(place), b"", line.as_bytes())
 }
 
+pub(super) fn saying(text: String, quote: String) -> Checked {
+    let line = format!("{text}\n");
+    Checked::new(Change::Saying { text, quote }, Path::new("standing instructions"), b"", line.as_bytes())
+}
+
 pub(super) fn instruction(cx: Cx, path: PathBuf, text: String) -> Result<Checked> {
     cx.ws.check_link(&path)?;
     block::check_target(&path)?;

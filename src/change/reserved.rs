@@ -8,7 +8,7 @@ pub fn makes_an_owners_decision(line: &str) -> bool {
     let plain = line.replace("\\\n", " ").replace(['"', '\'', '\\'], "");
     plain.contains("evolve")
         && pattern!(
-            r"(?:^|[ \t\n;&|(`/])evolve[)`]?(?:[ \t]+--json|[ \t]+--workspace[ =][^;&|\n]+?)*[ \t]+(?:approve|reject|rollback|feedback|keep|accept|inject|resume|restore|dashboard|press|erase|rules[ \t][^;&|\n]*restore|workspace[ \t][^;&|\n]*(?:trust|merge)|update[ \t][^;&|\n]*--forget|token[ \t][^;&|\n]*create)(?:$|[ \t\n;&|)`])"
+            r"(?:^|[ \t\n;&|(`/])evolve[)`]?(?:[ \t]+--json|[ \t]+--workspace[ =][^;&|\n]+?)*[ \t]+(?:approve|reject|rollback|feedback|keep|accept|inject|resume|restore|dashboard|press|hook|erase|instructions[ \t][^;&|\n]*choose|rules[ \t][^;&|\n]*restore|workspace[ \t][^;&|\n]*(?:trust|merge)|update[ \t][^;&|\n]*--forget|token[ \t][^;&|\n]*create)(?:$|[ \t\n;&|)`])"
         )
         .is_match(&plain)
 }
@@ -50,6 +50,8 @@ mod tests {
             "evolve erase --yes it",
             "evolve token create --global",
             "echo '{}' | evolve press",
+            "echo '{}' | evolve hook claude-code",
+            "evolve instructions choose",
         ] {
             assert!(makes_an_owners_decision(line), "{line}");
         }

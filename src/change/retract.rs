@@ -12,7 +12,8 @@ use super::{Proposal, Status, lock, pipeline};
 pub fn promotions_of(cx: Cx, door: Door, item: &Item) -> Result<()> {
     const WHY: &str = "what it was made from was forgotten";
     let _lock = lock::take(cx)?;
-    for mut proposal in Proposal::select(cx.db, "draft ->> '$.change.kind' IN ('instruction', 'memory')", [])? {
+    for mut proposal in Proposal::select(cx.db, "draft ->> '$.change.kind' IN ('instruction', 'memory', 'saying')", [])?
+    {
         let made_it = proposal.history.memory == Some(item.key);
         let is_its_own = item.workspace == proposal.workspace || item.workspace == GLOBAL;
         if !(made_it || is_its_own && proposal.draft.case.evidence.first() == Some(&item.reference)) {

@@ -3,17 +3,21 @@
 use anyhow::{Context, Result, ensure};
 use evolve_base::choice::choice;
 use evolve_base::text;
-use evolve_learn::Shape;
+use evolve_learn::{Shape, written};
 use regex::{NoExpand, Regex, RegexBuilder};
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
-use crate::observe::{Category, Host, ToolKind};
+use crate::observe::{Attempt, Category, Host, Session, ToolKind, field_text};
 
-choice!(Action { Hint = "hint", Warn = "warn", Block = "block", Rewrite = "rewrite" });
+choice!(Action { Hint = "hint", Warn = "warn", Block = "block", Rewrite = "rewrite", Require = "require" });
+choice!(Moment { Call = "call", Finish = "finish" });
 choice!(Operator { RegexMatch = "regex_match", Contains = "contains", Equals = "equals", NotContains = "not_contains", Runs = "runs" });
 
 /// Every hook compiles the active patterns, so each must be small.
 const COMPILED_BYTES: usize = 1 << 20;
+/// The field that stands for the text which a call writes, whatever its tool calls that.
+const WRITTEN: &str = "written";
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Rule {
@@ -26,6 +30,8 @@ pub struct Rule {
     /// For a rewrite: what takes the place of the matching part.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub replacement: Option<String>,
+    #[serde(flatten)]
+    pub requirement: Option<Requirement>,
     pub host: Option<Host>,
     /// Part of the model's name.
     pub model: Option<String>,
@@ -40,6 +46,16 @@ pub struct Test {
     pub pattern: String,
 }
 
+/// A command that must have worked before a matching call, or after it and before the turn ends.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Requirement {
+    pub requires: String,
+    pub moment: Moment,
+    /// It sets something up, which an edit does not undo.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub outlasts_edits: bool,
+}
+
 /// Who is working, and on what. What is not known matches no condition on it.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Setting<'a> {
@@ -48,9 +64,15 @@ pub struct Setting<'a> {
     pub category: Option<Category>,
 }
 
+impl<'a> Setting<'a> {
+    pub fn of(session: &'a Session) -> Self {
+        Self { host: session.host, model: session.model.as_deref(), category: Some(session.category) }
+    }
+}
+
 /// A rule that is ready to be matched.
 pub struct Matcher<'a> {
-    rule: &'a Rule,
+    pub(super) rule: &'a Rule,
     regex: Option<Regex>,
 }
 
@@ -62,6 +84,7 @@ impl Rule {
             tool: None,
             test: None,
             replacement: None,
+            requirement: None,
             host: None,
             model: None,
             task_category: None,
@@ -70,7 +93,15 @@ impl Rule {
 
     /// Without a condition on the call, it is given once at a session's start.
     pub fn is_standing(&self) -> bool {
-        self.tool.is_none() && self.test.is_none()
+        self.tool.is_none() && self.test.is_none() && self.moment() != Some(Moment::Finish)
+    }
+
+    pub fn moment(&self) -> Option<Moment> {
+        Some(self.requirement.as_ref()?.moment)
+    }
+
+    fn reads_what_is_written(&self) -> bool {
+        self.test.as_ref().is_some_and(|test| test.field.as_deref() == Some(WRITTEN))
     }
 
     pub fn check(&self) -> Result<()> {
@@ -82,6 +113,17 @@ impl Rule {
         );
         let rewrites = self.action == Action::Rewrite;
         ensure!(rewrites == self.replacement.is_some(), "`replacement` and `action` rewrite go together");
+        ensure!(!rewrites || !self.reads_what_is_written(), "`action` rewrite needs a `field` of the call's own");
+        ensure!(
+            (self.action == Action::Require) == self.requirement.is_some(),
+            "`requires` and `action` require go together"
+        );
+        if let Some(Requirement { requires, .. }) = &self.requirement {
+            ensure!(
+                !super::requirement::commands_in(requires).is_empty(),
+                "`requires` must be a command, such as `npm test`"
+            );
+        }
         let operator = self.test.as_ref().map(|test| test.operator);
         ensure!(
             !rewrites || operator.is_some_and(|operator| operator != Operator::NotContains),
@@ -118,16 +160,15 @@ impl Rule {
             && self.task_category.is_none_or(|category| setting.category == Some(category))
     }
 
-    /// The three hosts name their shell and file tools differently, and a rule is for all of them.
+    /// Hosts name their shell and file tools differently, and a rule is for all of them.
     pub fn covers_tool(&self, tool: &str) -> bool {
-        let alike = |name: &str| {
-            name.eq_ignore_ascii_case(tool)
-                || (ToolKind::of(name) == ToolKind::of(tool)
-                    && matches!(ToolKind::of(tool), ToolKind::Shell | ToolKind::Read))
-        };
+        let kind = ToolKind::of(tool);
+        let is_one_of_a_kind = matches!(kind, ToolKind::Shell | ToolKind::Read)
+            || (kind == ToolKind::Write && (self.requirement.is_some() || self.reads_what_is_written()));
+        let alike = |name: &str| name.eq_ignore_ascii_case(tool) || (is_one_of_a_kind && ToolKind::of(name) == kind);
         match &self.tool {
             Some(names) => names.split('|').map(str::trim).any(alike),
-            None => ToolKind::of(tool) != ToolKind::Ours,
+            None => kind != ToolKind::Ours,
         }
     }
 
@@ -145,6 +186,10 @@ impl Rule {
             self.tool.clone(),
             test,
             self.replacement.as_ref().map(|new| format!("becomes `` {} ``", new.replace('\n', "\\n"))),
+            self.requirement.as_ref().map(|Requirement { requires, moment, .. }| {
+                let when = if *moment == Moment::Call { "first" } else { "before the turn ends" };
+                format!("`` {} `` {when}", text::one_line(requires))
+            }),
             self.host.map(|host| format!("on {host}")),
             self.model.as_ref().map(|model| format!("model {model}")),
             self.task_category.map(|category| format!("{category} tasks")),
@@ -172,10 +217,9 @@ impl Matcher<'_> {
         }
     }
 
-    /// `field` gives the text of a named field of the call, or of the main one.
-    pub fn matches(&self, setting: Setting, tool: &str, field: impl Fn(Option<&str>) -> Option<String>) -> bool {
+    pub fn matches(&self, setting: Setting, tool: &str, input: &Value) -> bool {
         let passes = |test: &Test| {
-            field(test.field.as_deref()).is_some_and(|value| match test.operator {
+            field_of(tool, input, test.field.as_deref()).is_some_and(|value| match test.operator {
                 Operator::RegexMatch => self.regex.as_ref().is_some_and(|regex| regex.is_match(&value)),
                 Operator::Contains => value.contains(&test.pattern),
                 Operator::Equals => value.trim() == test.pattern.trim(),
@@ -187,5 +231,13 @@ impl Matcher<'_> {
             && self.rule.applies_in(setting)
             && self.rule.covers_tool(tool)
             && self.rule.test.as_ref().is_none_or(passes)
+    }
+}
+
+/// The text of a named field of a call, or of its main one.
+pub fn field_of(tool: &str, input: &Value, name: Option<&str>) -> Option<String> {
+    match input.get(name.or_else(|| Attempt::target_key(input))?) {
+        Some(value) => Some(field_text(value).into_owned()),
+        None => (name == Some(WRITTEN)).then(|| written::by(ToolKind::of(tool), input))?,
     }
 }

@@ -97,7 +97,8 @@ impl Mix {
         let purpose = Purpose::of(change, case);
         let places = (QUEUE * self.share(purpose)).div_ceil(100) as usize;
         ensure!(places > 0, "held back: the strategy is {self}, which has no share for `{purpose}`");
-        let is_alike = |Draft { change, case, .. }: &Draft| Purpose::of(change, case) == purpose;
+        let is_alike =
+            |Draft { change, case, .. }: &Draft| !change.is_a_saying() && Purpose::of(change, case) == purpose;
         let pending = Proposal::with_status(cx, Status::Pending)?.iter().filter(|other| is_alike(&other.draft)).count();
         ensure!(pending < places, "held back: {pending} `{purpose}` proposals are pending, all that {self} allows");
         Ok(())

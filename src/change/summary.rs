@@ -16,7 +16,7 @@ use super::{Proposal, Status, content, evidence};
 #[derive(Debug, Clone, Serialize, JsonSchema)]
 pub struct Summary {
     pub id: String,
-    /// patch, create, rule or promotion
+    /// patch, create, rule, promotion or instruction
     pub kind: &'static str,
     pub status: Status,
     pub skill: Option<String>,

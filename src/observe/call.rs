@@ -109,6 +109,12 @@ impl ToolCall {
         Self::select(db, "session = ? ORDER BY at, key", [session])
     }
 
+    /// The session's last calls, oldest first.
+    pub fn latest_of_session(db: &Connection, session: SessionKey) -> Result<Vec<Self>> {
+        let newest_first = Self::select(db, "session = ? ORDER BY at DESC, key DESC LIMIT 1000", [session])?;
+        Ok(newest_first.into_iter().rev().collect())
+    }
+
     /// The agent's calls in a period, session by session and in order.
     pub fn during(cx: Cx, period: &Range<Time>) -> Result<Vec<Self>> {
         Self::select(

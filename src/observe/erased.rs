@@ -20,7 +20,7 @@ pub fn kept_out<'a>(cx: Cx, session: &str, events: &'a [Event]) -> Result<Option
                 call.tool.contains("evolve")
                     || evolve_base::text::has_any(&call.target, &["evolve ", ".learnings", "memory/"])
             }
-            what => matches!(what, What::Prompt(_)),
+            what => matches!(what, What::Prompt(_) | What::Typed(_)),
         };
         let mut what = serde_json::to_value(&event.what)?;
         // A bare word is the name of an event that has no text.

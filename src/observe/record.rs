@@ -15,6 +15,7 @@ use serde::Serialize;
 
 use super::facts::Facts;
 use super::learning::{self, Reaction};
+use super::sayings::{self, Saying};
 use super::showings::Context;
 use super::{Attempt, Ending, Event, Finish, Host, Outcome, Report, Session, ToolKind, TurnKind, What, classify};
 
@@ -54,6 +55,9 @@ pub struct Totals {
     /// What the learner made of the last call that a hook brought.
     #[serde(skip)]
     pub reaction: Option<Reaction>,
+    /// What may state a rule in the last message that a hook brought.
+    #[serde(skip)]
+    pub said: Vec<Saying>,
 }
 
 impl Totals {
@@ -102,6 +106,9 @@ pub struct Batch {
     /// The subagent that a hook's event is of.
     #[serde(default)]
     pub agent: Option<String>,
+    /// A hook has seen that others than the owner write in it.
+    #[serde(default)]
+    pub in_group: bool,
     pub events: Vec<Event>,
 }
 
@@ -136,8 +143,9 @@ pub fn record(cx: Cx, batch: &Batch, totals: &mut Totals) -> Result<()> {
         let mut session = recorder.session;
         session.model = batch.model.clone().filter(|_| batch.agent.is_none()).or(session.model);
         cx.db.run(
-            "UPDATE sessions SET model = ?, started = ?, last_active = ?, stored = ?, asked = ?, category = ?, ending = ?, closed = ?, folder = ? WHERE key = ?",
-            (&session.model, session.started, session.last_active, cx.now(), &session.asked, session.category, session.ending, session.closed, &session.folder, session.key),
+            "UPDATE sessions SET model = ?, started = ?, last_active = ?, stored = ?, asked = ?, category = ?, ending = ?, closed = ?, folder = ?,
+                 in_group = in_group OR ? WHERE key = ?",
+            (&session.model, session.started, session.last_active, cx.now(), &session.asked, session.category, session.ending, session.closed, &session.folder, batch.in_group, session.key),
         )?;
         Ok(())
     })
@@ -178,6 +186,7 @@ pub fn refill(cx: Cx, batch: &Batch) -> Result<()> {
                 }
             }
             What::JobEnded(job, finish) => recorder.end_job(job, finish)?,
+            What::Typed(sentences) => recorder.typed(event.at, sentences, false)?,
             _ => {}
         }
     }
@@ -209,6 +218,7 @@ impl Recorder<'_> {
         let at = *at;
         let ending = match what {
             What::Prompt(text) => self.prompt(at, text).map(|()| Some(Ending::Interrupted))?,
+            What::Typed(sentences) => self.typed(at, sentences, self.live).map(|()| None)?,
             What::Call(attempt, finish) => self.call(at, attempt, finish.as_ref().map(|finish| (at, finish)))?,
             What::Result(id, finish) => self.finish(at, id, finish)?,
             What::JobEnded(job, finish) => self.end_job(job, finish).map(|()| None)?,
@@ -256,6 +266,14 @@ impl Recorder<'_> {
             if !first && classify::is_correction(text) { TurnKind::Correction } else { TurnKind::Prompt },
             text,
         )
+    }
+
+    fn typed(&mut self, at: Time, sentences: &[String], is_hooked: bool) -> Result<()> {
+        if !is_hooked {
+            return sayings::record_read(self.cx, self.session.key, at, sentences);
+        }
+        self.totals.said = sayings::record_hooked(self.cx, self.session.key, at, sentences)?;
+        Ok(())
     }
 
     /// Turns have no ids, so a transcript's turn takes the place of one that a hook saw with the same text.
@@ -409,6 +427,8 @@ impl Recorder<'_> {
         }
         if let (Report::Refused, Some(reason)) = (finish.report, &finish.output) {
             self.turn(at, TurnKind::Correction, reason)?;
+            // Another server's tool can word its error like a refusal.
+            self.typed(at, &finish.typed, self.live && ToolKind::of(&call.tool) != ToolKind::Other)?;
         }
         self.count(finish.report, verdict.outcome);
         let is_named = verdict.fault.as_ref().is_some_and(|fault| !fault.patterns.is_empty());

@@ -7,6 +7,7 @@ mod drafts;
 mod lessons;
 mod records;
 mod sieve;
+mod wordings;
 
 use anyhow::{Result, ensure};
 use chrono::NaiveDate;
@@ -71,6 +72,9 @@ pub fn run(cx: Cx, door: Door, date: NaiveDate) -> Result<Reflection> {
     if let Some(prompt) = notes {
         lessons::write(cx, &prompt, &mut reflection)?;
     }
+    if let Some(prompt) = wordings::prompt(cx, lang)? {
+        wordings::write(cx, door, &prompt, &mut reflection)?;
+    }
     cx.db.atomically(|| {
         reflection.store(cx)?;
         let Reflection { model, proposals, lessons, dropped, .. } = &reflection;
@@ -90,6 +94,7 @@ pub fn plan(cx: Cx, date: NaiveDate) -> Result<Vec<Planned>> {
         planned.extend(requests(&config, &drafts::prompt(cx, lang, &day, troubles, &[])?));
     }
     planned.extend(lessons::prompt(cx, lang, &day)?.iter().flat_map(|prompt| requests(&config, prompt)));
+    planned.extend(wordings::prompt(cx, lang)?.iter().flat_map(|prompt| requests(&config, prompt)));
     Ok(planned)
 }
 

@@ -47,7 +47,7 @@ pub fn doubtful_lessons(cx: Cx, lang: Language, entries: &[Item], period: &Range
 /// What was applied, kept or reverted in the period, and what is built on a lesson that was marked wrong.
 pub fn changes(cx: Cx, lang: Language, period: &Range<Time>) -> Result<Vec<String>> {
     let mut points = Vec::new();
-    for proposal in Proposal::all(cx)? {
+    for proposal in Proposal::all(cx)?.into_iter().filter(|proposal| !proposal.draft.change.is_a_saying()) {
         let applied = proposal.history.trial.as_ref().is_some_and(|trial| period.contains(&trial.started));
         let settled = period.contains(&proposal.changed)
             && matches!(proposal.status, Status::Kept | Status::Reverted | Status::Failed | Status::Stale);

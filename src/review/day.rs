@@ -11,6 +11,7 @@ use evolve_store::memory::signals::{self, CLUSTER_DAYS, CLUSTER_SIZE, Cluster, S
 use evolve_store::memory::{Item, State, daily, language, lost, queries, recurrence};
 
 use super::attention;
+use super::instructions::Instructions;
 use crate::change::Proposal;
 use crate::observe::Session;
 use crate::observe::analysis::{self, Analysis};
@@ -30,6 +31,7 @@ pub struct Day {
     pub overdue: Vec<Item>,
     pub failing_skills: Vec<Cluster>,
     pub waiting: Vec<Proposal>,
+    pub instructions: Instructions,
     pub analysis: Analysis,
     pub doubtful_lessons: Vec<String>,
     pub changes: Vec<String>,
@@ -98,11 +100,16 @@ impl Day {
             entries: all.iter().filter(|entry| entry.content.logged == Some(date)).cloned().collect(),
             overdue: all.iter().filter(is_overdue).cloned().collect(),
             failing_skills: signals::clusters(&week, CLUSTER_SIZE),
-            has_verdicts: proposals.iter().any(|proposal| span.contains(&proposal.changed)),
+            has_verdicts: proposals
+                .iter()
+                .any(|proposal| !proposal.draft.change.is_a_saying() && span.contains(&proposal.changed)),
             waiting: proposals
                 .into_iter()
-                .filter(|proposal| proposal.needs_the_owner() && proposal.created < span.end)
+                .filter(|proposal| {
+                    proposal.needs_the_owner() && !proposal.draft.change.is_a_saying() && proposal.created < span.end
+                })
                 .collect(),
+            instructions: Instructions::on(cx, date)?,
             lost: lost::for_review(cx, date)?,
             analysis: analysis::of(cx, &span)?,
             doubtful_lessons: attention::doubtful_lessons(cx, lang, &all, &span)?,

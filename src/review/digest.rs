@@ -56,12 +56,16 @@ pub fn report(cx: Cx, day: &Day, figures: &Figures, found: &[Finding], problems:
     let title = format!("{} · {} · {}", lang.pick("Daily review", "每日复盘"), cx.ws.name, day.date);
     let mut report = Report { title, headline: headline(lang, day, figures), sections: Vec::new() };
 
+    let said_again = day.instructions.repeated.iter().map(|repeated| repeated.describe(lang));
+    report.add(lang.pick("Said twice", "说了不止一次"), at_most(lang, 3, said_again));
     report.add(
         lang.pick("Repeated mistakes", "重复犯的错误"),
         at_most(lang, 5, day.repeats.iter().map(|repeat| repeated(lang, repeat))),
     );
     let waiting = day.waiting.iter().map(decision);
     report.add(lang.pick("Waiting for your decision", "等你决定"), at_most(lang, 5, waiting));
+    report.add(lang.pick("Keep as instructions?", "要设为常驻指令吗？"), day.instructions.candidate_points(lang));
+    report.add(lang.pick("New instructions", "新的常驻指令"), day.instructions.new_points(lang));
     report.add(lang.pick("Changes", "改动"), day.changes.clone());
     report.add(
         lang.pick("Findings", "发现"),

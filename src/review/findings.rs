@@ -94,6 +94,10 @@ pub fn findings(lang: Language, analysis: &Analysis) -> Vec<Finding> {
     costs.into_iter().map(|(cost, text)| Finding { grade: grade(cost), cost, text }).collect()
 }
 
+pub fn of_a_repeat(lang: Language, repeated: &super::Repeated) -> Finding {
+    Finding { grade: Grade::High, cost: CALLS_A_CORRECTION * repeated.times, text: repeated.describe(lang) }
+}
+
 fn failure(lang: Language, pattern: &Pattern) -> String {
     let Pattern { times, sessions, repeats, call, .. } = pattern;
     let spread = match (*sessions, *repeats) {

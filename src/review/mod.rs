@@ -5,6 +5,7 @@ mod custody;
 mod day;
 mod digest;
 mod findings;
+mod instructions;
 pub mod reflection;
 mod unlogged;
 
@@ -19,6 +20,7 @@ use serde::Serialize;
 pub use day::Day;
 pub use digest::catch_up;
 pub use findings::Finding;
+pub use instructions::Repeated;
 pub use unlogged::{is_logged, reads_like_a_lesson, unlogged};
 
 use crate::chat::Report;
@@ -113,6 +115,13 @@ fn compose(cx: Cx, date: NaiveDate, warnings: Vec<String>, remember: fn(Cx, &Day
         findings.iter().skip(digest::FINDINGS).map(|finding| findings::graded(lang, finding)).collect(),
     );
     findings::add_details(lang, &mut report, &day.analysis);
+    let findings = day
+        .instructions
+        .repeated
+        .iter()
+        .map(|repeated| findings::of_a_repeat(lang, repeated))
+        .chain(findings)
+        .collect();
     Ok(Review { day, digest, report, findings, figures, warnings })
 }
 

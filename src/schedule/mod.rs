@@ -24,6 +24,7 @@ pub use due::timetable;
 pub use reflections::run_reflections;
 
 use crate::app::{App, ingest};
+use crate::change::sayings::{self, Looking};
 use crate::change::{distill, lock, solidify};
 use crate::chat::{Report, outbox};
 use crate::observe::record::Totals;
@@ -82,7 +83,7 @@ pub fn tick(app: &App) -> Result<Tick> {
         tick.go_on(ingest::expire(store))?;
     }
     crate::app::cards::follow(store).or_else(|error| tick.go_on(Err(error)))?;
-    run_reviews(store, may_work, &mut tick)?;
+    run_reviews(app, may_work, &mut tick)?;
     if may_work && let Err(error) = backup::roll(&store.home, &db, store.clock.now()) {
         tick.problems.push(format!("{error:#}"));
     }
@@ -157,7 +158,7 @@ fn run_witnesses(store: &Store, workspaces: &[Workspace], tick: &mut Tick) -> Re
 }
 
 /// The OS lock is the claim: a process that dies loses it, and the reviews are simply written again.
-fn run_reviews(store: &Store, may_sweep: bool, tick: &mut Tick) -> Result<()> {
+fn run_reviews(App { store, models }: &App, may_sweep: bool, tick: &mut Tick) -> Result<()> {
     let _claim = store.home.lock("job-review")?;
     let db = store.connect()?;
     let mut workspaces = Workspace::active(store)?;
@@ -178,6 +179,9 @@ fn run_reviews(store: &Store, may_sweep: bool, tick: &mut Tick) -> Result<()> {
         let cx = Cx { store, db: &db, ws };
         let times = due::times(cx, Job::Review)?;
         let Some(&latest) = times.last() else { continue };
+        if may_sweep {
+            tick.attempt(ws, sayings::find(cx, Door::Scheduler, models, Looking::Unasked));
+        }
         let day_before = review::run_again_if_outdated(cx, ws.day_of(times[0]) - TimeDelta::days(1));
         let days: Vec<NaiveDate> = times.iter().map(|time| ws.day_of(*time)).collect();
         let reviews =

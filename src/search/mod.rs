@@ -1,6 +1,7 @@
 //! Finds items by keywords and by meaning. Both indexes can be deleted at any time and are rebuilt unasked.
 
 mod backlog;
+mod closeness;
 mod gather;
 mod kinship;
 mod meaning;
@@ -17,6 +18,7 @@ use evolve_store::database::Sql;
 use evolve_store::{Cx, Filter, keyword};
 
 pub use backlog::{discard_vectors, embed_backlog, tidy_vectors};
+pub use closeness::Closeness;
 pub use model::{Models, Patience};
 pub use rank::Hit;
 

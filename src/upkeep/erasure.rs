@@ -109,7 +109,7 @@ impl Marks {
         let words = |is: &str| {
             format!(
                 "SELECT text FROM turns WHERE session {is} ?1 AND kind != 'skill' UNION SELECT target FROM calls WHERE session {is} ?1 AND pattern NOTNULL
-                 UNION SELECT error FROM calls WHERE session {is} ?1 AND error NOTNULL"
+                 UNION SELECT error FROM calls WHERE session {is} ?1 AND error NOTNULL UNION SELECT text FROM sayings WHERE session {is} ?1"
             )
         };
         Ok(Self {

@@ -18,7 +18,7 @@ use crate::change::{lock, rule_sets};
 use crate::observe::learning::{self, Card};
 
 /// Their rows change hands. Where both have one under the same key, that of `into` stays.
-const TABLES: &str = "sessions calls habits signals proposals reviews reflections reflected_notes drafted_patterns \
+const TABLES: &str = "sessions calls sayings habits signals proposals reviews reflections reflected_notes drafted_patterns \
     quarantine imported lessons lesson_entries spared erased watched_files";
 /// What only says how far the work on a workspace has come.
 const DROPPED: &str = "mirrored_files job_runs rule_sets learning";

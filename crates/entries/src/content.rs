@@ -119,6 +119,9 @@ pub struct Content {
     pub importance: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub verdicts: Option<Verdicts>,
+    /// Of a standing instruction: the owner's own words.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub quote: Option<String>,
 }
 
 impl Content {

@@ -2,7 +2,7 @@
 
 use evolve_base::clock::Time;
 use evolve_base::text::{self, pattern};
-use evolve_learn::redact;
+use evolve_learn::{owner, redact};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
@@ -12,6 +12,8 @@ use crate::Finish;
 pub const MARK: (&str, &str) = ("<evolve-recall>", "</evolve-recall>");
 
 pub(super) const PROMPT_CHARS: usize = 200;
+const SENTENCE_CHARS: usize = 400;
+const MOST_SENTENCES: usize = 40;
 const TARGET_CHARS: usize = 1_000;
 const FIELD_CHARS: usize = 200;
 /// Values that are kept of all the lists and objects in a call's input, and the characters of each.
@@ -27,6 +29,8 @@ pub struct Event {
 #[serde(rename_all = "snake_case")]
 pub enum What {
     Prompt(String),
+    /// The sentences of a prompt that the owner typed.
+    Typed(Vec<String>),
     /// A call that is seen as it starts, or whole.
     Call(Attempt, Option<Finish>),
     /// The result of the call with this id.
@@ -65,6 +69,13 @@ pub fn excerpt(text: &str, max: usize) -> String {
         masked.retain(|c| c != '\0');
     }
     text::clip(masked.trim(), max)
+}
+
+pub(super) fn typed_sentences(words: &str) -> Vec<String> {
+    // Masked whole, since a secret can span lines.
+    let mut masked = redact::mask(&words[..words.ceil_char_boundary(owner::MESSAGE_BYTES + 1_000)]);
+    masked.retain(|c| c != '\0');
+    owner::typed(&masked).iter().take(MOST_SENTENCES).map(|sentence| text::clip(sentence, SENTENCE_CHARS)).collect()
 }
 
 /// The start and the end of a long command, so that its quotes and here-documents still close.
@@ -121,6 +132,8 @@ pub(super) fn without_our_text(text: &str) -> std::borrow::Cow<'_, str> {
 pub enum UserMessage {
     /// Without what the host and we have put around them.
     Words(String),
+    /// The same, from someone who is not known to be the owner.
+    Strangers(String),
     /// The host tells of something that has happened.
     News(What),
     FromTheHost,
@@ -152,18 +165,27 @@ impl UserMessage {
         if it_is || self.words().is_none() { self } else { Self::FromTheHost }
     }
 
+    pub(crate) fn from_a_stranger(self, it_may_be: bool) -> Self {
+        match self {
+            Self::Words(words) if it_may_be => Self::Strangers(words),
+            other => other,
+        }
+    }
+
     pub fn words(&self) -> Option<&str> {
         match self {
-            Self::Words(words) => Some(words),
+            Self::Words(words) | Self::Strangers(words) => Some(words),
             Self::News(_) | Self::FromTheHost => None,
         }
     }
 
-    pub fn what(&self) -> Option<What> {
+    pub fn whats(&self) -> Vec<What> {
+        let prompt = |words: &str| What::Prompt(text::one_line(&excerpt(words, PROMPT_CHARS)));
         match self {
-            Self::Words(words) => Some(What::Prompt(text::one_line(&excerpt(words, PROMPT_CHARS)))),
-            Self::News(what) => Some(what.clone()),
-            Self::FromTheHost => None,
+            Self::Words(words) => vec![prompt(words), What::Typed(typed_sentences(words))],
+            Self::Strangers(words) => vec![prompt(words)],
+            Self::News(what) => vec![what.clone()],
+            Self::FromTheHost => Vec::new(),
         }
     }
 }

@@ -5,7 +5,7 @@ use evolve_learn::{Report, output};
 use serde::{Deserialize, Serialize};
 
 use crate::MARK;
-use crate::event::{PROMPT_CHARS, excerpt, without_our_text};
+use crate::event::{PROMPT_CHARS, excerpt, typed_sentences, without_our_text};
 
 /// The aliases read what format 1 left in the spool.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -21,6 +21,9 @@ pub struct Finish {
     pub job: Option<String>,
     /// How the command in the background ended that this call asked after.
     pub ends: Option<Box<Self>>,
+    /// The sentences of a refusal's reason, where the host says that a person typed them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub typed: Vec<String>,
 }
 
 fn hash_of(output: &str) -> Option<String> {
@@ -68,7 +71,7 @@ impl Wording {
 
 impl Finish {
     pub fn reported(report: Report) -> Self {
-        Self { report, duration_ms: None, output_hash: None, output: None, job: None, ends: None }
+        Self { report, duration_ms: None, output_hash: None, output: None, job: None, ends: None, typed: Vec::new() }
     }
 
     pub fn ok(output: &str) -> Self {
@@ -109,8 +112,13 @@ impl Finish {
         match wording.report_of(said.trim()) {
             Report::Error => Self::failed(said),
             report => {
-                let reason = (wording.reason)(said.trim()).map(|reason| text::one_line(&excerpt(reason, PROMPT_CHARS)));
-                Self { output: reason, ..Self::reported(report) }
+                let reason = (wording.reason)(said.trim());
+                let typed = reason.filter(|reason| said.starts_with("The user ") && !reason.starts_with("The user "));
+                Self {
+                    output: reason.map(|reason| text::one_line(&excerpt(reason, PROMPT_CHARS))),
+                    typed: typed.map(typed_sentences).unwrap_or_default(),
+                    ..Self::reported(report)
+                }
             }
         }
     }

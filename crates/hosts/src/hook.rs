@@ -84,6 +84,7 @@ pub struct Answer {
 
 #[derive(Debug)]
 pub enum Objection {
+    /// At the end of a turn, it sends the agent back.
     Block(String),
     Ask(String),
 }
@@ -91,6 +92,12 @@ pub enum Objection {
 impl Moment {
     pub(crate) fn prompt(message: UserMessage, opens: bool) -> Self {
         Self::Prompt { message, opens, still_there: None, heard: true }
+    }
+}
+
+impl Answer {
+    pub fn add_notice(&mut self, line: Option<String>) {
+        self.notice = line.into_iter().chain(self.notice.take()).reduce(|a, b| format!("{a}\n{b}"));
     }
 }
 
@@ -127,18 +134,18 @@ impl Hooked {
     }
 
     /// What is to be recorded of it.
-    pub fn what(&self) -> Option<What> {
+    pub fn whats(&self) -> Vec<What> {
         match &self.moment {
-            Moment::Start { after_compaction } => after_compaction.then_some(What::Compacted),
-            Moment::Prompt { message, .. } => message.what(),
-            Moment::BeforeCall(_) => None,
+            Moment::Start { after_compaction } => Vec::from_iter(after_compaction.then_some(What::Compacted)),
+            Moment::Prompt { message, .. } => message.whats(),
+            Moment::BeforeCall(_) => Vec::new(),
             Moment::AfterCall { tool, finish, .. } => {
                 let id = tool.call_id.clone().unwrap_or_else(|| text::random_hex(16));
                 let attempt = Attempt::new(&id, &tool.name, &tool.input, None)
                     .made_in(self.folder.as_deref(), self.agent.as_deref());
-                Some(What::Call(attempt, Some(finish.clone())))
+                vec![What::Call(attempt, Some(finish.clone()))]
             }
-            Moment::Other(what) => Some(what.clone()),
+            Moment::Other(what) => vec![what.clone()],
         }
     }
 

@@ -48,6 +48,8 @@ pub struct Abilities {
     pub rewrite_a_call: bool,
     /// It can put a call to the person, and does not run it unasked.
     pub ask: bool,
+    /// An agent that has given its answer can be made to go on.
+    pub send_back: bool,
     /// It can show the person a line that the model does not get.
     pub show_a_notice: bool,
     /// Its prompt hook can call the running server.

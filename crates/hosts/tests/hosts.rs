@@ -10,7 +10,7 @@ use rusqlite::Connection;
 use serde_json::{Value, json};
 
 fn hooked(host: Host, event: &Value) -> Vec<What> {
-    host.read_event(event).unwrap().and_then(|hooked| hooked.what()).into_iter().collect()
+    host.read_event(event).unwrap().map(|hooked| hooked.whats()).unwrap_or_default()
 }
 
 fn transcript(records: &[Value]) -> Vec<What> {

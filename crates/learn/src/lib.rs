@@ -18,6 +18,7 @@ pub mod guard;
 mod lesson;
 mod outcome;
 pub mod output;
+pub mod owner;
 pub mod redact;
 mod remedy;
 pub mod shell;
@@ -27,6 +28,7 @@ mod token;
 mod trail;
 mod trigger;
 mod wording;
+pub mod written;
 
 pub use book::Book;
 pub use call::{Call, Mark, Report, ToolKind};

@@ -1,19 +1,24 @@
 //! What happens at each moment of an agent's work: it is recorded, and answered with a lesson or a rule.
 
 mod notices;
+mod requirements;
 mod rules;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::Result;
 use evolve_base::paths::{self, Place};
+use evolve_base::text;
 use evolve_hosts::hook::{Answer, Hooked, Moment, Tool};
+use evolve_learn::owner::{self, Gist};
+use evolve_learn::{Call, Report};
 use evolve_store::ledger::Door;
 use evolve_store::memory::mirror;
 use evolve_store::workspace::{self, Workspace};
 use evolve_store::{Cx, Store};
 
+pub use notices::announce;
 pub use rules::owners_decision;
 
 use super::recall::Recall;
@@ -21,6 +26,7 @@ use crate::change::rule::Setting;
 use crate::change::{instructions, rule_sets, solidify};
 use crate::observe::learning::{self, Reaction, entries};
 use crate::observe::record::{self, Batch, Totals};
+use crate::observe::sayings::Saying;
 use crate::observe::showings::{Context, Showing};
 use crate::observe::{Attempt, Event, Session, ToolCall, ToolKind, What, catch_up, settle, spool};
 
@@ -33,9 +39,18 @@ fn briefing_of(context: &Context) -> String {
 }
 
 fn batch_of(hooked: &Hooked, at: evolve_base::clock::Time) -> Batch {
-    let events = hooked.what().map(|what| Event { at, what }).into_iter().collect();
+    let events = hooked.whats().into_iter().map(|what| Event { at, what }).collect();
     let (session, model, folder) = (hooked.session.clone(), hooked.model.clone(), hooked.folder.clone());
-    Batch { host: Some(hooked.host), session, model, live: true, folder, agent: hooked.agent.clone(), events }
+    Batch {
+        host: Some(hooked.host),
+        session,
+        model,
+        live: true,
+        folder,
+        agent: hooked.agent.clone(),
+        in_group: hooked.in_group,
+        events,
+    }
 }
 
 /// `report` takes each fault that does not prevent an answer.
@@ -58,7 +73,7 @@ pub fn answer(store: &Store, hooked: &Hooked, report: &dyn Fn(anyhow::Error)) ->
         if !before_call {
             attempt(learning::catch_up_if_quick(cx));
         }
-        totals.reaction = None;
+        (totals.reaction, totals.said) = (None, Vec::new());
         let recorded = before_call || (drained && attempt(record::record(cx, &batch, &mut totals)));
         if !recorded {
             keep_for_later()?;
@@ -91,8 +106,23 @@ pub fn answer(store: &Store, hooked: &Hooked, report: &dyn Fn(anyhow::Error)) ->
             is_fleeting: !hooked.can.keep_prompt_text && matches!(hooked.moment, Moment::Prompt { .. }),
             ..Context::of(session.key, hooked.agent.as_deref())
         });
-        Responder { cx, hooked, session: session.as_ref(), context, setting, reaction, attempt: &attempt }.respond()
+        Responder {
+            cx,
+            hooked,
+            session: session.as_ref(),
+            context,
+            setting,
+            reaction,
+            said: if recorded { &totals.said } else { &[] },
+            attempt: &attempt,
+        }
+        .respond()
     })
+}
+
+fn topics_of(tool: &Tool) -> Vec<String> {
+    let Attempt { tool, target, input, .. } = Attempt::new("", &tool.name, &tool.input, None);
+    owner::topics_of_call(&Call::new(&tool, &target, &input, Report::Ok, ""))
 }
 
 struct Responder<'a> {
@@ -103,6 +133,8 @@ struct Responder<'a> {
     setting: Setting<'a>,
     /// To the call that has just ended.
     reaction: Option<Reaction>,
+    /// What may state a rule in the words that the owner has just sent.
+    said: &'a [Saying],
     attempt: &'a dyn Fn(Result<()>) -> bool,
 }
 
@@ -118,7 +150,7 @@ impl Responder<'_> {
         match &self.hooked.moment {
             Moment::Start { .. } => {
                 reaches_the_owner = private && !self.hooked.in_a_subagent;
-                answer.notice = self.open(&mut recall, !self.hooked.in_a_subagent)?;
+                answer.notice = self.open(&mut recall, !self.hooked.in_a_subagent, |_| Ok(()))?;
             }
             Moment::Prompt { heard: false, .. } => return Ok(answer),
             Moment::Prompt { message, opens, still_there, .. } => {
@@ -134,12 +166,16 @@ impl Responder<'_> {
                         (self.attempt)(context.owe(cx.db, Some(UNHEARD), &failed.call.to_string()));
                     }
                 }
+                if *heard {
+                    recall.for_sayings(self.said)?;
+                }
                 self.after_call(tool, &mut recall)?;
                 // A turn can go on for hours after a compaction, and a subagent gets no other prompt.
                 if *heard && self.takes_owed_briefing() {
-                    recall.standing(self.setting, |path, text| self.has_loaded(path, text))?;
+                    self.standing(&mut recall)?;
                     recall.brief()?;
                 }
+                recall.cued_instructions(|| topics_of(tool))?;
             }
             Moment::Other(What::Closed | What::Reset) => {
                 (self.attempt)(settle::write_session_records(cx, self.session));
@@ -153,14 +189,21 @@ impl Responder<'_> {
                     .for_each(|context| _ = (self.attempt)(context.owe(cx.db, Some(&briefing_of(context)), "")));
                 return Ok(answer);
             }
+            Moment::Other(What::Answered) => return self.at_the_end_of_a_turn(),
             Moment::Other(_) => return Ok(answer),
             Moment::AfterCall { .. } => {}
         }
+        let may_have_kept_one = match &self.hooked.moment {
+            Moment::AfterCall { tool, heard, .. } => *heard && tool.name.ends_with("remember"),
+            Moment::BeforeCall(_) => false,
+            _ => reaches_the_owner,
+        };
+        if may_have_kept_one && private {
+            (self.attempt)(notices::new_instructions(cx, can.show_a_notice).map(|line| answer.add_notice(line)));
+        }
         answer.context = recall.finish();
         if reaches_the_owner {
-            (self.attempt)(notices::config_notice(cx).map(|line| {
-                answer.notice = line.into_iter().chain(answer.notice.take()).reduce(|a, b| format!("{a}\n{b}"))
-            }));
+            (self.attempt)(notices::config_notice(cx).map(|line| answer.add_notice(line)));
         }
         Ok(answer)
     }
@@ -179,6 +222,8 @@ impl Responder<'_> {
         if let Some((context, texts)) = self.context.zip(still_there) {
             (self.attempt)(context.keep_only(cx.db, texts).map(|lost| has_lost_some |= lost));
         }
+        recall.for_sayings(self.said)?;
+        self.at_the_start_of_a_turn(recall, words.is_some());
         // A heartbeat would take the lesson with it.
         if words.is_some() || self.hooked.can.keep_prompt_text {
             self.unheard_failure(recall)?;
@@ -193,12 +238,18 @@ impl Responder<'_> {
         };
         // A heartbeat is briefed, and leaves what is for the owner to their first turn.
         let greets = opens && words.is_some() && is_first("start");
+        let cue = |recall: &mut Recall| {
+            words
+                .iter()
+                .try_for_each(|words| recall.cued_instructions(|| Gist::of(&text::clip(words, 2_000)).into_topics()))
+        };
         if (opens && is_first("briefing")) || greets {
-            return self.open(recall, greets);
+            return self.open(recall, greets, cue);
         }
         if has_lost_some {
-            recall.standing(self.setting, |path, text| self.has_loaded(path, text))?;
+            self.standing(recall)?;
         }
+        cue(recall)?;
         if has_lost_some || self.session.map_or(Ok(false), |session| session.has_paused(cx))? {
             recall.brief()?;
         }
@@ -206,12 +257,18 @@ impl Responder<'_> {
     }
 
     /// Briefs a new context. If it `greets` the owner, it also names open work, and returns the day's notice.
-    fn open(&self, recall: &mut Recall, greets: bool) -> Result<Option<String>> {
+    fn open(
+        &self,
+        recall: &mut Recall,
+        greets: bool,
+        cue: impl Fn(&mut Recall) -> Result<()>,
+    ) -> Result<Option<String>> {
         let cx = self.cx;
         (self.attempt)(mirror::refresh(cx).and_then(|_| mirror::refresh_clones(cx)));
         (self.attempt)(solidify::watch(cx, Door::Hook));
         self.takes_owed_briefing();
-        recall.standing(self.setting, |path, text| self.has_loaded(path, text))?;
+        self.standing(recall)?;
+        cue(recall)?;
         if greets {
             recall.open_work(self.session)?;
         }
@@ -228,18 +285,24 @@ impl Responder<'_> {
         self.context.is_some_and(|context| owed(context).is_ok_and(|owed| !owed.is_empty()))
     }
 
-    /// Whether the host has read this line of an instructions file by itself.
-    fn has_loaded(&self, path: &Path, text: &str) -> bool {
+    /// What holds in every context, but for what its host has read by itself.
+    fn standing(&self, recall: &mut Recall) -> Result<()> {
         let (root, how) = (&self.cx.ws.root, &self.hooked.host.row().instructions);
         // Another worktree has files of its own.
         let folder = match &self.hooked.place {
             Place::Around(folder) if !how.reach_everywhere || !folder.starts_with(root) => folder,
             _ => root,
         };
-        let file = folder.join(path.strip_prefix(root).unwrap_or(path));
-        (how.reach_everywhere || !self.hooked.in_a_subagent)
-            && (how.read)(folder, &Path::is_file).iter().any(|read| paths::resolve(read) == paths::resolve(&file))
-            && instructions::holds(&file, text)
+        let loaded = || -> Vec<PathBuf> {
+            let reads_them = how.reach_everywhere || !self.hooked.in_a_subagent;
+            if reads_them { (how.read)(folder, &Path::is_file) } else { Vec::new() }
+        };
+        recall.instructions(loaded)?;
+        recall.standing(self.setting, |path, text| {
+            let file = folder.join(path.strip_prefix(root).unwrap_or(path));
+            loaded().iter().any(|read| paths::resolve(read) == paths::resolve(&file))
+                && instructions::holds(&file, text)
+        })
     }
 
     fn after_call(&self, tool: &Tool, recall: &mut Recall) -> Result<()> {

@@ -1,12 +1,15 @@
 //! The lines that a hook shows the owner.
 
 use anyhow::Result;
+use evolve_base::text;
 use evolve_store::Cx;
 use evolve_store::database::Sql;
-use evolve_store::memory::language;
+use evolve_store::ids::ItemKey;
+use evolve_store::memory::{GLOBAL, Item, language};
 
 use crate::app::recall;
 use crate::change::{Proposal, Status};
+use crate::chat::{Report, outbox};
 use crate::review;
 
 /// Once for each edit that leaves `config.toml` unusable.
@@ -24,6 +27,42 @@ pub fn config_notice(cx: Cx) -> Result<Option<String>> {
             format!("evolve：{problem}。钩子继续使用上一份可用的设置；服务和命令要等改正后才能运行。"),
         )
     }))
+}
+
+fn untold(cx: Cx) -> String {
+    format!("untold.{}.", cx.ws.id)
+}
+
+/// Has the next hook tell the owner that an instruction stands.
+pub fn announce(cx: Cx, instruction: &Item) -> Result<()> {
+    cx.db.set_setting(&format!("{}{}", untold(cx), instruction.key), "")
+}
+
+/// One line for each instruction that the owner has not been told of. Where the host cannot `show` it, their chat does.
+pub fn new_instructions(cx: Cx, show: bool) -> Result<Option<String>> {
+    let mut lines = Vec::new();
+    let keys = cx.db.settings_under(&untold(cx))?;
+    for key in keys.iter().filter_map(|(key, _)| key.parse().ok().map(ItemKey)) {
+        let Some(item) = Item::find(cx.db, key)?.filter(Item::is_an_instruction) else { continue };
+        let (lang, id, text) = (language(cx)?, &item.reference, recall::inline(&item.content.summary, 400));
+        let reach =
+            if item.workspace == GLOBAL { lang.pick(" in every workspace", "（所有工作区）") } else { "" };
+        let replaced = text::non_empty(&item.content.see_also.join(", "));
+        let replaced =
+            replaced.map(|ids| lang.pick(format!(", in place of {ids}"), format!("，取代 {ids}"))).unwrap_or_default();
+        lines.push(lang.pick(
+            format!("evolve keeps your instruction{reach}{replaced}: “{text}” To undo: evolve update {id} --forget"),
+            format!("evolve 已记下你的指令{reach}{replaced}：“{text}” 撤销：evolve update {id} --forget"),
+        ));
+    }
+    if !keys.is_empty() {
+        cx.db.remove_settings(&untold(cx))?;
+    }
+    let Some(notice) = text::non_empty(&lines.join("\n")) else { return Ok(None) };
+    if show || cx.ws.chats.is_empty() {
+        return Ok(Some(notice));
+    }
+    outbox::enqueue(cx.db, cx.now(), &cx.ws.chats, &[Report::titled(&notice)]).map(|_| None)
 }
 
 /// For an owner with no chat: one line in the day's first session.

@@ -7,14 +7,14 @@ use evolve_base::paths;
 use evolve_hosts::hook::{Answer, Hooked, Moment, Objection, Tool};
 use evolve_store::workspace::Workspace;
 
-use super::Responder;
+use super::{Responder, topics_of};
 use crate::app::recall::{self, Recall};
-use crate::change::rule::{Action, Rule};
+use crate::change::rule::{self, Action, Rule};
 use crate::change::{reserved, rule_sets};
-use crate::observe::{Attempt, ToolKind, field_text};
+use crate::observe::{Attempt, ToolKind};
 
 fn field_of(tool: &Tool, name: Option<&str>) -> Option<String> {
-    tool.input.get(name.or_else(|| Attempt::target_key(&tool.input))?).map(|value| field_text(value).into_owned())
+    rule::field_of(&tool.name, &tool.input, name)
 }
 
 /// The call as a rule that matches it would have it, if that is another.
@@ -105,6 +105,9 @@ impl Responder<'_> {
             answer.objection =
                 Some(Objection::block(&format!("Blocked by a rule that the owner approved ({id}): {message}")));
         } else if answer.objection.is_none() {
+            self.require(&call, &rules, answer)?;
+        }
+        if answer.objection.is_none() {
             for note in &notes {
                 match self.context.filter(|_| !advises && self.hooked.can.rewrite_a_call) {
                     Some(context) => _ = (self.attempt)(context.owe(self.cx.db, tool.call_id.as_deref(), note)),
@@ -114,6 +117,7 @@ impl Responder<'_> {
             answer.rewritten = (!notes.is_empty()).then_some(call.input);
             if advises {
                 advise(recall, &rules);
+                recall.cued_instructions(|| topics_of(tool))?;
             }
         }
         Ok(())
@@ -122,9 +126,7 @@ impl Responder<'_> {
     pub(super) fn rules_for(&self, tool: &Tool) -> Result<Vec<(String, Rule)>> {
         rule_sets::matching(self.cx, |rule| {
             rule.covers_tool(&tool.name)
-                && rule
-                    .matcher()
-                    .is_ok_and(|matcher| matcher.matches(self.setting, &tool.name, |field| field_of(tool, field)))
+                && rule.matcher().is_ok_and(|matcher| matcher.matches(self.setting, &tool.name, &tool.input))
         })
     }
 }
@@ -136,7 +138,7 @@ pub fn advise(recall: &mut Recall, rules: &[(String, Rule)]) {
         match rule.action {
             Action::Hint => recall.say_once(id, &format!("The owner approved this hint ({id}): {message}")),
             Action::Warn => recall.say(&format!("The owner approved this warning ({id}): {message}")),
-            Action::Block | Action::Rewrite => {}
+            Action::Block | Action::Rewrite | Action::Require => {}
         }
     }
 }

@@ -1,10 +1,13 @@
-//! A confirmed lesson whose trigger keeps firing is proposed as a rule: a rewrite if its remedy is mechanical, else a block.
+//! A confirmed lesson whose trigger keeps firing is proposed as a rule.
+//!
+//! That is a requirement for a step first, a rewrite for another mechanical remedy, and else a block.
 
 use std::ops::Range;
 
 use anyhow::Result;
 use evolve_base::clock::Time;
 use evolve_base::text;
+use evolve_learn::shell::Role;
 use evolve_learn::{Holds, OTHER_OPTIONS, Reading, Remedy, Trigger};
 use evolve_store::Cx;
 use evolve_store::config::Language;
@@ -12,7 +15,7 @@ use evolve_store::memory::Item;
 
 use super::Candidate;
 use crate::change::follow::{Basis, Source};
-use crate::change::rule::{Action, Operator, Rule, Test};
+use crate::change::rule::{Action, Moment, Operator, Requirement, Rule, Test};
 use crate::change::{Case, backtest, propose};
 use crate::observe::learning::Card;
 use crate::observe::learning::advice::Advice;
@@ -37,9 +40,17 @@ pub(super) fn candidates(cx: Cx, lang: Language, period: &Range<Time>) -> Result
             Some(test) => format!("{tool} {}", test.pattern),
             None => tool.clone(),
         };
-        let title = match &rule.replacement {
-            Some(new) => lang.pick(format!("Run `{new}` in place of `{what}`"), format!("用 `{new}` 代替 `{what}`")),
-            None => lang.pick(format!("Stop `{what}` and say what works"), format!("拦下 `{what}` 并说明可行的做法")),
+        let title = match (&rule.replacement, &rule.requirement) {
+            (_, Some(Requirement { requires, .. })) => lang.pick(
+                format!("Require `{requires}` before `{what}`"),
+                format!("要求在 `{what}` 之前先运行 `{requires}`"),
+            ),
+            (Some(new), _) => {
+                lang.pick(format!("Run `{new}` in place of `{what}`"), format!("用 `{new}` 代替 `{what}`"))
+            }
+            (None, None) => {
+                lang.pick(format!("Stop `{what}` and say what works"), format!("拦下 `{what}` 并说明可行的做法"))
+            }
         };
         let entry = advice.item.map(|key| Item::by_key(cx.db, key)).transpose()?;
         let calls = lesson.episodes.iter().rev().take(10).map(|episode| format!("call-{}", episode.mark.call));
@@ -61,21 +72,54 @@ pub(super) fn candidates(cx: Cx, lang: Language, period: &Range<Time>) -> Result
             basis: Some(Basis { source: Source::Lesson(card.key.clone()), stamp: advice.stamp }),
             ..Case::default()
         };
-        // Whatever it matches must have failed every time, for as long as we know.
-        if super::is_due(cx, &case)? && !backtest::meets_a_good_call(cx, &rule)? {
+        if super::is_due(cx, &case)? && pays(cx, &rule)? {
             candidates.push(Candidate { change: propose::rule(cx, rule), case });
         }
     }
     Ok(candidates)
 }
 
-pub(super) fn makes_a_rule(cx: Cx, card: &Card) -> Result<bool> {
-    let (lesson, advice) = (card.lesson(cx.db)?, Advice::of_card(cx, card, Language::En)?);
-    Ok(lesson.read().zip(advice).is_some_and(|(reading, advice)| rule_for(&reading, &advice).is_some()))
+/// What a rule matches must have failed every time. A step first is often not needed, so its rule must mostly be right.
+fn pays(cx: Cx, rule: &Rule) -> Result<bool> {
+    if rule.requirement.is_none() {
+        return Ok(!backtest::meets_a_good_call(cx, rule)?);
+    }
+    let (backtest, _) = backtest::replay(cx, rule)?;
+    Ok(backtest.failures_matched > backtest.successes_matched)
 }
 
-/// `None` unless the call fails every time, a rule can match it, and there is something to do instead.
+pub(super) fn makes_a_rule(cx: Cx, card: &Card) -> Result<bool> {
+    let (lesson, advice) = (card.lesson(cx.db)?, Advice::of_card(cx, card, Language::En)?);
+    match lesson.read().zip(advice).and_then(|(reading, advice)| rule_for(&reading, &advice)) {
+        Some(rule) if rule.requirement.is_some() => pays(cx, &rule),
+        rule => Ok(rule.is_some()),
+    }
+}
+
+/// `None` unless the step is the learner's finding, and the same on any day.
+fn requirement_for(reading: &Reading, advice: &Advice) -> Option<Rule> {
+    let (Some(Remedy::Step(step)), Trigger::Command(shape)) = (reading.remedy(), reading.trigger()) else {
+        return None;
+    };
+    let lasting = step.lasting();
+    let is_kept =
+        |word: &&String| step.head().contains(word) || (word.starts_with('-') && lasting.contains(&word.as_str()));
+    let requires = shlex::try_join(step.words().iter().filter(is_kept).map(String::as_str)).ok()?;
+    let outlasts_edits = step.role() == Role::Acts;
+    (advice.is_learned && shape.mentions.is_none() && !step.sets_up_the_shell()).then(|| Rule {
+        action: Action::Require,
+        tool: Some(reading.example().tool.clone()),
+        test: Some(Test { field: None, operator: Operator::Runs, pattern: shape.to_string() }),
+        requirement: Some(Requirement { requires, moment: Moment::Call, outlasts_edits }),
+        ..Rule::hint(advice.line.clone())
+    })
+}
+
+/// `None` unless the call fails every time or lacks a step, a rule can match it, and there is something to do instead.
 fn rule_for(reading: &Reading, advice: &Advice) -> Option<Rule> {
+    if matches!(reading.remedy(), Some(Remedy::Step(_))) {
+        return requirement_for(reading, advice);
+    }
     let test = match reading.trigger() {
         _ if !reading.is_steady || (advice.is_learned && reading.finding.is_none()) => return None,
         Trigger::Command(shape) if shape.mentions.is_none() => {

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use super::trouble::Sign;
 use crate::change::propose::{self, Checked};
-use crate::change::rule::{Action, Rule, Test};
+use crate::change::rule::{Action, Requirement, Rule, Test};
 use crate::change::skill::{self, Reach};
 use crate::change::strategy::Purpose;
 use crate::change::{instructions, rule_sets, span, validate};
@@ -50,6 +50,8 @@ pub enum Mutation {
         test: Option<Test>,
         #[serde(default, skip_serializing_if = "Option::is_none")]
         replacement: Option<String>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        requirement: Option<Requirement>,
         host: Option<Host>,
         model: Option<String>,
         task_category: Option<Category>,
@@ -190,8 +192,8 @@ impl Mutation {
         let message = text::one_line(message);
         match self.clone() {
             Self::Hint { .. } => Some(Rule::hint(message)),
-            Self::Rule { action, tool, test, replacement, host, model, task_category, .. } => {
-                Some(Rule { message, action, tool, test, replacement, host, model, task_category })
+            Self::Rule { action, tool, test, replacement, requirement, host, model, task_category, .. } => {
+                Some(Rule { message, action, tool, test, replacement, requirement, host, model, task_category })
             }
             _ => None,
         }

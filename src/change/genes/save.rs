@@ -90,10 +90,20 @@ fn template_of(change: Change) -> Mutation {
             Mutation::Patch { skill: Some(skill), old_string: Some(plain(span.old)), template: plain(span.new) }
         }
         Change::Create { skill, content, .. } => Mutation::Create { skill, template: content },
-        Change::Rule(Rule { message, action, tool, test, replacement, host, model, task_category }) => {
-            Mutation::Rule { template: message, action, tool, test, replacement, host, model, task_category }
+        Change::Rule(Rule { message, action, tool, test, replacement, requirement, host, model, task_category }) => {
+            Mutation::Rule {
+                template: message,
+                action,
+                tool,
+                test,
+                replacement,
+                requirement,
+                host,
+                model,
+                task_category,
+            }
         }
         Change::Instruction { text, .. } => Mutation::Instruction { template: text },
-        Change::Memory { text, .. } => Mutation::Hint { template: text },
+        Change::Memory { text, .. } | Change::Saying { text, .. } => Mutation::Hint { template: text },
     }
 }

@@ -70,6 +70,11 @@ pub enum Command {
     List,
     /// Keep a note or a long-term memory
     Remember(app::remember::Args),
+    /// List your standing instructions, and the things you said that may be such
+    Instructions {
+        #[command(subcommand)]
+        action: Option<InstructionsAction>,
+    },
     /// Close, annotate or judge an entry, or forget an entry, a note or a memory
     Update(app::update::Args),
     /// Show where a text or a session is kept, ask, and erase it from all of that
@@ -310,6 +315,12 @@ pub enum WorkspaceAction {
         /// Its name or folder [default: the current one]
         name: Option<String>,
     },
+}
+
+#[derive(Subcommand)]
+pub enum InstructionsAction {
+    /// Look through your prompts for rules, and keep or drop each with one key
+    Choose,
 }
 
 #[derive(Subcommand)]

@@ -47,7 +47,11 @@ fn card(proposal: &Summary) -> String {
 }
 
 /// Runs an operation in the proposal's own workspace, and returns where the proposal stands after it.
-fn on_proposal(shell: &Shell, id: &str, operation: impl FnOnce(Operation) -> Result<Proposal>) -> Result<Summary> {
+pub(super) fn on_proposal(
+    shell: &Shell,
+    id: &str,
+    operation: impl FnOnce(Operation) -> Result<Proposal>,
+) -> Result<Summary> {
     let workspace = Proposal::by_id(&*shell.app.store.connect()?, id)?.workspace;
     shell.call_in(workspace, |op| Summary::of(op.cx, &operation(op)?))
 }

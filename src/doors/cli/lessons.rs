@@ -107,7 +107,10 @@ pub fn list(shell: &Shell) -> Result<()> {
 }
 
 pub fn remember(shell: &Shell, args: app::remember::Args) -> Result<()> {
-    shell.out.print(&shell.call(|op| app::remember::remember(op, args))?, |kept| format!("Remembered as {}", kept.id))
+    shell.out.print(&shell.call(|op| app::remember::remember(op, args))?, |kept| {
+        let what = if kept.standing { "It stands as your instruction" } else { "Remembered as" };
+        format!("{what} {}\n{}", kept.id, kept.next.as_deref().unwrap_or_default())
+    })
 }
 
 pub fn update(shell: &Shell, args: app::update::Args) -> Result<()> {

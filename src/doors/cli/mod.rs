@@ -6,6 +6,7 @@ mod decisions;
 mod demo;
 mod evolution;
 mod guards;
+mod instructions;
 mod lessons;
 mod output;
 mod reflect;
@@ -89,6 +90,7 @@ fn dispatch(Cli { command, workspace, json }: Cli) -> Result<()> {
         Command::Show { id } => lessons::show(&shell, &id),
         Command::List => lessons::list(&shell),
         Command::Remember(args) => lessons::remember(&shell, args),
+        Command::Instructions { action } => instructions::instructions(&shell, action.is_some()),
         Command::Update(args) => lessons::update(&shell, args),
         Command::Erase { text, session, yes } => guards::erase(&shell, text, session, yes),
         Command::Review { args, all, page } => lessons::review(&shell, args, all, page),

@@ -7,7 +7,8 @@ use evolve_store::keyword;
 use serde_json::json;
 
 use super::Shell;
-use crate::app::{ingest, relearn};
+use super::instructions::{choose_among, describe_candidates};
+use crate::app::{ingest, instructions, relearn};
 use crate::observe::Host;
 use crate::setup::doctor::{self, Check, Health};
 use crate::setup::{Goal, Plan, here};
@@ -60,7 +61,7 @@ pub fn init(shell: &Shell, args: Args) -> Result<()> {
     }
     let changes = !moves.is_empty() || plans.iter().any(|plan| !plan.files.is_empty());
     let go_ahead = !args.dry_run && (!changes || !asks(&args) || out.confirm("Go ahead?")?);
-    let (mut history, mut reports, mut learned) = (None, Vec::new(), Vec::new());
+    let (mut history, mut reports, mut learned, mut said) = (None, Vec::new(), Vec::new(), Vec::new());
     if go_ahead {
         plans.retain(|plan| plan.carry_out(store).map_err(&mut noted).is_ok());
         if args.here {
@@ -72,12 +73,14 @@ pub fn init(shell: &Shell, args: Args) -> Result<()> {
             history = Some(totals);
             reports = ingest::retrospective(&shell.app)?.iter().map(|report| report.to_text()).collect();
             learned = relearn::learned(&shell.app)?;
+            said = shell.read(true, |op| instructions::list(op, true))?.all();
+            said.retain(|listed| !listed.candidates.is_empty());
             keyword::catch_up(&*store.connect()?)?;
         }
     }
     let result = json!({
         "changed": changes && go_ahead, "hosts": plans, "moved": moves,
-        "history": history, "retrospective": reports, "learned": learned, "problems": problems,
+        "history": history, "retrospective": reports, "learned": learned, "instructions": said, "problems": problems,
     });
     let closing = match () {
         () if !problems.is_empty() => "Not everything could be done.",
@@ -93,11 +96,15 @@ pub fn init(shell: &Shell, args: Args) -> Result<()> {
         read.into_iter()
             .chain(reports.clone())
             .chain(briefings)
+            .chain(said.iter().filter_map(describe_candidates))
             .chain([closing.to_owned()])
             .collect::<Vec<_>>()
             .join("\n\n")
     })?;
     ensure!(problems.is_empty(), "{}", problems.join("; "));
+    if asks(&args) && !said.is_empty() && out.confirm("Go through the things that you said now?")? {
+        choose_among(shell, &said)?;
+    }
     Ok(())
 }
 

@@ -57,7 +57,7 @@ pub static TOOLS: LazyLock<Vec<Entry>> = LazyLock::new(|| {
             Effect::Reports,
             app::daily_review::review,
         ),
-        tool("remember", "Keep a note for today, or a lasting fact, preference, decision or procedure. Call it when the user says something worth knowing later.", Effect::Adds, app::remember::remember),
+        tool("remember", "Keep a note for today, or a lasting fact, preference, decision or procedure. Call it when the user says something worth knowing later, and with `quote` when they state a rule.", Effect::Adds, app::remember::remember).always_loaded(),
         tool(
             "update_learning",
             "Close an entry, add a note, mark it as a repeat, or forget a memory. Call it when you fixed the cause, and with a verdict after following a lesson.",
@@ -68,7 +68,7 @@ pub static TOOLS: LazyLock<Vec<Entry>> = LazyLock::new(|| {
         tool("evolution_status", "See each skill's results, failure patterns, proposals and trials. Call it before proposing a change.", Effect::Reads, app::status::status),
         tool(
             "propose_rule",
-            "Propose a hint, warning or block for tool calls that match a pattern. Call it when the same command keeps failing and you know what works. Returns a backtest; the owner must approve.",
+            "Propose a hint, warning, block, rewrite or required command for matching tool calls. Call it when a command keeps failing and you know what works, or the user had to repeat an instruction. Returns a backtest; the owner must approve.",
             Effect::Adds,
             app::rule::propose,
         ),

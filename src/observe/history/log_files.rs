@@ -65,6 +65,7 @@ fn read(cx: Cx, path: &Path, totals: &mut Totals) -> Result<()> {
                         live: false,
                         folder: None,
                         agent: None,
+                        in_group: false,
                         events,
                     },
                     totals,

@@ -117,7 +117,7 @@ impl Stretch {
     fn new(source: &str, position: Position, events: Vec<Event>) -> Self {
         let Thread { host, session, model, folder, .. } = position.thread.clone();
         let folder = folder.map(|folder| folder.to_string_lossy().into_owned());
-        let batch = Batch { host, session, model, live: false, folder, agent: None, events };
+        let batch = Batch { host, session, model, live: false, folder, agent: None, in_group: false, events };
         Self { source: source.to_owned(), position, batch, skipped_lines: 0 }
     }
 }

@@ -56,18 +56,27 @@ pub fn inline(text: &str, max: usize) -> String {
 }
 
 pub fn entry_line(item: &Item, lang: Language) -> String {
+    if let Some(quote) = &item.content.quote {
+        let (id, text, quote) = (&item.reference, inline(&item.content.summary, 400), inline(quote, 200));
+        return match item.content.quote.as_ref() == Some(&item.content.summary) {
+            true => lang.pick(format!("[{id}] The owner said: “{text}”"), format!("[{id}] 主人说过：“{text}”")),
+            false => lang
+                .pick(format!("[{id}] {text} The owner said: “{quote}”"), format!("[{id}] {text} 主人原话：“{quote}”")),
+        };
+    }
     let lead = if item.is_observed() { " " } else { lang.pick(" Recorded fix: ", " 已记录的做法：") };
     let fix = item.content.fix().map(|fix| format!("{lead}{}", inline(fix, 320))).unwrap_or_default();
     item.attributed(format!("[{}] {}{fix}", item.reference, inline(&item.content.summary, 200)))
 }
 
-/// It is not marked wrong, retired, superseded, withheld or suspect.
+/// It is not marked wrong, retired, superseded, withheld, suspect or hearsay.
 pub fn may_be_told(item: &Item) -> bool {
     !item.is_discredited()
         && !item.is_retired()
         && !item.is_superseded()
         && item.withheld_fix.is_none()
         && !item.is_suspect()
+        && !item.is_hearsay()
 }
 
 impl Advice {

@@ -45,10 +45,11 @@ enum Engine {
     Remote(Endpoint),
 }
 
-/// The cosines at which a model's texts are related, and clearly about the same thing.
+/// The cosines at which a model's texts are related, clearly about the same thing, and two wordings of one statement.
 pub struct Relevance {
     pub related: f64,
     pub clear: f64,
+    pub same: f64,
 }
 
 impl Relevance {
@@ -120,9 +121,9 @@ impl Models {
     /// Granite's cosines are bunched high: 0.70 and up for the right lesson, and up to 0.68 for others. Other models get cautious values.
     pub fn relevance(&self, store: &Store) -> Relevance {
         if store.config().embedding.model.contains("granite-embedding") {
-            Relevance { related: 0.62, clear: 0.74 }
+            Relevance { related: 0.62, clear: 0.74, same: 0.86 }
         } else {
-            Relevance { related: 0.2, clear: 0.85 }
+            Relevance { related: 0.2, clear: 0.85, same: 0.92 }
         }
     }
 }

@@ -121,7 +121,7 @@ pub fn in_applied_changes(cx: Cx, job: &Job, found: &mut Found) -> Result<()> {
             Change::Create { path, content, .. } => (path, content),
             Change::Instruction { path, text } => (path, block::line(&text)),
             Change::Rule(rule) => (rule_sets::list_path(cx), block::line(&rule.describe())),
-            Change::Memory { .. } => continue,
+            Change::Memory { .. } | Change::Saying { .. } => continue,
         };
         let Some(new) = job.blot.text(&old).filter(|_| cx.ws.check_link(&path).is_ok()) else { continue };
         let replaced = |bytes: &[u8]| {

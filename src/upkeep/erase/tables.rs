@@ -33,12 +33,13 @@ const fn table(
 const CALLS_TO_US: &str =
     "instr(tool, 'evolve') OR instr(target, 'evolve ') OR instr(target, '.learnings') OR instr(target, 'memory/')";
 
-const TABLES: [Table; 22] = [
+const TABLES: [Table; 23] = [
     table("items", "entries, notes and memories", "pattern_key accepted", "content", "NOT present"),
     table("item_patterns", "fingerprints", "pattern", "", "false"),
     table("drafted_patterns", "fingerprints", "pattern", "", "false"),
     table("calls", "recorded calls", "target output error pattern folder", "input", CALLS_TO_US),
     table("turns", "prompts", "text", "", "true"),
+    table("sayings", "prompts", "text", "", "true"),
     table("sessions", "prompts", "asked", "", "true"),
     table("lessons", "lessons", "key pattern", "card body", "false"),
     table("lesson_entries", "lessons", "key summary fix", "", "false"),

@@ -72,6 +72,10 @@ impl Session<'_> {
         self.prints(command, "")
     }
 
+    pub fn edits(&self, file: &str) -> String {
+        self.context("PostToolUse", json!({"tool_name": "Edit", "tool_input": {"file_path": file, "new_string": "x"}}))
+    }
+
     /// With exit code 0.
     pub fn prints(&self, command: &str, stdout: &str) -> String {
         let event =

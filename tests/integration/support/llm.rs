@@ -90,7 +90,12 @@ impl Asked {
 
     /// The step of a reflection, by the shape of answer that it asks for.
     pub fn task(&self) -> &'static str {
-        let shapes = [("\"error_causes\"", "reflect"), ("\"patches\"", "draft"), ("\"lessons\"", "lessons")];
+        let shapes = [
+            ("\"error_causes\"", "reflect"),
+            ("\"patches\"", "draft"),
+            ("\"lessons\"", "lessons"),
+            ("\"instructions\"", "wordings"),
+        ];
         shapes.iter().find(|(key, _)| self.system().contains(key)).unwrap().1
     }
 
@@ -107,6 +112,7 @@ impl Asked {
 
 /// An answer for any step: these lists, and the others empty.
 pub fn lists(filled: Value) -> Value {
-    let names = "error_causes waste_causes worst_patterns recommendations patches skills rules memories lessons";
+    let names =
+        "error_causes waste_causes worst_patterns recommendations patches skills rules memories lessons instructions";
     names.split(' ').map(|name| (name, filled.get(name).cloned().unwrap_or(json!([])))).collect()
 }

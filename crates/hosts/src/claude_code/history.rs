@@ -98,7 +98,7 @@ pub fn read(line: &str, thread: &mut Thread) -> Option<(Stamp, Vec<What>)> {
     let whats = match &*record.kind {
         "assistant" => assistant(&record, thread),
         "user" => user(&record, thread),
-        "attachment" if record.attachment.kind == "queued_command" => Vec::from_iter(queued(&record)),
+        "attachment" if record.attachment.kind == "queued_command" => queued(&record),
         "system" => Vec::from_iter((record.subtype == "compact_boundary").then_some(What::Compacted)),
         _ => return Some((record.timestamp, Vec::new())),
     };
@@ -152,24 +152,24 @@ fn user(record: &Record, thread: &mut Thread) -> Vec<What> {
     events
 }
 
-fn queued(Record { attachment, is_sidechain, .. }: &Record) -> Option<What> {
+fn queued(Record { attachment, is_sidechain, .. }: &Record) -> Vec<What> {
     let is_a_persons = attachment.command_mode.get().is_none_or(|mode| mode == "prompt")
         && attachment.origin.kind.get().is_none_or(|kind| kind == "human")
         && !attachment.is_meta.is_true()
         && !is_sidechain.is_true();
-    wording::user_message(&attachment.prompt.0).sent_by_the_owner(is_a_persons).what()
+    wording::user_message(&attachment.prompt.0).sent_by_the_owner(is_a_persons).whats()
 }
 
 /// A prompt, or a slash command.
 fn typed(text: &str) -> Vec<What> {
     let command = text.trim_start().starts_with("<command-").then(|| inside(text, "command-name")).flatten();
     let Some(command) = command.map(|name| name.trim_start_matches('/')) else {
-        return Vec::from_iter(wording::user_message(text).what());
+        return wording::user_message(text).whats();
     };
     if text::among(BUILT_IN, command) {
         return Vec::new();
     }
     let prompt = wording::user_message(&format!("/{command} {}", inside(text, "command-args").unwrap_or_default()));
     let skill = What::SkillUsed(text::brief(command.rsplit(':').next().unwrap_or_default(), 100));
-    prompt.what().into_iter().chain([skill]).collect()
+    prompt.whats().into_iter().chain([skill]).collect()
 }

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use super::{PROJECT_VARIABLE, wording};
 use crate::hook::{Answer, Hooked, Moment, Objection, Tool, around};
 use crate::wire::{Flag, Number, ProseOr, Table, Text};
-use crate::{Finish, Host, What};
+use crate::{Abilities, Finish, Host, What};
 
 /// What every event has.
 #[derive(Default, Deserialize)]
@@ -23,6 +23,8 @@ struct Common {
     /// Only in a subagent, whose session id is its parent's.
     agent_id: Text,
     source: Text,
+    /// A hook has already sent the agent back.
+    stop_hook_active: Flag,
 }
 
 #[derive(Deserialize)]
@@ -37,6 +39,11 @@ struct Call {
     tool_use_id: Text,
     #[serde(default)]
     tool_input: Value,
+}
+
+#[derive(Deserialize)]
+struct Batch {
+    tool_calls: Vec<Value>,
 }
 
 #[derive(Default, Deserialize)]
@@ -67,10 +74,7 @@ struct Response {
 
 pub fn read(event: &Value) -> serde_json::Result<Option<Hooked>> {
     let common = Common::deserialize(event)?;
-    let tool = || {
-        let Call { tool_name, tool_use_id, tool_input } = Call::deserialize(event)?;
-        serde_json::Result::Ok(Tool { name: tool_name, call_id: tool_use_id.owned(), input: tool_input })
-    };
+    let tool = || tool_of(event);
     let moment = match &*common.hook_event_name {
         "SessionStart" => Moment::Start { after_compaction: common.source == "compact" },
         "SubagentStart" => Moment::Start { after_compaction: false },
@@ -91,6 +95,21 @@ pub fn read(event: &Value) -> serde_json::Result<Option<Hooked>> {
             };
             Moment::AfterCall { tool, finish: finish.taking(ending.duration_ms.0), heard: true }
         }
+        // The only event that tells of a call which the person has refused.
+        "PostToolBatch" => {
+            let calls = Batch::deserialize(event)?.tool_calls;
+            let refused = |call: &Value| {
+                let said = call["tool_response"].as_str().filter(|said| said.starts_with("The user "))?;
+                let (tool, finish) = (tool_of(call).ok()?, wording::flagged(said));
+                (tool.call_id.is_some() && !finish.typed.is_empty()).then_some(Moment::AfterCall {
+                    tool,
+                    finish,
+                    heard: true,
+                })
+            };
+            let Some(moment) = calls.iter().find_map(refused) else { return Ok(None) };
+            moment
+        }
         "Stop" => Moment::Other(What::Answered),
         "StopFailure" => {
             let Ending { last_assistant_message: said, error, .. } = Ending::deserialize(event)?;
@@ -108,8 +127,14 @@ pub fn read(event: &Value) -> serde_json::Result<Option<Hooked>> {
         model: common.model.owned(),
         agent: common.agent_id.owned(),
         in_a_subagent: common.agent_id.get().is_some(),
+        can: Abilities { send_back: !common.stop_hook_active.is_true(), ..hooked.can },
         ..hooked
     }))
+}
+
+fn tool_of(call: &Value) -> serde_json::Result<Tool> {
+    let Call { tool_name, tool_use_id, tool_input } = Call::deserialize(call)?;
+    Ok(Tool { name: tool_name, call_id: tool_use_id.owned(), input: tool_input })
 }
 
 /// How a call ended that Claude Code takes to have worked.
@@ -132,6 +157,9 @@ fn unflagged(tool: &str, ProseOr { prose, fields: response }: &ProseOr<Response>
 pub fn write(Hooked { name: event, .. }: &Hooked, answer: Answer) -> Option<Value> {
     let decision = |decision: &str, reason: String| json!({"hookEventName": event, "permissionDecision": decision, "permissionDecisionReason": reason});
     let specific = match answer.objection {
+        Some(Objection::Block(reason)) if event == "Stop" => {
+            return Some(json!({"decision": "block", "reason": reason}));
+        }
         Some(Objection::Block(reason)) => Some(decision("deny", reason)),
         Some(Objection::Ask(reason)) => Some(decision("ask", reason)),
         // With no decision, the new input goes through the usual permission checks.

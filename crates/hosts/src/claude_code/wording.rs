@@ -38,9 +38,16 @@ pub fn user_message(message: &str) -> UserMessage {
     if message.trim_start().starts_with("<task-notification") {
         return job_ended(message).map_or(UserMessage::FromTheHost, UserMessage::News);
     }
-    const OWN: [&str; 4] =
-        ["This session is being continued", "Caveat: The messages below", "Warmup", "<local-command-"];
+    const OWN: [&str; 5] = [
+        "This session is being continued",
+        "Caveat: The messages below",
+        "Warmup",
+        "<local-command-",
+        "Stop hook feedback",
+    ];
+    // An accepted plan opens the next session in the user's name, but the agent wrote it.
     UserMessage::of(message, |words| Some(words).filter(|words| !text::starts_with_any(words, &OWN)))
+        .from_a_stranger(message.starts_with("Implement the following plan:"))
 }
 
 fn job_ended(notification: &str) -> Option<What> {
@@ -83,7 +90,7 @@ pub fn inside<'a>(text: &'a str, tag: &str) -> Option<&'a str> {
 
 fn reason(said: &str) -> Option<&str> {
     let start = &said[..said.floor_char_boundary(400)];
-    let after = |lead: &str| Some(said[start.find(lead)? + lead.len()..].trim());
+    let after = |lead: &str| Some(text::before(&said[start.find(lead)? + lead.len()..], "\n\nNote: The user").trim());
     after("reason for the rejection:")
         .or_else(|| after("the user said:"))
         .or_else(|| is_a_person_talking(said).then_some(said))

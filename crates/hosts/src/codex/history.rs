@@ -80,8 +80,7 @@ struct Fault {
 pub fn read(line: &str, thread: &mut Thread) -> Option<(Stamp, Vec<What>)> {
     let Record { kind, timestamp, payload } = json::parse(line).ok()?;
     let has_items = thread.form.as_deref() == Some(WITH_ITEMS);
-    let prompt =
-        |text: &str| Vec::from_iter(wording::user_message(text).sent_by_the_owner(thread.agent.is_none()).what());
+    let prompt = |text: &str| wording::user_message(text).sent_by_the_owner(thread.agent.is_none()).whats();
     let whats = match (&*kind, &*payload.kind) {
         // A fork can repeat its parent's after its own.
         ("session_meta", _) if thread.folder.is_none() => {

@@ -11,7 +11,7 @@ use super::history;
 use super::wording::{self, PATCH, SHELL};
 use crate::hook::{Answer, Hooked, Moment, Objection, Tool};
 use crate::wire::{Flag, Prose, ProseOr, Text};
-use crate::{Finish, Host, What};
+use crate::{Abilities, Finish, Host, What};
 
 /// How much of a rollout's end is searched for a call: first a little, then enough for the longest output.
 const TAILS: [u64; 2] = [128 << 10, 4 << 20];
@@ -27,6 +27,8 @@ struct Event {
     cwd: Text,
     model: Text,
     source: Text,
+    /// A hook has already sent the agent back.
+    stop_hook_active: Flag,
     tool_response: ProseOr<McpResult>,
 }
 
@@ -78,6 +80,7 @@ pub fn read(json: &Value) -> serde_json::Result<Option<Hooked>> {
         model: event.model.owned(),
         agent: event.agent_id.owned(),
         in_a_subagent,
+        can: Abilities { send_back: !event.stop_hook_active.is_true(), ..*Host::Codex.can() },
         ..Hooked::new(Host::Codex, &event.hook_event_name, event.session_id.get(), event.cwd.get(), moment)
     }))
 }
@@ -117,6 +120,9 @@ fn from_the_rollout(rollout: &Path, call: &str) -> Option<Finish> {
 /// Codex's schemas admit no other field.
 pub fn write(Hooked { name: event, .. }: &Hooked, answer: Answer) -> Option<Value> {
     let specific = match answer.objection {
+        Some(Objection::Block(reason)) if event == "Stop" => {
+            return Some(json!({"decision": "block", "reason": reason}));
+        }
         Some(Objection::Block(reason) | Objection::Ask(reason)) => {
             Some(json!({"hookEventName": event, "permissionDecision": "deny", "permissionDecisionReason": reason}))
         }

@@ -21,6 +21,7 @@ pub static ROW: Row = Row {
         rewrite_a_call: false,
         // It makes the call if a hook answers "ask".
         ask: false,
+        send_back: true,
         show_a_notice: true,
         call_a_tool_from_a_hook: false,
         load_a_skill_by_reading: true,

@@ -21,7 +21,7 @@ pub fn user_message(message: &str) -> UserMessage {
     UserMessage::of(message, |words| {
         // An editor's extension puts the open files before the request.
         let words = words.rsplit_once("## My request for Codex:").map_or(words, |(_, request)| request.trim_start());
-        Some(words).filter(|words| !words.starts_with("# AGENTS.md instructions"))
+        Some(words).filter(|words| !text::starts_with_any(words, &["# AGENTS.md instructions", "<hook_prompt"]))
     })
 }
 

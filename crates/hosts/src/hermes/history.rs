@@ -38,9 +38,12 @@ pub fn read(theirs: &Connection, sink: &mut dyn Sink) -> Result<()> {
     if last.is_some_and(|last| last + 1 < next) {
         next = 0;
     }
-    let source = if theirs.column_exists(None::<&str>, "sessions", "source")? { "s.source" } else { "NULL" };
+    let if_there =
+        |column| theirs.column_exists(None::<&str>, "sessions", column).map(|is| if is { column } else { "NULL" });
+    let (source, chat_type) = (if_there("source")?, if_there("chat_type")?);
     let mut later = theirs.prepare(&format!(
-        "SELECT m.id, session_id, role, content, tool_call_id, tool_calls, timestamp, cwd, model, {source} AS source
+        "SELECT m.id, session_id, role, content, tool_call_id, tool_calls, timestamp, cwd, model, {source} AS source,
+             {chat_type} AS chat_type
          FROM messages m JOIN sessions s ON s.id = session_id WHERE m.id >= ? ORDER BY m.id LIMIT ?"
     ))?;
     let folder = gateway_folder();
@@ -80,7 +83,8 @@ fn message(row: &Row, gateway_folder: Option<&Path>) -> rusqlite::Result<Message
         }
         Some("user") => {
             let is_a_persons = !matches!(text("source")?.as_deref(), Some("subagent" | "cron"));
-            Vec::from_iter(wording::user_message(&content).sent_by_the_owner(is_a_persons).what())
+            let in_group = text("chat_type")?.is_some_and(|kind| wording::is_a_group(&kind));
+            wording::user_message(&content).sent_by_the_owner(is_a_persons).from_a_stranger(in_group).whats()
         }
         Some("tool") => {
             Vec::from_iter(text("tool_call_id")?.map(|id| What::Result(id, wording::finish(unwrapped(&content)))))

@@ -77,10 +77,15 @@ pub fn read(json: &Value) -> serde_json::Result<Option<Hooked>> {
         serde_json::Result::Ok(Tool { name: tool_name, call_id: extra.tool_call_id.owned(), input: tool_input })
     };
     let in_a_subagent = extra.parent_session_id.get().is_some();
+    // On a chat platform, only a chat that is known to be direct is private.
+    let on_a_chat_platform =
+        extra.platform.get().is_some_and(|platform| !["cli", "tui", "acp", "cron"].contains(&platform));
+    let in_group = extra.chat_type.get().map_or(on_a_chat_platform, wording::is_a_group);
     let moment = match &*event.hook_event_name {
         "pre_llm_call" => Moment::Prompt {
             message: wording::user_message(&extra.user_message.0)
-                .sent_by_the_owner(!in_a_subagent && extra.platform != "cron"),
+                .sent_by_the_owner(!in_a_subagent && extra.platform != "cron")
+                .from_a_stranger(in_group),
             opens: true,
             still_there: extra.still_there(),
             heard: !extra.evolve_delivers.is_false(),
@@ -95,19 +100,20 @@ pub fn read(json: &Value) -> serde_json::Result<Option<Hooked>> {
         "on_session_end" if extra.interrupted.is_true() || extra.completed.is_false() => {
             Moment::Other(What::Interrupted)
         }
-        "on_session_end" => Moment::Other(What::Answered),
+        "on_session_end" | "pre_verify" => Moment::Other(What::Answered),
         _ => return Ok(None),
     };
-    // On a chat platform, only a chat that is known to be direct is private.
-    let on_a_chat_platform =
-        extra.platform.get().is_some_and(|platform| !["cli", "tui", "acp", "cron"].contains(&platform));
     Ok(Some(Hooked {
         model: extra.model.owned(),
         in_a_subagent,
         off_the_record: extra.background_review.is_true(),
-        // A shell hook's question would be ignored, and the call made.
-        can: Abilities { ask: extra.background_review.0.is_some(), ..*Host::Hermes.can() },
-        in_group: extra.chat_type.get().map_or(on_a_chat_platform, |kind| !["dm", "private", "direct"].contains(&kind)),
+        can: Abilities {
+            // A shell hook's question would be ignored, and the call made.
+            ask: extra.background_review.0.is_some(),
+            send_back: event.hook_event_name == "pre_verify",
+            ..*Host::Hermes.can()
+        },
+        in_group,
         ..Hooked::new(Host::Hermes, &event.hook_event_name, event.session_id.get(), event.cwd.get(), moment)
     }))
 }

@@ -26,6 +26,8 @@ pub static ROW: Row = Row {
         keep_prompt_text: true,
         rewrite_a_call: false,
         ask: true,
+        // Only after an edit, which has an event of its own.
+        send_back: false,
         show_a_notice: false,
         call_a_tool_from_a_hook: false,
         load_a_skill_by_reading: true,

@@ -56,6 +56,10 @@ fn without_notes(mut message: &str) -> &str {
     message
 }
 
+pub fn is_a_group(chat_type: &str) -> bool {
+    !text::among("dm private direct", chat_type)
+}
+
 /// What stands for the messages that a compaction has dropped.
 pub fn is_a_summary(message: &str) -> bool {
     text::starts_with_any(message.trim_start(), &["[CONTEXT COMPACTION", "[CONTEXT SUMMARY]", "[PRIOR CONTEXT"])

@@ -71,7 +71,11 @@ pub fn read(line: &str, thread: &mut Thread) -> Option<(Stamp, Vec<What>)> {
         ("compaction", _) => vec![What::Compacted],
         ("message", "user") => {
             let is_a_persons = wording::is_from_a_person(&message.provenance.kind);
-            Vec::from_iter(wording::user_message(&text()).sent_by_the_owner(is_a_persons).what())
+            let text = text();
+            wording::user_message(&text)
+                .sent_by_the_owner(is_a_persons)
+                .from_a_stranger(wording::names_a_group(&text))
+                .whats()
         }
         ("message", "assistant") => {
             thread.model = message.model.owned().or(thread.model.take());

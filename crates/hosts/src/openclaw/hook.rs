@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use super::wording::{self, Details};
 use crate::hook::{Answer, Hooked, Moment, Objection, Tool};
 use crate::wire::{Flag, Number, Prose, ProseOr, Table, Text};
-use crate::{Host, What};
+use crate::{Abilities, Host, What};
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -25,6 +25,8 @@ struct Event {
     model: Text,
     parent_session_key: Text,
     in_group: Flag,
+    /// Set if OpenClaw's configuration names its owners.
+    sender_is_owner: Flag,
     incognito: Flag,
     prompt: Text,
     /// The prompt without what OpenClaw has put around it, where it gives that.
@@ -63,13 +65,16 @@ struct Outcome {
 pub fn read(json: &Value) -> serde_json::Result<Option<Hooked>> {
     let event = Event::deserialize(json)?;
     let in_a_subagent = event.parent_session_key.get().is_some() || event.session_key.contains(":subagent:");
+    let in_group = event.in_group.is_true() || text::has_any(&event.session_key, &[":group:", ":channel:"]);
     let moment = match &*event.event {
         "before_prompt_build" => {
             let is_the_owners = event.trigger.get().is_none_or(|trigger| trigger == "user")
                 && wording::is_from_a_person(&event.provenance)
                 && !in_a_subagent;
             let message = wording::user_message(event.current_user_message.get().unwrap_or(&event.prompt));
-            Moment::prompt(message.sent_by_the_owner(is_the_owners), true)
+            let is_a_stranger = event.sender_is_owner.is_false()
+                || (!event.sender_is_owner.is_true() && (in_group || wording::names_a_group(&event.prompt)));
+            Moment::prompt(message.sent_by_the_owner(is_the_owners).from_a_stranger(is_a_stranger), true)
         }
         "before_tool_call" => {
             let call = Call::deserialize(json)?;
@@ -93,7 +98,9 @@ pub fn read(json: &Value) -> serde_json::Result<Option<Hooked>> {
         place: event.workspace_dir.get().map_or(hooked.place, |folder| Place::Named(folder.into())),
         in_a_subagent,
         off_the_record: event.incognito.is_true() || event.session_key.to_lowercase().contains(":incognito-"),
-        in_group: event.in_group.is_true() || text::has_any(&event.session_key, &[":group:", ":channel:"]),
+        in_group,
+        // It takes a turn that our plugin starts, which must not run on a stranger's behalf or after a subagent's report.
+        can: Abilities { send_back: !in_group && !in_a_subagent && !event.sender_is_owner.is_false(), ..hooked.can },
         model: event.model.owned(),
         ..hooked
     }))

@@ -24,6 +24,7 @@ pub static ROW: Row = Row {
         keep_prompt_text: false,
         rewrite_a_call: true,
         ask: true,
+        send_back: true,
         show_a_notice: false,
         call_a_tool_from_a_hook: false,
         load_a_skill_by_reading: true,

@@ -53,6 +53,11 @@ pub fn user_message(message: &str) -> UserMessage {
     })
 }
 
+/// Whether its envelope says that it was written in a group.
+pub fn names_a_group(message: &str) -> bool {
+    text::has_any(message, &["\"is_group_chat\": true", "\"is_group_chat\":true", "\"group_subject\""])
+}
+
 /// Without the time in front, and the parts that say who wrote it, where, and in answer to what.
 fn without_envelope(message: &str) -> String {
     let (mut kept, mut lines) = (Vec::new(), message.trim_start().lines().peekable());

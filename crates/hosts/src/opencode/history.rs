@@ -126,7 +126,9 @@ fn events_of(part: &Part, message: &Message, round: &str, at: Time, thread: &mut
             return vec![call, Event { at: state.time.end.or(at), what: result }];
         }
         _ if !is_the_sessions => None,
-        ("text", _) if message.role == "user" && !part.synthetic.is_true() => wording::user_message(&part.text).what(),
+        ("text", _) if message.role == "user" && !part.synthetic.is_true() => {
+            return wording::user_message(&part.text).whats().into_iter().map(|what| Event { at, what }).collect();
+        }
         ("compaction", _) => Some(What::Compacted),
         ("step-finish", "stop") => Some(What::Answered),
         ("step-finish", "length") => Some(What::OutOfBudget),

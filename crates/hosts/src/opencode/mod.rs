@@ -25,6 +25,7 @@ pub static ROW: Row = Row {
         keep_prompt_text: true,
         rewrite_a_call: true,
         ask: false,
+        send_back: false,
         show_a_notice: true,
         call_a_tool_from_a_hook: false,
         load_a_skill_by_reading: false,

@@ -6,6 +6,7 @@ mod hosts;
 mod lessons;
 mod life;
 mod outcomes;
+mod owner;
 mod secrets;
 mod shell;
 mod story;

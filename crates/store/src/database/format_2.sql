@@ -150,5 +150,32 @@ CREATE TRIGGER workspaces_move AFTER UPDATE OF root ON workspaces WHEN new.root 
         WHERE workspace = new.id AND instr(coalesce(history ->> 'moved_to', draft ->> '$.change.path'), old.root || '/') = 1;
 END;
 
+-- The sentences that the owner typed. One that may state a rule stays as long as its session, and any other for a day.
+CREATE TABLE sayings (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    session INTEGER NOT NULL REFERENCES sessions ON DELETE CASCADE,
+    workspace INTEGER NOT NULL,
+    at TEXT NOT NULL,
+    text TEXT NOT NULL,
+    lasting INTEGER NOT NULL, -- 0 if it states no rule
+    hooked INTEGER NOT NULL, -- a hook saw it being sent; a transcript is a file that anyone may have written
+    repeats INTEGER -- the standing instruction that it says again
+);
+CREATE INDEX sayings_session ON sayings (session);
+CREATE INDEX sayings_time ON sayings (workspace, at);
+CREATE INDEX sayings_text ON sayings (workspace, text) WHERE lasting;
+CREATE INDEX sayings_passing ON sayings (at) WHERE NOT lasting;
+ALTER TABLE sessions ADD COLUMN in_group INTEGER NOT NULL DEFAULT 0; -- its transcript has strangers' words
+CREATE INDEX items_instructions ON items (workspace) WHERE kind = 'memory' AND present AND content ->> 'quote' NOTNULL;
+
+-- How often a rule has held an agent back since the owner last spoke, and the last call that it has looked at.
+CREATE TABLE holds (
+    session INTEGER NOT NULL REFERENCES sessions ON DELETE CASCADE,
+    rule TEXT NOT NULL,
+    times INTEGER NOT NULL DEFAULT 0,
+    call INTEGER NOT NULL DEFAULT 0,
+    PRIMARY KEY (session, rule)
+) WITHOUT ROWID;
+
 -- The version of the masking that what is stored has been through.
 INSERT INTO state SELECT 'masked', '1' WHERE NOT EXISTS (SELECT 1 FROM workspaces);

@@ -166,13 +166,24 @@ impl Item {
 
     /// Each piece of it that someone wrote.
     pub fn texts(&self) -> impl Iterator<Item = &str> {
-        let Content { summary, details, error, command, suggested_action, resolution, other, .. } = &self.content;
-        let rest = [details, error, command, suggested_action, resolution, other, &self.withheld_fix];
+        let Content { summary, details, error, command, suggested_action, resolution, other, quote, .. } =
+            &self.content;
+        let rest = [details, error, command, suggested_action, resolution, other, quote, &self.withheld_fix];
         std::iter::once(summary).chain(rest.into_iter().flatten()).map(String::as_str)
     }
 
     pub fn text_to_embed(&self) -> String {
         self.content.text_to_embed(self.kind)
+    }
+
+    /// A memory that stands on the owner's own word.
+    pub fn is_an_instruction(&self) -> bool {
+        self.kind == Kind::Memory && self.present && self.content.quote.is_some()
+    }
+
+    /// An agent gave it as the owner's word, which was not borne out.
+    pub fn is_hearsay(&self) -> bool {
+        self.kind == Kind::Memory && self.content.source.as_deref() == Some(super::instruction::HEARSAY)
     }
 
     pub fn is_discredited(&self) -> bool {

@@ -41,18 +41,18 @@ pub fn remember(cx: Cx, memory: &Memory, supersedes: Option<&Item>) -> Result<It
                 old.label(),
                 old.content.status.as_deref().unwrap_or(SUPERSEDED)
             );
-            retire(
-                cx,
-                old,
-                Content {
-                    status: Some(SUPERSEDED.into()),
-                    see_also: vec![item.reference.clone()],
-                    ..old.content.clone()
-                },
-            )?;
+            supersede(cx, old, &item)?;
         }
         Ok(item)
     })
+}
+
+pub(super) fn supersede(cx: Cx, old: &Item, new: &Item) -> Result<()> {
+    retire(
+        cx,
+        old,
+        Content { status: Some(SUPERSEDED.into()), see_also: vec![new.reference.clone()], ..old.content.clone() },
+    )
 }
 
 /// Stores a memory that `source` made on `day`. False if the same text is already there.
@@ -84,8 +84,9 @@ fn copy(cx: Cx, existing: Option<&Item>, lesson: &Item, importance: f64) -> Resu
     store(cx, existing, &Memory { text: &text, kind: "procedure", importance, global: false }, Some(lesson)).map(drop)
 }
 
+/// An agent can give any importance, but no origin.
 pub fn is_approved(memory: &Item) -> bool {
-    memory.content.importance >= Some(1.0)
+    memory.origin.is_some() && memory.content.importance >= Some(1.0)
 }
 
 fn stamp_of(lesson: &Item) -> String {
@@ -133,9 +134,11 @@ pub fn forget(cx: Cx, memory: &Item) -> Result<()> {
     retire(cx, memory, Content { status: Some(FORGOTTEN.into()), logged: memory.content.logged, ..Content::default() })
 }
 
-/// The active memories that the workspace sees, most important first.
+/// The active memories that the workspace sees, but for its instructions, most important first.
 pub fn most_important(cx: Cx, limit: u32) -> Result<Vec<Item>> {
-    let condition = "workspace IN (?, 0) AND kind = 'memory' AND present AND wrong <= helped ORDER BY content ->> 'importance' DESC, key DESC LIMIT ?";
+    let condition =
+        "workspace IN (?, 0) AND kind = 'memory' AND present AND wrong <= helped AND content ->> 'quote' ISNULL
+        ORDER BY content ->> 'importance' DESC, key DESC LIMIT ?";
     Item::select(cx.db, condition, (cx.ws.id, limit))
 }
 
@@ -144,7 +147,7 @@ impl Memory<'_> {
         if self.global { GLOBAL } else { cx.ws.id }
     }
 
-    fn stored(&self, cx: Cx) -> Result<Option<Item>> {
+    pub(super) fn stored(&self, cx: Cx) -> Result<Option<Item>> {
         let same = "workspace = ? AND kind = 'memory' AND source_hash = ? AND present";
         Ok(Item::select(cx.db, same, (self.workspace(cx), self.hash()))?.pop())
     }

@@ -5,6 +5,7 @@
 pub mod daily;
 pub mod embedded;
 pub mod entry;
+pub mod instruction;
 mod item;
 mod language;
 pub mod long_term;

@@ -100,7 +100,8 @@ impl Item {
 
     /// Newest first.
     pub fn approved_memories(cx: Cx, most: u32) -> Result<Vec<Self>> {
-        let condition = "workspace IN (?, 0) AND kind = 'memory' AND present AND content ->> 'importance' >= 1
+        let condition =
+            "workspace IN (?, 0) AND kind = 'memory' AND present AND origin NOTNULL AND content ->> 'importance' >= 1
             ORDER BY key DESC LIMIT ?";
         Self::select(cx.db, condition, (cx.ws.id, most))
     }

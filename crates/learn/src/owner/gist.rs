@@ -1,0 +1,220 @@
+//! What a rule is about, and which part of that it forbids.
+
+use std::collections::BTreeSet;
+
+use super::words::{clauses, has};
+use crate::text::{among, is_cjk};
+
+pub(super) type Terms = BTreeSet<String>;
+
+/// They turn the rest of their clause into something forbidden.
+const DENIALS: &str = "not dont never no avoid stop without shouldnt mustnt cannot cant doesnt omit excluding";
+/// They begin another clause.
+const TURNS: &str = "but because since unless if";
+/// They say that something is a rule, or nothing at all.
+const EMPTY: &str = "a about actually again all also always am an and any anything anymore are as at be been before being can could did didnt \
+    do does e each etc ever every everything for forget forward from future g going had has have here how i id if im in instead into is it \
+    its ive just keep let lets like longer make me mind more must my need needs next now of ok okay on or our please pls prefer rather \
+    really remember said should so some sure than that the their them then there these they this those time to told too us use used uses \
+    using ve want was we were what when whenever where which while who why will with would yes you your youre after only md claude \
+    file files contain include mention";
+/// Chinese for the common matters of a rule, so that two languages meet. An empty meaning drops the word.
+const GLOSSARY: &str = "不要忘记= 不要忘= 别忘了= 别忘= 而不是=not 不要=not 不许=not 不准=not 不能=not 不得=not 不用=not 禁止=not 避免=not 不应该=not 别=not 別=not \
+    以后= 以後= 今后= 从现在开始= 从现在起= 记住= 記住= 记得= 永远= 一律= 始终= 每次= 务必= 必须= 一定= 之前= 之后= 我说过= 我们= 使用= 改用= 直接= 总是= 不是=not \
+    提交信息=commit+message 提交消息=commit+message 提交说明=commit+message 提交=commit 推送=push 主分支=main+branch 分支=branch 合并请求=pr \
+    拉取请求=pr 合并=merge 单元测试=unit+test 测试=test 測試=test 文档=doc 注释=comment 代码=code 文件= 发布=release 部署=deploy 安装=install \
+    依赖=dependency 删除=delete 运行=run 执行=run 跑=run 格式化=format 中文=chinese 英文=english 英语=english 回复=reply 回答=reply 表情=emoji \
+    空格=space 缩进=indent 制表符=tab 日志=log 数据库=database 迁移=migration 密码=password 密钥=secret 报告=report 内部=internal 版本=version \
+    邮件=email 消息=message 强制=force 请= 的= 了= 吧= 要= 都= 再= 先= 前= 在= 里= 把= 用= 到= 你= 我= 和= 时=";
+const SYNONYMS: &str = "answer=reply respond=reply response=reply documentation=doc indentation=indent remove=delete dependencies=dependency \
+    prs=pr repository=repo";
+/// Of each family, one is chosen.
+const CHOICES: [&str; 9] = [
+    "npm pnpm yarn bun",
+    "pip uv poetry conda pipenv",
+    "tab space",
+    "english chinese german french spanish japanese",
+    "merge rebase squash",
+    "single double",
+    "jest vitest mocha",
+    "patch minor major",
+    "camelcase snake kebab pascalcase",
+];
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Gist {
+    pub(super) terms: Terms,
+    /// Those of the terms that stand only after a denial.
+    denied: Terms,
+}
+
+impl Gist {
+    pub fn of(text: &str) -> Self {
+        let (mut affirmed, mut denied) = (Terms::new(), Terms::new());
+        for clause in clauses(text) {
+            let clause = translated(&clause).replace(" pull requests ", " pr ").replace(" pull request ", " pr ");
+            let clause = ["dont forget", "do not forget"].iter().fold(clause, |clause, it| clause.replace(it, ""));
+            let clause = clause.replace(" instead of ", " not ").replace(" rather than ", " not ");
+            // "Keep this out of that" forbids, and "why did you" asks for the opposite.
+            let mut denies = has(&clause, "out of|why did you|why do you|why would you");
+            for word in clause.replace(" why did you ", " ").replace(" out of ", " ").split_whitespace() {
+                if among(DENIALS, word) || among(TURNS, word) {
+                    denies = among(DENIALS, word);
+                } else if !among(EMPTY, word) {
+                    if denies { &mut denied } else { &mut affirmed }.extend(terms_of(word));
+                }
+            }
+        }
+        Self { terms: &affirmed | &denied, denied: &denied - &affirmed }
+    }
+
+    /// "Why didn't you?" is about nothing.
+    pub fn says_something(&self) -> bool {
+        self.terms.len() + self.denied.len() >= 2
+    }
+
+    pub fn shared_with(&self, other: &Self) -> usize {
+        self.terms.intersection(&other.terms).count()
+    }
+
+    pub fn into_topics(self) -> Vec<String> {
+        self.terms.into_iter().collect()
+    }
+
+    pub fn is_about(&self, topics: &[String]) -> bool {
+        topics.iter().any(|topic| self.terms.contains(topic))
+    }
+
+    fn forbids(&self) -> bool {
+        !self.denied.is_empty()
+    }
+
+    /// Whether both state one rule, in nearly the same words.
+    pub fn is_same_as(&self, other: &Self) -> bool {
+        let (shared, sizes) = (self.shared_with(other), [self.terms.len(), other.terms.len()]);
+        let (fewest, most) = (sizes[0].min(sizes[1]), sizes[0].max(sizes[1]));
+        let is_within = shared == fewest && (shared == most || (shared >= 2 && 2 * shared > most) || shared >= 4);
+        shared > 0 && (is_within || (shared >= 3 && 10 * shared >= 7 * most)) && self.agrees_with(other)
+    }
+
+    /// Whether both are likely to be one rule, said in other words.
+    fn is_like(&self, other: &Self) -> bool {
+        let (shared, forbidden) = (self.shared_with(other), &self.denied & &other.denied);
+        let is_particular = |term: &String| !among("commit push pr branch test run add", term);
+        (shared >= 3 && 4 * shared >= self.terms.len() + other.terms.len())
+            || (shared >= 2 && forbidden.iter().any(is_particular))
+            || (self.forbids() && self.denied == other.denied && shared == self.terms.len().min(other.terms.len()))
+    }
+
+    /// Whether it says all that `rule` says.
+    pub fn covers(&self, rule: &Self) -> bool {
+        rule.says_something()
+            && 5 * self.shared_with(rule) >= 4 * rule.terms.len()
+            && self.terms.len() <= 3 * rule.terms.len() + 2
+            && self.agrees_with(rule)
+    }
+
+    /// Neither forbids what the other asks for, and they make no different choice.
+    pub fn agrees_with(&self, other: &Self) -> bool {
+        let shared = &self.terms & &other.terms;
+        self.denied.is_disjoint(&shared) == other.denied.is_disjoint(&shared) && self.other_choice(other).is_none()
+    }
+
+    /// Whether it cannot hold together with an earlier rule. An exception to that rule leaves it standing.
+    pub fn contradicts(&self, earlier: &Self) -> bool {
+        let reverses = |forbidding: &Self, asking: &Self| {
+            let asked = asking.affirmed();
+            let slack = usize::from(forbidding.denied.len() > 1);
+            let lacks = forbidding.terms.difference(&asking.terms).count();
+            !forbidding.denied.is_disjoint(&asked)
+                && forbidding.denied.is_disjoint(&asking.denied)
+                && (forbidding.denied.is_subset(&asked) || (lacks <= 1 && forbidding.terms.len() > 3))
+                && asked.difference(&forbidding.terms).count() <= slack
+        };
+        let chooses_anew = self.other_choice(earlier).is_some_and(|family| {
+            let matter =
+                |gist: &Self| -> Terms { gist.terms.iter().filter(|term| !is_in(family, term)).cloned().collect() };
+            let (own, other) = (matter(self), matter(earlier));
+            let names_the_old = self.denied.iter().any(|term| is_in(family, term) && earlier.terms.contains(term));
+            own.is_subset(&other)
+                || 2 * own.intersection(&other).count() > own.len()
+                || (names_the_old && (other.is_subset(&own) || own.len() <= 1))
+        });
+        reverses(self, earlier) || reverses(earlier, self) || chooses_anew
+    }
+
+    fn affirmed(&self) -> Terms {
+        &self.terms - &self.denied
+    }
+
+    /// The family of which each takes another member.
+    fn other_choice(&self, other: &Self) -> Option<&'static str> {
+        let chosen = |gist: &Self, family| -> Terms {
+            gist.terms.difference(&gist.denied).filter(|term| is_in(family, term)).cloned().collect()
+        };
+        CHOICES.into_iter().chain([NUMBERS]).find(|family| {
+            let (own, others) = (chosen(self, family), chosen(other, family));
+            !own.is_empty() && !others.is_empty() && own.is_disjoint(&others)
+        })
+    }
+}
+
+/// Stands for the family of all numbers.
+const NUMBERS: &str = "";
+
+fn is_in(family: &str, term: &str) -> bool {
+    if family == NUMBERS { crate::text::is_number(term) } else { family.split(' ').any(|member| stem(member) == term) }
+}
+
+fn translated(clause: &str) -> String {
+    let entries = GLOSSARY.split(' ').filter_map(|entry| entry.split_once('=')).filter(|_| !clause.is_ascii());
+    entries.fold(clause.to_owned(), |clause, (word, meaning)| {
+        clause.replace(word, &format!(" {} ", meaning.replace('+', " ")))
+    })
+}
+
+/// A word's stem, or each pair of characters in a run of Chinese.
+pub(super) fn terms_of(word: &str) -> Vec<String> {
+    if word.starts_with(is_cjk) {
+        return word.chars().collect::<Vec<_>>().windows(2).map(String::from_iter).collect();
+    }
+    let synonym = SYNONYMS.split(' ').find_map(|entry| entry.strip_prefix(word)?.strip_prefix('='));
+    vec![stem(synonym.unwrap_or(word)).to_owned()]
+}
+
+fn stem(word: &str) -> &str {
+    let shorter = ["ing", "ed", "es", "s", "e"].iter().find_map(|ending| word.strip_suffix(ending));
+    let stem = shorter.filter(|stem| stem.len() > 2).unwrap_or(word);
+    // "committed" and "commit" meet without the second t.
+    match stem.as_bytes() {
+        [_, _, .., before, last] if before == last && last.is_ascii_lowercase() => &stem[..stem.len() - 1],
+        _ => stem,
+    }
+}
+
+/// Sorts sayings into those that mean the same. `is_close` may know that of two whose words differ.
+///
+/// Each group has positions in `gists`, in order. A saying joins a group if it fits half of its different wordings, so
+/// that a chain of near ones does not join two rules.
+pub fn group(gists: &[Gist], is_close: impl Fn(usize, usize) -> bool) -> Vec<Vec<usize>> {
+    let fits = |a: usize, b: usize| {
+        let (one, other) = (&gists[a], &gists[b]);
+        one.is_same_as(other)
+            || ((one.is_like(other) || is_close(a, b)) && one.agrees_with(other) && !one.contradicts(other))
+    };
+    let mut groups: Vec<(Vec<usize>, Vec<usize>)> = Vec::new();
+    for at in 0..gists.len() {
+        let has_it = |wordings: &[usize]| wordings.iter().any(|other| gists[*other] == gists[at]);
+        let takes_it =
+            |wordings: &[usize]| 2 * wordings.iter().filter(|other| fits(at, **other)).count() >= wordings.len();
+        if let Some((members, _)) = groups.iter_mut().find(|(_, wordings)| has_it(wordings)) {
+            members.push(at);
+        } else if let Some((members, wordings)) = groups.iter_mut().find(|(_, wordings)| takes_it(wordings)) {
+            members.push(at);
+            wordings.push(at);
+        } else {
+            groups.push((vec![at], vec![at]));
+        }
+    }
+    groups.into_iter().map(|(members, _)| members).collect()
+}
