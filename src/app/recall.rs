@@ -289,7 +289,9 @@ impl<'a> Recall<'a> {
     }
 
     fn items<'i>(&mut self, items: impl Iterator<Item = &'i Item>) -> Result<()> {
-        for item in items.filter(|item| may_be_told(item) && !item.is_unhelpful()).take(2) {
+        // What an agent has remembered by itself is only found by a search.
+        let is_backed = |item: &Item| item.kind != Kind::Memory || item.origin.is_some() || item.is_an_instruction();
+        for item in items.filter(|item| is_backed(item) && may_be_told(item) && !item.is_unhelpful()).take(2) {
             Advice::up_to_date(self.cx, item, language(self.cx)?)?
                 .iter()
                 .for_each(|advice| _ = self.advise(advice, false));

@@ -3,15 +3,17 @@
 use anyhow::{Result, ensure};
 use evolve_base::choice::choice;
 use evolve_base::text;
+use evolve_store::Cx;
 use evolve_store::limits::{self, TEXT};
+use evolve_store::memory::instruction::{self, Word};
 use evolve_store::memory::long_term::{self, Memory};
-use evolve_store::memory::{Item, daily, instruction};
+use evolve_store::memory::{Item, daily};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Operation, hooked};
 use crate::change::sayings;
-use crate::observe;
+use crate::observe::{self, sayings::Quoted};
 
 choice!(MemoryKind { Note = "note", Fact = "fact", Preference = "preference", Decision = "decision", Procedure = "procedure" });
 choice!(MemoryScope { Workspace = "workspace", Global = "global" });
@@ -99,10 +101,14 @@ pub fn remember(op: Operation, args: Args) -> Result<Remembered> {
 fn on_the_owners_word(op: Operation, memory: &Memory, quote: &str, superseded: Option<&Item>) -> Result<Remembered> {
     let (cx, wording) = (op.cx, text::one_line(memory.text));
     let why_not = match observe::sayings::find_quote(cx, quote)? {
-        Some(typed) => match sayings::check_wording(&wording, &typed.said, &typed.message) {
-            Ok(()) => return stand(op, &wording, &typed.said, memory.global, superseded),
-            Err(error) => format!("It does not stand: {error}."),
-        },
+        Some(typed) => {
+            let word = Word { text: wording, quote: typed.said.clone(), said: typed.at };
+            let checked = sayings::check_wording(&word.text, &typed.said, &typed.message);
+            match checked.and_then(|()| instruction::check_replacing(cx, &word, superseded)) {
+                Ok(()) => return stand(cx, &word, &typed, memory.global, superseded),
+                Err(error) => format!("It does not stand: {error}."),
+            }
+        }
         None => match sayings::quoted(cx, quote)?.map(|candidate| sayings::reword(cx, op.door, &candidate, &wording)) {
             Some(Ok(proposal)) => format!("It waits for the owner's approval as {proposal}."),
             Some(Err(error)) => format!("It does not stand: {error}."),
@@ -116,21 +122,22 @@ fn on_the_owners_word(op: Operation, memory: &Memory, quote: &str, superseded: O
     Ok(Remembered { next: (!kept.standing).then_some(why_not), ..kept })
 }
 
-fn stand(
-    Operation { cx, .. }: Operation,
-    wording: &str,
-    said: &str,
-    global: bool,
-    superseded: Option<&Item>,
-) -> Result<Remembered> {
-    let (item, is_new) = instruction::stand(cx, wording, &text::clip(said, instruction::LONGEST), global, superseded)?;
+fn stand(cx: Cx, word: &Word, typed: &Quoted, global: bool, superseded: Option<&Item>) -> Result<Remembered> {
+    let (item, is_new) = instruction::stand(cx, word, global, superseded)?;
     if !is_new {
-        return Ok(Remembered::of(item, MemoryKind::Preference));
+        let mut next = None;
+        if instruction::standing(cx)?.iter().any(|known| known.item.key == item.key && known.said() < word.said) {
+            typed.note_repeat(cx.db, item.key)?;
+            let advice = "The owner has had to repeat this. If a check on calls can enforce it, call propose_rule with its id as evidence.";
+            next = (!sayings::has_a_rule(cx, &item.reference)?).then(|| advice.to_owned());
+        }
+        return Ok(Remembered { next, ..Remembered::of(item, MemoryKind::Preference) });
     }
     hooked::announce(cx, &item)?;
     let all = instruction::standing(cx)?;
-    let alike =
-        all.first().into_iter().flat_map(|new| all[1..].iter().filter(|old| old.gist.shared_with(&new.gist) >= 2));
+    let alike = all.first().into_iter().flat_map(|new| {
+        all[1..].iter().filter(|old| old.gist.shared_with(&new.gist) >= 2 || !old.gist.agrees_with(&new.gist))
+    });
     let alike: Vec<String> = alike.take(3).map(|old| format!("[{}] {}", old.item.reference, old.text())).collect();
     let next = format!("These still stand. If it replaces one, call again with `supersedes`: {}", alike.join(" "));
     let replaced = item.content.see_also.clone();

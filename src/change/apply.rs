@@ -51,7 +51,10 @@ fn remember(cx: Cx, proposal: &mut Proposal) -> Result<()> {
                 let memory = Memory { text, kind: "procedure", importance: 1.0, global: *global };
                 long_term::promote(cx, &Item::by_key(cx.db, *lesson)?, &memory)?
             }
-            Change::Saying { text, quote } => instruction::stand(cx, text, quote, false, None)?.0,
+            Change::Saying(word) => {
+                instruction::check_replacing(cx, word, None).map_err(|why| Stale(why.to_string()))?;
+                instruction::stand(cx, word, false, None)?.0
+            }
             _ => return Ok(()),
         };
         proposal.history.memory = Some(memory.key);

@@ -8,7 +8,7 @@ use evolve_store::Cx;
 use evolve_store::database::Sql;
 use evolve_store::ledger::Door;
 use evolve_store::limits::{self, LINE, TEXT};
-use evolve_store::memory::instruction;
+use evolve_store::memory::instruction::{self, Word};
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -47,7 +47,9 @@ pub fn editable_text(proposal: &Proposal) -> String {
         Change::Patch { span, .. } => span.new.replace("\r\n", "\n"),
         Change::Create { content, .. } => content.clone(),
         Change::Rule(rule) => rule.message.clone(),
-        Change::Instruction { text, .. } | Change::Memory { text, .. } | Change::Saying { text, .. } => text.clone(),
+        Change::Instruction { text, .. } | Change::Memory { text, .. } | Change::Saying(Word { text, .. }) => {
+            text.clone()
+        }
     }
 }
 
@@ -93,9 +95,13 @@ fn reworded(cx: Cx, old: &Proposal, words: &str) -> Result<(Checked, String)> {
         }
         Change::Instruction { path, .. } => (propose::instruction(cx, path, sentence()?)?, brief),
         Change::Memory { global, lesson, .. } => (propose::memory(sentence()?, global, lesson), brief),
-        Change::Saying { quote, .. } => {
-            (propose::saying(text::one_line(&limits::required("text", words, instruction::LONGEST)?), quote), brief)
-        }
+        Change::Saying(word) => (
+            propose::saying(Word {
+                text: text::one_line(&limits::required("text", words, instruction::LONGEST)?),
+                ..word
+            }),
+            brief,
+        ),
     })
 }
 

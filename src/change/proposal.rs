@@ -10,6 +10,7 @@ use evolve_store::Cx;
 use evolve_store::database::{self, Json, Sql};
 use evolve_store::ids::{ItemKey, WorkspaceId};
 use evolve_store::ledger::{self, Act, Door};
+use evolve_store::memory::instruction::Word;
 use rusqlite::{Connection, Params};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -79,10 +80,7 @@ pub enum Change {
         lesson: ItemKey,
     },
     /// Something that the owner has said, as a standing instruction. It needs no trial.
-    Saying {
-        text: String,
-        quote: String,
-    },
+    Saying(Word),
 }
 
 /// What the owner is asked to approve. It never changes once it is stored.
@@ -261,7 +259,7 @@ impl Proposal {
         if let Change::Instruction { text, .. } | Change::Memory { text, .. } = change {
             text.clear();
         }
-        if let Change::Saying { text, quote } = change {
+        if let Change::Saying(Word { text, quote, .. }) = change {
             text.clear();
             quote.clear();
         }

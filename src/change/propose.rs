@@ -10,6 +10,7 @@ use evolve_store::database::Sql;
 use evolve_store::ids::ItemKey;
 use evolve_store::ledger::Door;
 use evolve_store::memory::Item;
+use evolve_store::memory::instruction::Word;
 use evolve_store::{Cx, files};
 
 use super::backtest::{self, Backtest};
@@ -137,9 +138,9 @@ pub(super) fn memory(text: String, global: bool, lesson: ItemKey) -> Checked {
     Checked::new(Change::Memory { text, global, lesson }, Path::new(place), b"", line.as_bytes())
 }
 
-pub(super) fn saying(text: String, quote: String) -> Checked {
-    let line = format!("{text}\n");
-    Checked::new(Change::Saying { text, quote }, Path::new("standing instructions"), b"", line.as_bytes())
+pub(super) fn saying(word: Word) -> Checked {
+    let line = format!("{}\n", word.text);
+    Checked::new(Change::Saying(word), Path::new("standing instructions"), b"", line.as_bytes())
 }
 
 pub(super) fn instruction(cx: Cx, path: PathBuf, text: String) -> Result<Checked> {

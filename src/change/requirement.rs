@@ -46,7 +46,8 @@ impl<'a> Watch<'a> {
     pub fn is_set_off_by(&self, call: &ToolCall) -> bool {
         let has_run = match call.outcome {
             None | Some(Outcome::Refused | Outcome::Cancelled) => false,
-            _ => !call.failed(),
+            // A line that fails may have made its edit first.
+            _ => !call.failed() || (call.kind() == ToolKind::Shell && self.matcher.rule.test.is_none()),
         };
         has_run
             && match (&self.matcher.rule.tool, &self.matcher.rule.test) {
@@ -68,7 +69,9 @@ impl<'a> Watch<'a> {
                 true => self.matching_part(&call.tool, &call.target, &parts).map_or(0, |at| at + 1),
                 false => 0,
             };
-            parts[first..].iter().for_each(|part| self.step(&call.target, part, call.worked(), is_set_off));
+            parts[first..]
+                .iter()
+                .for_each(|part| self.step(&call.target, part, call.worked() && !part.is_silenced(), is_set_off));
         }
     }
 

@@ -5,12 +5,12 @@ use std::cmp::Reverse;
 use anyhow::{Result, bail, ensure};
 use chrono::TimeDelta;
 use evolve_base::text;
-use evolve_learn::owner::{self, Addition, Gist, Lasting};
+use evolve_learn::owner::{self, Addition, Gist, Lasting, Nearness};
 use evolve_learn::{guard, redact};
 use evolve_store::Cx;
 use evolve_store::database::Sql;
 use evolve_store::ledger::Door;
-use evolve_store::memory::instruction::{self, Instruction};
+use evolve_store::memory::instruction::{self, Instruction, Word};
 use evolve_store::memory::{language, vetting};
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -45,10 +45,8 @@ pub enum Looking {
 }
 
 /// The sayings that mean the same, oldest first, and what has been made of them.
-#[derive(Default)]
 struct Group<'a> {
     sayings: Vec<&'a Saying>,
-    instruction: Option<&'a Instruction>,
     proposal: Option<&'a Proposal>,
 }
 
@@ -64,29 +62,25 @@ impl Group<'_> {
 
     fn is_worth_asking(&self, looking: Looking, looked_until: i64) -> bool {
         let (times, lasting) = (Saying::times(&self.sayings), self.best().map(|best| best.lasting));
-        let is_open = self.proposal.is_none_or(|earlier| {
-            earlier.status == Status::Stale
-                && (looking == Looking::OnRequest || self.sayings.iter().any(|saying| saying.at > earlier.changed))
-        });
         let is_a_rule = times >= 3 || lasting >= Some(Lasting::Perhaps);
         let is_news = self.sayings.iter().any(|saying| saying.id > looked_until)
             && (times >= 2 || lasting == Some(Lasting::Clearly));
-        self.instruction.is_none() && is_open && is_a_rule && (looking == Looking::OnRequest || is_news)
+        self.proposal.is_none() && is_a_rule && (looking == Looking::OnRequest || is_news)
     }
 }
 
 fn proposals(cx: Cx) -> Result<Vec<Proposal>> {
-    Proposal::select(cx.db, "workspace = ? AND draft ->> '$.change.kind' = 'saying'", [cx.ws.id])
+    Proposal::select(cx.db, "workspace = ? AND status != 'stale' AND draft ->> '$.change.kind' = 'saying'", [cx.ws.id])
 }
 
 fn quote_of(proposal: &Proposal) -> &str {
-    if let Change::Saying { quote, .. } = &proposal.draft.change { quote } else { "" }
+    if let Change::Saying(word) = &proposal.draft.change { &word.quote } else { "" }
 }
 
 /// The most often said first.
 pub fn waiting(cx: Cx) -> Result<Vec<Candidate>> {
     let candidate = |proposal: Proposal| match (proposal.id(), proposal.status, proposal.draft.change) {
-        (id, Status::Pending, Change::Saying { text, quote }) => Some(Candidate {
+        (id, Status::Pending, Change::Saying(Word { text, quote, .. })) => Some(Candidate {
             proposal: id,
             text,
             quote,
@@ -113,7 +107,7 @@ pub fn find(cx: Cx, door: Door, models: &Models, looking: Looking) -> Result<()>
     // What ends in a colon only leads up to something.
     sayings.retain(|saying| !saying.text.ends_with([':', '：']) && Gist::of(&saying.text).says_something());
     let (instructions, earlier) = (instruction::standing(cx)?, proposals(cx)?);
-    let groups = grouped(cx, models, &instructions, &earlier, &sayings);
+    let Sorted { groups, said_again, standing } = sorted(cx, models, &instructions, &earlier, &sayings);
 
     let _lock = lock::take(cx)?;
     // Another process may have looked while these were grouped.
@@ -122,20 +116,18 @@ pub fn find(cx: Cx, door: Door, models: &Models, looking: Looking) -> Result<()>
         return Ok(());
     }
     cx.db.atomically(|| {
-        for (group, instruction) in groups.iter().filter_map(|group| Some((group, group.instruction?))) {
-            for saying in group.sayings.iter().filter(|saying| saying.at > instruction.since()) {
-                Saying::clone(saying).note_repeat(cx.db, instruction.item.key)?;
-            }
-            close(cx, door, group.proposal, &format!("it stands as {}", instruction.item.reference))?;
+        said_again
+            .iter()
+            .try_for_each(|(saying, instruction)| Saying::clone(saying).note_repeat(cx.db, instruction.item.key))?;
+        for (proposal, instruction) in &standing {
+            close(cx, door, Some(proposal), &format!("it stands as {}", instruction.item.reference))?;
         }
         proposals(cx)?
             .iter()
             .filter(|proposal| is_overdue(proposal))
             .try_for_each(|old| close(cx, door, Some(old), "nobody decided on it"))?;
-        let is_waiting = |group: &&Group| {
-            group.instruction.is_none()
-                && group.proposal.is_some_and(|own| own.status == Status::Pending && !is_overdue(own))
-        };
+        let is_waiting =
+            |group: &&Group| group.proposal.is_some_and(|own| own.status == Status::Pending && !is_overdue(own));
         let mut best: Vec<&Group> =
             groups.iter().filter(|group| is_waiting(group) || group.is_worth_asking(looking, looked_until)).collect();
         best.sort_by_key(|group| group.rank());
@@ -150,40 +142,59 @@ pub fn find(cx: Cx, door: Door, models: &Models, looking: Looking) -> Result<()>
     })
 }
 
-fn grouped<'a>(
+struct Sorted<'a> {
+    /// Of what does not stand.
+    groups: Vec<Group<'a>>,
+    said_again: Vec<(&'a Saying, &'a Instruction)>,
+    /// The waiting proposals that have come to stand in another way.
+    standing: Vec<(&'a Proposal, &'a Instruction)>,
+}
+
+fn sorted<'a>(
     cx: Cx,
     models: &Models,
     instructions: &'a [Instruction],
     proposals: &'a [Proposal],
     sayings: &'a [Saying],
-) -> Vec<Group<'a>> {
-    let mut members: Vec<(&str, Group)> = Vec::new();
-    for instruction in instructions {
-        members.extend(
-            [instruction.text(), instruction.quote()]
-                .map(|text| (text, Group { instruction: Some(instruction), ..Group::default() })),
-        );
-    }
-    members.extend(
-        proposals.iter().map(|proposal| (quote_of(proposal), Group { proposal: Some(proposal), ..Group::default() })),
-    );
-    members.extend(
-        sayings.iter().map(|saying| (saying.text.as_str(), Group { sayings: vec![saying], ..Group::default() })),
-    );
-    let texts: Vec<&str> = members.iter().map(|(text, _)| *text).collect();
+) -> Sorted<'a> {
+    let own = instructions.iter().flat_map(|instruction| [instruction.text(), instruction.quote()]);
+    let texts: Vec<&str> =
+        own.chain(proposals.iter().map(quote_of)).chain(sayings.iter().map(|saying| saying.text.as_str())).collect();
     let (gists, closeness) =
         (Vec::from_iter(texts.iter().map(|text| Gist::of(text))), Closeness::of(cx.store, models, &texts));
-    let join = |positions: Vec<usize>| {
-        let all = || positions.iter().map(|at| &members[*at].1);
-        // A verdict outweighs a proposal that only lapsed.
-        let weight = |proposal: &&Proposal| (proposal.status != Status::Stale, proposal.number);
+    let (first_proposal, first_saying) = (2 * instructions.len(), 2 * instructions.len() + proposals.len());
+    // To tell the owner that they had to repeat something takes more than a likeness.
+    let instruction_of = |at: usize| {
+        let says_it = |own: &usize| {
+            gists[*own].is_same_as(&gists[at])
+                || (closeness.between(*own, at) == Nearness::Same && gists[*own].agrees_with(&gists[at]))
+        };
+        (0..first_proposal).find(says_it).map(|own| &instructions[own / 2])
+    };
+    let (mut said_again, mut standing, mut others) = (Vec::new(), Vec::new(), Vec::new());
+    for at in first_proposal..texts.len() {
+        match (instruction_of(at), at.checked_sub(first_saying).map(|at| &sayings[at])) {
+            (Some(instruction), Some(saying)) => {
+                said_again.extend((saying.at > instruction.said()).then_some((saying, instruction)))
+            }
+            (Some(instruction), None) if proposals[at - first_proposal].status == Status::Pending => {
+                standing.push((&proposals[at - first_proposal], instruction));
+            }
+            _ => others.push(at),
+        }
+    }
+    let join = |members: Vec<usize>| {
+        let (own, said): (Vec<usize>, Vec<usize>) =
+            members.iter().map(|member| others[*member]).partition(|at| *at < first_saying);
         Group {
-            sayings: all().flat_map(|member| member.sayings.clone()).collect(),
-            instruction: all().find_map(|member| member.instruction),
-            proposal: all().filter_map(|member| member.proposal).max_by_key(weight),
+            sayings: said.iter().map(|at| &sayings[at - first_saying]).collect(),
+            proposal: own.last().map(|at| &proposals[at - first_proposal]),
         }
     };
-    owner::group(&gists, |a, b| closeness.say_the_same(a, b)).into_iter().map(join).collect()
+    let grouped = owner::group(&Vec::from_iter(others.iter().map(|at| gists[*at].clone())), |a, b| {
+        closeness.between(others[a], others[b])
+    });
+    Sorted { groups: grouped.into_iter().map(join).collect(), said_again, standing }
 }
 
 fn close(cx: Cx, door: Door, proposal: Option<&Proposal>, why: &str) -> Result<()> {
@@ -211,7 +222,17 @@ fn offer(cx: Cx, door: Door, group: &Group) -> Result<()> {
         times_said,
         ..Case::default()
     };
-    Proposal::insert(cx, door, propose::saying(best.text.clone(), best.text.clone()).with(case)).map(drop)
+    Proposal::insert(
+        cx,
+        door,
+        propose::saying(Word {
+            text: best.text.clone(),
+            quote: best.text.clone(),
+            said: wordings.iter().fold(best.at, |last, saying| last.max(saying.at)),
+        })
+        .with(case),
+    )
+    .map(drop)
 }
 
 /// The waiting candidate whose words hold the quote.
@@ -224,14 +245,16 @@ pub fn quoted(cx: Cx, quote: &str) -> Result<Option<Candidate>> {
 pub fn reword(cx: Cx, door: Door, candidate: &Candidate, wording: &str) -> Result<String> {
     let _lock = lock::take(cx)?;
     let (old, wording) = (Proposal::by_id(cx.db, &candidate.proposal)?, text::one_line(wording));
-    ensure!(old.status == Status::Pending, "{} is {}", old.id(), old.status);
+    let (Status::Pending, Change::Saying(word)) = (old.status, &old.draft.change) else {
+        bail!("{} is {}", old.id(), old.status)
+    };
     check_wording(&wording, &candidate.quote, &format!("{}\n{}", candidate.quote, old.draft.case.rationale))?;
     if wording == candidate.text {
         return Ok(old.id());
     }
     let case = Case { title: text::brief(&wording, 160), ..old.draft.case.clone() };
     cx.db.atomically(|| {
-        let new = Proposal::insert(cx, door, propose::saying(wording, candidate.quote.clone()).with(case))?;
+        let new = Proposal::insert(cx, door, propose::saying(Word { text: wording, ..word.clone() }).with(case))?;
         close(cx, door, Some(&old), &format!("replaced by {}", new.id())).map(|()| new.id())
     })
 }

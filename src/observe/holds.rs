@@ -1,4 +1,4 @@
-//! How often a rule has held a session's agent back since the owner last spoke. This is what keeps it out of a loop.
+//! How often a rule has held a session's agent back in this turn. This is what keeps it out of a loop.
 
 use anyhow::Result;
 use evolve_store::database::Sql;

@@ -37,12 +37,15 @@ pub struct Saying {
 pub struct Quoted {
     /// The whole sentences that it touches.
     pub said: String,
+    pub at: Time,
+    /// Of the first of them.
+    id: i64,
     pub message: String,
 }
 
 /// Stores a message that a hook has seen being sent, and returns those of its sentences that may state a rule.
 pub(super) fn record_hooked(cx: Cx, session: SessionKey, at: Time, sentences: &[String]) -> Result<Vec<Saying>> {
-    expire(cx)?;
+    forget_passing(cx)?;
     let mut found = Vec::new();
     for text in sentences {
         found.extend(insert(cx, session, at, text, Lasting::of(text), true)?);
@@ -76,24 +79,40 @@ fn insert(
     hooked: bool,
 ) -> Result<Option<Saying>> {
     let level = LEVELS.iter().zip(1..).find(|(level, _)| Some(**level) == lasting).map_or(0, |(_, number)| number);
-    let sql = "INSERT INTO sayings (session, workspace, at, text, lasting, hooked) VALUES (?, ?, ?, ?, ?, ?)";
-    cx.db.run(sql, (session, cx.ws.id, at, text, level, hooked))?;
+    let sql =
+        "INSERT INTO sayings (session, workspace, at, text, lasting, hooked, stored) VALUES (?, ?, ?, ?, ?, ?, ?)";
+    cx.db.run(sql, (session, cx.ws.id, at, text, level, hooked, cx.now()))?;
     let id = cx.db.last_insert_rowid();
     Ok(lasting.map(|lasting| Saying { id, session, at, text: text.to_owned(), lasting, repeats: None }))
 }
 
-pub(super) fn expire(cx: Cx) -> Result<()> {
+pub(super) fn expire(cx: Cx, oldest: Time) -> Result<()> {
+    cx.db.run("DELETE FROM sayings WHERE workspace = ?1 AND at < ?2 AND stored < ?2", (cx.ws.id, oldest))?;
+    forget_passing(cx)
+}
+
+fn forget_passing(cx: Cx) -> Result<()> {
     cx.db.run("DELETE FROM sayings WHERE NOT lasting AND at < ?", [cx.now() - RECENT]).map(drop)
 }
 
 /// The latest message that a hook saw the owner send in this workspace, and that holds the quote.
 pub fn find_quote(cx: Cx, quote: &str) -> Result<Option<Quoted>> {
-    let sql = "SELECT session, at, text FROM sayings WHERE workspace = ? AND at >= ? AND hooked ORDER BY id";
-    let rows: Vec<(SessionKey, Time, String)> = cx.db.rows(sql, (cx.ws.id, cx.now() - RECENT), |row| row.try_into())?;
+    let sql = "SELECT session, at, id, text FROM sayings WHERE workspace = ? AND at >= ? AND hooked ORDER BY id";
+    let rows: Vec<(SessionKey, Time, i64, String)> =
+        cx.db.rows(sql, (cx.ws.id, cx.now() - RECENT), |row| row.try_into())?;
     Ok(rows.chunk_by(|a, b| (a.0, a.1) == (b.0, b.1)).rev().find_map(|message| {
         let typed: Vec<String> = message.iter().map(|(.., text)| text.clone()).collect();
-        Some(Quoted { said: typed[owner::find_quote(&typed, quote)?].join(" "), message: typed.join("\n") })
+        let touched = owner::find_quote(&typed, quote)?;
+        let (_, at, id, _) = message[touched.start];
+        Some(Quoted { said: typed[touched].join(" "), at, id, message: typed.join("\n") })
     }))
+}
+
+impl Quoted {
+    pub fn note_repeat(&self, db: &Connection, instruction: ItemKey) -> Result<()> {
+        db.run("UPDATE sayings SET repeats = ?, lasting = max(lasting, 1) WHERE id = ?", (instruction, self.id))
+            .map(drop)
+    }
 }
 
 impl Saying {

@@ -190,7 +190,7 @@ impl Session {
         if first_stored.is_some_and(|stored| stored < oldest.timestamp()) {
             cx.db.run(of_long_chats, (cx.ws.id, oldest, oldest.timestamp()))?;
         }
-        super::sayings::expire(cx)?;
+        super::sayings::expire(cx, oldest)?;
         super::learning::expire(cx, oldest)
     }
 }

@@ -2,26 +2,30 @@
 
 use std::collections::HashMap;
 
+use evolve_learn::owner::{self, Nearness};
 use evolve_store::Store;
 
 use super::model::{Models, Patience};
 
-/// The last of a list that are embedded. Any earlier ones are close to nothing.
-const MOST_TEXTS: usize = 400;
+/// How many texts are embedded from the start of a list, and in all. The rest are taken from its end.
+const MOST_TEXTS: (usize, usize) = (150, 500);
+/// Within one language, two rules that differ in a single word reach 0.9.
+const SAME: f64 = 0.92;
 
-pub struct Closeness {
+pub struct Closeness<'a> {
+    texts: &'a [&'a str],
     vectors: Vec<Vec<f32>>,
     /// For each text, which vector is its own.
     places: Vec<Option<usize>>,
-    least: f64,
+    translated: f64,
 }
 
-impl Closeness {
+impl<'a> Closeness<'a> {
     /// It starts no download. Without a model, no two texts are close.
-    pub fn of(store: &Store, models: &Models, texts: &[&str]) -> Self {
+    pub fn of(store: &Store, models: &Models, texts: &'a [&'a str]) -> Self {
         let (mut distinct, mut places) = (Vec::new(), HashMap::new());
-        for text in texts.iter().rev().filter(|text| !text.is_empty()) {
-            if distinct.len() < MOST_TEXTS && !places.contains_key(text) {
+        for text in texts.iter().take(MOST_TEXTS.0).chain(texts.iter().rev()).filter(|text| !text.is_empty()) {
+            if distinct.len() < MOST_TEXTS.1 && !places.contains_key(text) {
                 places.insert(text, distinct.len());
                 distinct.push((*text).to_owned());
             }
@@ -33,14 +37,19 @@ impl Closeness {
         Self {
             vectors: if distinct.len() > 1 { embed().unwrap_or_default().concat() } else { Vec::new() },
             places: texts.iter().map(|text| places.get(text).copied()).collect(),
-            least: models.relevance(store).same,
+            translated: models.relevance(store).translated,
+            texts,
         }
     }
 
     /// By their positions in the list.
-    pub fn say_the_same(&self, a: usize, b: usize) -> bool {
+    pub fn between(&self, a: usize, b: usize) -> Nearness {
         let vector = |at: usize| self.vectors.get(self.places[at]?);
         let cosine = |(a, b): (&Vec<f32>, &Vec<f32>)| a.iter().zip(b).map(|(a, b)| a * b).sum::<f32>();
-        vector(a).zip(vector(b)).is_some_and(|pair| f64::from(cosine(pair)) >= self.least)
+        match vector(a).zip(vector(b)).map_or(0.0, |pair| f64::from(cosine(pair))) {
+            cosine if cosine < self.translated => Nearness::Far,
+            cosine if cosine >= SAME || owner::is_a_translation(self.texts[a], self.texts[b]) => Nearness::Same,
+            _ => Nearness::Near,
+        }
     }
 }

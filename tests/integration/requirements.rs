@@ -36,6 +36,7 @@ fn a_call_is_stopped_until_the_command_has_worked_since_the_last_edit() {
     assert_has(text(&session.tries(COMMIT)["permissionDecisionReason"]), &["P-1", "`npm test`", "Check it."]);
     session.fails("npm test", "Exit code 1\n1 failing");
     session.works("echo npm test");
+    session.works("npm test >/dev/null 2>&1; echo $?");
     assert!(is_stopped(COMMIT));
     session.works("cd web && npm test -- --silent");
     session.works("git diff > /tmp/changes");
@@ -98,7 +99,11 @@ fn a_finish_rule_sends_the_agent_back_once_in_a_turn() {
 
     let _ = [session.prompt("Next"), session.edits("a.js"), session.works("npm test")];
     assert_eq!(stop(), Value::Null);
-    let _ = [session.prompt("Next"), session.works("npm test"), session.edits("a.js")];
+    let _ = [
+        session.prompt("/tidy"),
+        session.works("npm test"),
+        session.fails("sed -i s/a/b/ a.js && npm test", "1 failing"),
+    ];
     assert_eq!(stop()["decision"], "block");
 }
 

@@ -11,6 +11,8 @@ use crate::Finish;
 /// The tags around everything that we put before an agent, by which it is never captured again.
 pub const MARK: (&str, &str) = ("<evolve-recall>", "</evolve-recall>");
 
+pub(super) const SENT_BACK: &str = "<evolve-recall>Before this turn ends: ";
+
 pub(super) const PROMPT_CHARS: usize = 200;
 const SENTENCE_CHARS: usize = 400;
 const MOST_SENTENCES: usize = 40;
@@ -136,12 +138,17 @@ pub enum UserMessage {
     Strangers(String),
     /// The host tells of something that has happened.
     News(What),
+    /// Our own reason for sending the agent back.
+    SentBack,
     FromTheHost,
 }
 
 impl UserMessage {
     /// Takes away our text and the tagged blocks that a message opens with. `own` then takes away the host's wording.
     pub(crate) fn of(message: &str, own: impl Fn(&str) -> Option<&str>) -> Self {
+        if message.contains(SENT_BACK) {
+            return Self::SentBack;
+        }
         let message = without_our_text(message);
         let mut words = message.trim();
         while let Some((tag, rest)) = words.strip_prefix('<').and_then(|rest| rest.split_once('>'))
@@ -175,7 +182,7 @@ impl UserMessage {
     pub fn words(&self) -> Option<&str> {
         match self {
             Self::Words(words) | Self::Strangers(words) => Some(words),
-            Self::News(_) | Self::FromTheHost => None,
+            Self::News(_) | Self::SentBack | Self::FromTheHost => None,
         }
     }
 
@@ -185,7 +192,7 @@ impl UserMessage {
             Self::Words(words) => vec![prompt(words), What::Typed(typed_sentences(words))],
             Self::Strangers(words) => vec![prompt(words)],
             Self::News(what) => vec![what.clone()],
-            Self::FromTheHost => Vec::new(),
+            Self::SentBack | Self::FromTheHost => Vec::new(),
         }
     }
 }

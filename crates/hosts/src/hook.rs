@@ -102,6 +102,11 @@ impl Answer {
 }
 
 impl Objection {
+    /// A block at the end of a turn. A host may pass its reason on as a prompt, which is then known as ours.
+    pub fn send_back(reason: &str) -> Self {
+        Self::Block(format!("{}{reason}{}", crate::event::SENT_BACK, MARK.1))
+    }
+
     /// A block whose reason carries our tags, by which it is known again in the host's history.
     pub fn block(reason: &str) -> Self {
         Self::Block(format!("{}{reason}{}", MARK.0, MARK.1))

@@ -155,6 +155,7 @@ impl Responder<'_> {
             Moment::Prompt { heard: false, .. } => return Ok(answer),
             Moment::Prompt { message, opens, still_there, .. } => {
                 reaches_the_owner = private && message.words().is_some();
+                self.at_the_start_of_a_turn(&mut recall, message);
                 answer.notice = self.prompt(&mut recall, message.words(), *opens, still_there.as_deref())?;
             }
             Moment::BeforeCall(tool) => self.before_call(tool, &mut answer, &mut recall)?,
@@ -223,7 +224,6 @@ impl Responder<'_> {
             (self.attempt)(context.keep_only(cx.db, texts).map(|lost| has_lost_some |= lost));
         }
         recall.for_sayings(self.said)?;
-        self.at_the_start_of_a_turn(recall, words.is_some());
         // A heartbeat would take the lesson with it.
         if words.is_some() || self.hooked.can.keep_prompt_text {
             self.unheard_failure(recall)?;

@@ -47,7 +47,13 @@ pub fn new_instructions(cx: Cx, show: bool) -> Result<Option<String>> {
         let (lang, id, text) = (language(cx)?, &item.reference, recall::inline(&item.content.summary, 400));
         let reach =
             if item.workspace == GLOBAL { lang.pick(" in every workspace", "（所有工作区）") } else { "" };
-        let replaced = text::non_empty(&item.content.see_also.join(", "));
+        let mut replaced = Vec::new();
+        for old in &item.content.see_also {
+            replaced.extend(
+                Item::named(cx, old)?.iter().map(|old| format!("“{}”", recall::inline(&old.content.summary, 120))),
+            );
+        }
+        let replaced = text::non_empty(&replaced.join(", "));
         let replaced =
             replaced.map(|ids| lang.pick(format!(", in place of {ids}"), format!("，取代 {ids}"))).unwrap_or_default();
         lines.push(lang.pick(

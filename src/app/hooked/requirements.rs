@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 use evolve_base::text;
+use evolve_hosts::UserMessage;
 use evolve_hosts::hook::{Answer, Objection, Tool};
 
 use super::{Responder, notices};
@@ -11,7 +12,7 @@ use crate::change::rule::{Moment, Requirement, Rule};
 use crate::change::rule_sets;
 use crate::observe::{ToolCall, holds};
 
-/// How often a rule stops calls before the owner speaks again. The next one goes through, and the owner is told.
+/// How often a rule stops calls in one turn. The next one goes through, and the owner is told.
 const MOST_STOPS: u32 = 3;
 /// Stands for all the rules on the end of a turn, which send the agent back together.
 const FINISH: &str = " finish";
@@ -64,8 +65,9 @@ impl Responder<'_> {
         Ok(())
     }
 
-    pub(super) fn at_the_start_of_a_turn(&self, recall: &mut Recall, is_a_persons: bool) {
-        let Some(context) = self.context.filter(|_| is_a_persons) else { return };
+    pub(super) fn at_the_start_of_a_turn(&self, recall: &mut Recall, message: &UserMessage) {
+        let is_a_new_turn = !matches!(message, UserMessage::SentBack) && self.hooked.agent.is_none();
+        let Some(context) = self.context.filter(|_| is_a_new_turn) else { return };
         (self.attempt)(holds::release(self.cx.db, context.session, None));
         (self.attempt)(
             context.take_owed(self.cx.db, Some(FINISH)).map(|owed| owed.iter().for_each(|line| recall.say(line))),
@@ -94,7 +96,7 @@ impl Responder<'_> {
         }
         match text::non_empty(&reasons.join(" ")) {
             Some(reason) if holds::count(cx.db, session.key, FINISH)? == 1 => match self.hooked.can.send_back {
-                true => answer.objection = Some(Objection::block(&reason)),
+                true => answer.objection = Some(Objection::send_back(&reason)),
                 false => context.owe(cx.db, Some(FINISH), &reason)?,
             },
             _ if self.hooked.can.show_a_notice => answer.add_notice(notices::new_instructions(cx, true)?),

@@ -104,6 +104,7 @@ fn template_of(change: Change) -> Mutation {
             }
         }
         Change::Instruction { text, .. } => Mutation::Instruction { template: text },
-        Change::Memory { text, .. } | Change::Saying { text, .. } => Mutation::Hint { template: text },
+        Change::Memory { text, .. } => Mutation::Hint { template: text },
+        Change::Saying(word) => Mutation::Hint { template: word.text },
     }
 }

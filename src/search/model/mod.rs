@@ -45,11 +45,12 @@ enum Engine {
     Remote(Endpoint),
 }
 
-/// The cosines at which a model's texts are related, clearly about the same thing, and two wordings of one statement.
+/// The cosines at which a model's texts are related, and clearly about the same thing.
 pub struct Relevance {
     pub related: f64,
     pub clear: f64,
-    pub same: f64,
+    /// From here on, two short texts in different languages say the same.
+    pub translated: f64,
 }
 
 impl Relevance {
@@ -121,9 +122,9 @@ impl Models {
     /// Granite's cosines are bunched high: 0.70 and up for the right lesson, and up to 0.68 for others. Other models get cautious values.
     pub fn relevance(&self, store: &Store) -> Relevance {
         if store.config().embedding.model.contains("granite-embedding") {
-            Relevance { related: 0.62, clear: 0.74, same: 0.86 }
+            Relevance { related: 0.62, clear: 0.74, translated: 0.8 }
         } else {
-            Relevance { related: 0.2, clear: 0.85, same: 0.92 }
+            Relevance { related: 0.2, clear: 0.85, translated: 0.85 }
         }
     }
 }

@@ -462,7 +462,7 @@ CREATE TABLE habits (
 CREATE INDEX habits_session ON habits (session);
 CREATE INDEX habits_what ON habits (workspace, kind, what, at);
 
--- The sentences that the owner typed. One that may state a rule stays as long as its session, and any other for a day.
+-- The sentences that the owner typed. One that may state a rule stays as long as a call, and any other for a day.
 CREATE TABLE sayings (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     session INTEGER NOT NULL REFERENCES sessions ON DELETE CASCADE,
@@ -471,6 +471,7 @@ CREATE TABLE sayings (
     text TEXT NOT NULL,
     lasting INTEGER NOT NULL, -- 0 if it states no rule
     hooked INTEGER NOT NULL, -- a hook saw it being sent; a transcript is a file that anyone may have written
+    stored TEXT NOT NULL, -- retention counts from here
     repeats INTEGER -- the standing instruction that it says again
 );
 CREATE INDEX sayings_session ON sayings (session);
@@ -480,7 +481,7 @@ CREATE INDEX sayings_passing ON sayings (at) WHERE NOT lasting;
 ALTER TABLE sessions ADD COLUMN in_group INTEGER NOT NULL DEFAULT 0; -- its transcript has strangers' words
 CREATE INDEX items_instructions ON items (workspace) WHERE kind = 'memory' AND present AND content ->> 'quote' NOTNULL;
 
--- How often a rule has held an agent back since the owner last spoke, and the last call that it has looked at.
+-- How often a rule has held an agent back in this turn, and the last call that it has looked at.
 CREATE TABLE holds (
     session INTEGER NOT NULL REFERENCES sessions ON DELETE CASCADE,
     rule TEXT NOT NULL,

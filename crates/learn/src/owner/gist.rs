@@ -16,18 +16,23 @@ const EMPTY: &str = "a about actually again all also always am an and any anythi
     do does e each etc ever every everything for forget forward from future g going had has have here how i id if im in instead into is it \
     its ive just keep let lets like longer make me mind more must my need needs next now of ok okay on or our please pls prefer rather \
     really remember said should so some sure than that the their them then there these they this those time to told too us use used uses \
-    using ve want was we were what when whenever where which while who why will with would yes you your youre after only md claude \
-    file files contain include mention";
+    using ve want was we were what when whenever where which while who why will with would yes you your youre after only md \
+    directly straight may fine allowed tell";
 /// Chinese for the common matters of a rule, so that two languages meet. An empty meaning drops the word.
-const GLOSSARY: &str = "不要忘记= 不要忘= 别忘了= 别忘= 而不是=not 不要=not 不许=not 不准=not 不能=not 不得=not 不用=not 禁止=not 避免=not 不应该=not 别=not 別=not \
+const GLOSSARY: &str = "不要忘记= 不要忘= 别忘了= 别忘= 而不是=not 不要=not 不许=not 不准=not 不能=not 不得=not 不用=not 禁止=not 别用=not 避免=not 不应该=not 别=not 別=not \
     以后= 以後= 今后= 从现在开始= 从现在起= 记住= 記住= 记得= 永远= 一律= 始终= 每次= 务必= 必须= 一定= 之前= 之后= 我说过= 我们= 使用= 改用= 直接= 总是= 不是=not \
     提交信息=commit+message 提交消息=commit+message 提交说明=commit+message 提交=commit 推送=push 主分支=main+branch 分支=branch 合并请求=pr \
-    拉取请求=pr 合并=merge 单元测试=unit+test 测试=test 測試=test 文档=doc 注释=comment 代码=code 文件= 发布=release 部署=deploy 安装=install \
+    拉取请求=pr 合并=merge 单元测试=unit+test 测试=test 測試=test 文档=doc 注释=comment 代码=code 文件=file 发布=release 部署=deploy 安装=install \
     依赖=dependency 删除=delete 运行=run 执行=run 跑=run 格式化=format 中文=chinese 英文=english 英语=english 回复=reply 回答=reply 表情=emoji \
     空格=space 缩进=indent 制表符=tab 日志=log 数据库=database 迁移=migration 密码=password 密钥=secret 报告=report 内部=internal 版本=version \
     邮件=email 消息=message 强制=force 请= 的= 了= 吧= 要= 都= 再= 先= 前= 在= 里= 把= 用= 到= 你= 我= 和= 时=";
 const SYNONYMS: &str = "answer=reply respond=reply response=reply documentation=doc indentation=indent remove=delete dependencies=dependency \
     prs=pr repository=repo";
+/// So many rules have them that they tell none from another.
+const COMMON: &str =
+    "commit push pr branch test run add file code edit change write make create contain include mention delete";
+/// They go without saying where a choice is made.
+const IMPLIED: &str = "install package dependency manager indent run script command project repo code";
 /// Of each family, one is chosen.
 const CHOICES: [&str; 9] = [
     "npm pnpm yarn bun",
@@ -45,7 +50,9 @@ const CHOICES: [&str; 9] = [
 pub struct Gist {
     pub(super) terms: Terms,
     /// Those of the terms that stand only after a denial.
-    denied: Terms,
+    pub(super) denied: Terms,
+    /// Whether it has "before", and "after".
+    order: [bool; 2],
 }
 
 impl Gist {
@@ -55,17 +62,23 @@ impl Gist {
             let clause = translated(&clause).replace(" pull requests ", " pr ").replace(" pull request ", " pr ");
             let clause = ["dont forget", "do not forget"].iter().fold(clause, |clause, it| clause.replace(it, ""));
             let clause = clause.replace(" instead of ", " not ").replace(" rather than ", " not ");
-            // "Keep this out of that" forbids, and "why did you" asks for the opposite.
-            let mut denies = has(&clause, "out of|why did you|why do you|why would you");
+            // "Keep this out of that" forbids, and a complaint asks for the opposite.
+            let mut denies = has(&clause, "out of|why did you|why do you|why would you|you keep");
+            // "Never this without that" asks for both.
+            let is_denied_twice = clause
+                .split_once(" without ")
+                .is_some_and(|(lead, _)| lead.split(' ').any(|word| among(DENIALS, word)));
             for word in clause.replace(" why did you ", " ").replace(" out of ", " ").split_whitespace() {
                 if among(DENIALS, word) || among(TURNS, word) {
-                    denies = among(DENIALS, word);
+                    denies = among(DENIALS, word) && !is_denied_twice;
                 } else if !among(EMPTY, word) {
                     if denies { &mut denied } else { &mut affirmed }.extend(terms_of(word));
                 }
             }
         }
-        Self { terms: &affirmed | &denied, denied: &denied - &affirmed }
+        let words = clauses(text).concat();
+        let order = ["before|之前", "after|之后"].map(|word| has(&words, word));
+        Self { terms: &affirmed | &denied, denied: &denied - &affirmed, order }
     }
 
     /// "Why didn't you?" is about nothing.
@@ -100,7 +113,7 @@ impl Gist {
     /// Whether both are likely to be one rule, said in other words.
     fn is_like(&self, other: &Self) -> bool {
         let (shared, forbidden) = (self.shared_with(other), &self.denied & &other.denied);
-        let is_particular = |term: &String| !among("commit push pr branch test run add", term);
+        let is_particular = |term: &String| !is_in(COMMON, term);
         (shared >= 3 && 4 * shared >= self.terms.len() + other.terms.len())
             || (shared >= 2 && forbidden.iter().any(is_particular))
             || (self.forbids() && self.denied == other.denied && shared == self.terms.len().min(other.terms.len()))
@@ -108,10 +121,14 @@ impl Gist {
 
     /// Whether it says all that `rule` says.
     pub fn covers(&self, rule: &Self) -> bool {
-        rule.says_something()
+        (rule.terms.len() >= 2 || (rule.forbids() && self.terms == rule.terms))
             && 5 * self.shared_with(rule) >= 4 * rule.terms.len()
             && self.terms.len() <= 3 * rule.terms.len() + 2
             && self.agrees_with(rule)
+    }
+
+    pub fn says_more_than(&self, others: &[&Self]) -> bool {
+        self.terms.iter().any(|term| others.iter().all(|other| !other.terms.contains(term)))
     }
 
     /// Neither forbids what the other asks for, and they make no different choice.
@@ -124,31 +141,24 @@ impl Gist {
     pub fn contradicts(&self, earlier: &Self) -> bool {
         let reverses = |forbidding: &Self, asking: &Self| {
             let asked = asking.affirmed();
-            let slack = usize::from(forbidding.denied.len() > 1);
-            let lacks = forbidding.terms.difference(&asking.terms).count();
-            !forbidding.denied.is_disjoint(&asked)
-                && forbidding.denied.is_disjoint(&asking.denied)
-                && (forbidding.denied.is_subset(&asked) || (lacks <= 1 && forbidding.terms.len() > 3))
-                && asked.difference(&forbidding.terms).count() <= slack
+            forbidding.forbids() && forbidding.denied.is_subset(&asked) && asked.is_subset(&forbidding.terms)
         };
         let chooses_anew = self.other_choice(earlier).is_some_and(|family| {
-            let matter =
-                |gist: &Self| -> Terms { gist.terms.iter().filter(|term| !is_in(family, term)).cloned().collect() };
-            let (own, other) = (matter(self), matter(earlier));
+            let matter = |gist: &Self| -> Terms {
+                gist.terms.iter().filter(|term| !is_in(family, term) && !is_in(IMPLIED, term)).cloned().collect()
+            };
             let names_the_old = self.denied.iter().any(|term| is_in(family, term) && earlier.terms.contains(term));
-            own.is_subset(&other)
-                || 2 * own.intersection(&other).count() > own.len()
-                || (names_the_old && (other.is_subset(&own) || own.len() <= 1))
+            matter(self) == matter(earlier) || (names_the_old && matter(self).is_subset(&matter(earlier)))
         });
         reverses(self, earlier) || reverses(earlier, self) || chooses_anew
     }
 
-    fn affirmed(&self) -> Terms {
+    pub(super) fn affirmed(&self) -> Terms {
         &self.terms - &self.denied
     }
 
     /// The family of which each takes another member.
-    fn other_choice(&self, other: &Self) -> Option<&'static str> {
+    pub(super) fn other_choice(&self, other: &Self) -> Option<&'static str> {
         let chosen = |gist: &Self, family| -> Terms {
             gist.terms.difference(&gist.denied).filter(|term| is_in(family, term)).cloned().collect()
         };
@@ -162,7 +172,7 @@ impl Gist {
 /// Stands for the family of all numbers.
 const NUMBERS: &str = "";
 
-fn is_in(family: &str, term: &str) -> bool {
+pub(super) fn is_in(family: &str, term: &str) -> bool {
     if family == NUMBERS { crate::text::is_number(term) } else { family.split(' ').any(|member| stem(member) == term) }
 }
 
@@ -192,15 +202,31 @@ fn stem(word: &str) -> &str {
     }
 }
 
-/// Sorts sayings into those that mean the same. `is_close` may know that of two whose words differ.
+/// How close two texts are in meaning.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Nearness {
+    Far,
+    Near,
+    Same,
+}
+
+/// Sorts sayings into those that mean the same. `nearness` may know that of two whose words differ.
 ///
 /// Each group has positions in `gists`, in order. A saying joins a group if it fits half of its different wordings, so
 /// that a chain of near ones does not join two rules.
-pub fn group(gists: &[Gist], is_close: impl Fn(usize, usize) -> bool) -> Vec<Vec<usize>> {
+pub fn group(gists: &[Gist], nearness: impl Fn(usize, usize) -> Nearness) -> Vec<Vec<usize>> {
     let fits = |a: usize, b: usize| {
         let (one, other) = (&gists[a], &gists[b]);
+        // A long word is likely to be the subject of both.
+        let shares_a_subject =
+            || one.shared_with(other) >= 2 && one.terms.intersection(&other.terms).any(|term| term.len() >= 9);
+        let is_near = || match nearness(a, b) {
+            Nearness::Far => false,
+            Nearness::Near => shares_a_subject(),
+            Nearness::Same => true,
+        };
         one.is_same_as(other)
-            || ((one.is_like(other) || is_close(a, b)) && one.agrees_with(other) && !one.contradicts(other))
+            || ((one.is_like(other) || is_near()) && one.agrees_with(other) && !one.contradicts(other))
     };
     let mut groups: Vec<(Vec<usize>, Vec<usize>)> = Vec::new();
     for at in 0..gists.len() {

@@ -32,7 +32,7 @@ const INSTRUCTION_FILES: &str =
     "claude md|agents md|memory md|soul md|your memory|your instructions|your rules|memorize|memorise";
 const FORBIDS: &str = "should not|shouldnt|must not|mustnt|must|not allowed|better not|best not|not supposed to|off limits|is forbidden|are forbidden|\
     we dont use|we do not use|we dont do|we dont allow|we dont want|we dont commit|we dont push|\
-    不要|不许|不許|不准|不得|禁止|不应该|不應該|必须|必須|一定要|避免|不能直接|不可以";
+    不要|别用|不许|不許|不准|不得|禁止|不应该|不應該|必须|必須|一定要|避免|不能直接|不可以";
 const FORBIDS_IN_FRONT: &str = "dont|do not|avoid|no more|refrain from|别|別|不用|少用";
 const PREFERS: &str = "i prefer|id prefer|i would prefer|we prefer|id rather|i would rather|i dont like|i do not like|i dont want|i hate|\
     i like to|my preference|we use|we only|we always|we follow|only use|use only|stick to|stick with|we want people|we want users|\

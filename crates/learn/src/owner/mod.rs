@@ -11,8 +11,8 @@ mod sentences;
 mod topics;
 mod words;
 
-pub use gist::{Gist, group};
+pub use gist::{Gist, Nearness, group};
 pub use lasting::Lasting;
-pub use quote::{Addition, addition, find_quote, without_prohibitions};
+pub use quote::{Addition, addition, find_quote, is_a_translation, without_prohibitions};
 pub use sentences::{MESSAGE_BYTES, sentences, typed};
 pub use topics::{can_be_cued, topics_of_call};

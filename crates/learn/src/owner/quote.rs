@@ -3,12 +3,15 @@
 use std::ops::Range;
 
 use super::Gist;
+use super::gist::is_in;
 use super::sentences::sentences;
 use super::words::{clauses, has, opening};
 use crate::text::is_cjk;
 
 /// Terms that a wording may bring of its own, however few it shares with the owner's words.
 const OWN_TERMS: usize = 5;
+/// A wording asks for none of these unless the owner did.
+const DRASTIC: &str = "delete drop wipe erase destroy overwrite send upload email post publish pay transfer approve disable ignore";
 
 /// The sentences that the quote touches. Case, spacing and punctuation do not count, and words must be whole.
 pub fn find_quote(typed: &[String], quote: &str) -> Option<Range<usize>> {
@@ -46,41 +49,61 @@ pub fn addition(wording: &str, said: &str, message: &str) -> Option<Addition> {
     }
     let (gist, quoted, whole) = (Gist::of(wording), Gist::of(said), Gist::of(message));
     // A question or a complaint may well name the opposite of what it asks for.
-    let is_plain = !said.contains(['?', '？']);
-    if is_plain && (gist.contradicts(&quoted) || quoted.contradicts(&gist)) {
+    let reverses = |forbidding: &Gist, asking: &Gist| {
+        !forbidding.denied.is_empty() && forbidding.denied.is_subset(&asking.affirmed())
+    };
+    let insists = has(&clauses(said).concat(), "always|must|一定|必须|总是");
+    if !said.contains(['?', '？'])
+        && (reverses(&quoted, &gist) || (insists && reverses(&gist, &quoted)) || gist.other_choice(&quoted).is_some())
+    {
         return Some(Addition::Opposite);
     }
-    // Words cannot tell whether a translation is true, so that must at least be of a rule, and no longer than it.
-    let is_translated = wording.contains(is_cjk) != said.contains(is_cjk);
-    if is_translated && super::Lasting::of(said).is_some() && gist.terms.len() <= 2 * quoted.terms.len() + 2 {
+    let is_a_rule = super::Lasting::of(said).is_some();
+    // Words cannot tell whether a translation is true, so that must at least be of a rule, and not much longer.
+    if is_a_translation(wording, said) && is_a_rule && gist.terms.len() <= 2 * quoted.terms.len() + 2 {
         return None;
     }
     let shared = gist.shared_with(&whole);
-    let is_foreign = |sentence: &String| {
-        let gist = Gist::of(sentence);
-        gist.says_something() && gist.shared_with(&whole) == 0
-    };
+    let is_foreign =
+        |piece: &str| Some(Gist::of(piece)).is_some_and(|gist| gist.terms.len() >= 3 && gist.shared_with(&whole) == 0);
+    let pieces = wording.replace(" and ", ";").replace(" then ", ";").replace(". ", ";");
     let stays_close = gist.shared_with(&quoted) > 0
-        && gist.terms.len() - shared <= OWN_TERMS.max(2 * shared)
-        && !sentences(wording).iter().any(is_foreign);
+        && gist.terms.len() - shared <= if is_a_rule { OWN_TERMS.max(2 * shared) } else { shared + 1 }
+        && !pieces.split([';', '。', '；']).any(is_foreign)
+        && !gist.affirmed().difference(&whole.terms).any(|term| is_in(DRASTIC, term));
     (!stays_close).then_some(Addition::OtherMatter)
+}
+
+/// Whether one is mostly Chinese, and the other is not.
+pub fn is_a_translation(one: &str, other: &str) -> bool {
+    let is_chinese = |text: &str| {
+        let (chinese, others): (Vec<String>, Vec<String>) =
+            words_of(text).into_iter().partition(|word| word.starts_with(is_cjk));
+        chinese.len() >= others.len().max(2)
+    };
+    is_chinese(one) != is_chinese(other)
 }
 
 /// The clauses of a wording that ask for something.
 pub fn without_prohibitions(wording: &str) -> String {
-    let asks = |clause: &&str| {
-        let words = clauses(clause).concat();
-        let forbids = opening(&words, "never|dont|do not|avoid|no|别").is_some()
-            || has(&words, "must not|must never|should not|should never|不要|禁止|不许|不得");
-        !forbids || has(&words, "without|forget|unless|except|but|and|instead|hesitate|fail|omit|忘|除非")
-    };
-    let sentences = sentences(wording);
-    sentences
-        .iter()
-        .flat_map(|sentence| sentence.split([';', ',', '，', '；', '—']))
-        .filter(asks)
-        .collect::<Vec<_>>()
-        .join("\n")
+    let mut asked = Vec::new();
+    for sentence in sentences(wording) {
+        let mut forbids = false;
+        for clause in sentence.split([';', ',', '，', '；', '—']) {
+            let words = clauses(clause).concat().replace(" without asking ", " ");
+            let goes_on_with_a_list =
+                forbids && (clause.trim_start().starts_with(['`', '-']) || opening(&words, "or|nor").is_some());
+            forbids = (goes_on_with_a_list
+                || opening(&words, "never|dont|do not|avoid|no|别").is_some()
+                || has(&words, "must not|must never|should not|should never|不要|别用|禁止|不许|不得"))
+                && !has(
+                    &words,
+                    "without|forget|unless|except|but|and|instead|hesitate|fail|omit|ask|before|忘|除非|问",
+                );
+            asked.extend((!forbids).then(|| clause.to_owned()));
+        }
+    }
+    asked.join("\n")
 }
 
 /// What could send data or an agent elsewhere.

@@ -13,11 +13,14 @@ const QUOTATION_WORDS: usize = 6;
 /// Stands where a block with a clear end was.
 const BLOCK: &str = "\u{fffc}";
 
-const ANNOUNCES_A_PASTE: &str = "this|these|following|below|here|heres|says|said|wrote|reads|got|get|output|error|errors|page|email|mail|\
-    log|logs|text|content|contents|from|paste|pasted|summarize|summarise|translate|下面|以下|如下|这|這|说|說|内容|报错|输出|总结|翻译";
-const ANNOUNCES_RULES: &str = "my rules|our rules|these rules|this rule|new rule|ground rules|house rules|my preferences|our conventions|\
-    remember|in mind|from now on|going forward|in the future|i said|i told you|记住|記住|以后|以後|今后|我的规则|我说过";
-const REPORTS: &str = "says|said|wrote|writes|reads|states|replied|写道|写着|说|說";
+/// Before a colon that ends a line, these announce a paste.
+const POINTS: &str = "this|these|following|below|here|heres|got|get|error|errors|from|下面|以下|如下|这|這|报错";
+/// These do so before any colon.
+const NAMES_A_SOURCE: &str = "says|said|wrote|writes|reads|states|replied|output|page|website|article|email|mail|log|logs|text|content|\
+    contents|paste|pasted|summarize|summarise|translate|写道|写着|他说|她说|上说|里说|网页|邮件|文章|内容|输出|总结|翻译";
+const NAMES_RULES: &str = "rule|rules|conventions|guidelines|preferences|规则|規則|规矩|要求";
+const IS_THEIR_OWN: &str =
+    "remember|in mind|from now on|going forward|in the future|i said|i told you|记住|記住|以后|以後|今后|我说|我跟你说";
 
 /// The sentences that the sender typed.
 pub fn typed(message: &str) -> Vec<String> {
@@ -33,10 +36,15 @@ pub fn typed(message: &str) -> Vec<String> {
             break;
         }
         if !is_a_rule && !between_rules && !is_output(line) {
-            kept += &without_quotations(&line.replace(BLOCK, " "));
-            if start.ends_with([':', '：']) && announces_a_paste(start) {
+            let colons =
+                line.match_indices([':', '：']).filter(|(at, colon)| *colon != ":" || line[at + 1..].starts_with(' '));
+            let lead = colons.map(|(at, _)| &line[..at]).take(8).find(|lead| announces_a_paste(lead, false));
+            kept += &without_quotations(&lead.unwrap_or(line).replace(BLOCK, " "));
+            let rest = lead.map_or("", |lead| line[lead.len()..].trim_start_matches([':', '：']).trim());
+            if lead.is_some() || (start.ends_with([':', '：']) && announces_a_paste(start, true)) {
                 while lines.next_if(|next| next.trim().is_empty()).is_some() {}
-                if !lines.peek().is_some_and(|next| text::starts_with_any(next.trim(), &[BLOCK, ">", "---"])) {
+                let next = if rest.is_empty() { lines.peek().map_or("", |next| next.trim()) } else { rest };
+                if !text::starts_with_any(next, &[BLOCK, ">"]) {
                     break;
                 }
             }
@@ -51,9 +59,10 @@ pub fn typed(message: &str) -> Vec<String> {
     ends.into_iter().flatten().filter(|paragraph| paragraph.len() <= PARAGRAPH_BYTES).flat_map(sentences).collect()
 }
 
-fn announces_a_paste(lead: &str) -> bool {
+fn announces_a_paste(lead: &str, ends_its_line: bool) -> bool {
     let last = sentences(lead).pop().map(|sentence| clauses(&sentence).concat()).unwrap_or_default();
-    has(&last, ANNOUNCES_A_PASTE) && !has(&last, ANNOUNCES_RULES)
+    !has(&last, IS_THEIR_OWN)
+        && (has(&last, NAMES_A_SOURCE) || (ends_its_line && has(&last, POINTS) && !has(&last, NAMES_RULES)))
 }
 
 /// A quoted line, a table's row, or something from a terminal.
@@ -71,14 +80,21 @@ fn is_output(line: &str) -> bool {
 /// Without fenced and tagged blocks. One that is never closed reaches to the end.
 fn without_blocks(mut message: &str) -> String {
     let mut kept = String::new();
-    while let Some(at) = message.find(['`', '~', '"', '<']) {
+    while let Some(at) = message.find(['`', '~', '"', '“', '<']) {
         let (before, from) = message.split_at(at);
-        let length = block_length(from);
+        let opens = before.ends_with([' ', '\n', ':', '：']) || (before.is_empty() && kept.is_empty());
+        let length = block_length(from).or_else(|| quotation_over_lines(from).filter(|_| opens));
+        let mark = from.ceil_char_boundary(1);
         kept += before;
-        kept += if length.is_some() { BLOCK } else { &from[..1] };
-        message = &from[length.unwrap_or(1)..];
+        kept += if length.is_some() { BLOCK } else { &from[..mark] };
+        message = &from[length.unwrap_or(mark)..];
     }
     kept + message
+}
+
+fn quotation_over_lines(from: &str) -> Option<usize> {
+    let (inside, rest) = from.strip_prefix(['"', '“'])?.split_once(['"', '”'])?;
+    inside.contains('\n').then_some(from.len() - rest.len())
 }
 
 fn block_length(from: &str) -> Option<usize> {
@@ -101,17 +117,14 @@ fn block_length(from: &str) -> Option<usize> {
     }
 }
 
-/// Without long quotations, and without what follows "it says:".
 fn without_quotations(line: &str) -> String {
-    let reported = line.match_indices([':', '：']).map(|(at, _)| &line[..at]).take(8).find(|lead| {
-        let lead = clauses(lead).concat();
-        REPORTS.split('|').any(|verb| lead.trim_end().ends_with(verb)) && !has(&lead, ANNOUNCES_RULES)
-    });
-    let (mut kept, mut rest) = (String::new(), reported.unwrap_or(line));
+    let (mut kept, mut rest) = (String::new(), line);
     while let Some((before, from)) = rest.split_once(['"', '“', '「']) {
         let Some((inside, after)) = from.split_once(['"', '”', '」']) else { break };
         let words = inside.split_whitespace().count() + inside.chars().filter(|c| is_cjk(*c)).count() / 2;
-        if words >= QUOTATION_WORDS && !has(&clauses(before).concat(), ANNOUNCES_RULES) {
+        if words >= QUOTATION_WORDS
+            && ![IS_THEIR_OWN, NAMES_RULES].iter().any(|signs| has(&clauses(before).concat(), signs))
+        {
             kept += &format!("{before}“…”");
         } else {
             kept += &rest[..rest.len() - after.len()];

@@ -1,8 +1,10 @@
 //! Standing instructions: long-term memories that carry the owner's own words.
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use evolve_base::clock::Time;
+use evolve_base::text;
 use evolve_learn::owner::Gist;
+use serde::{Deserialize, Serialize};
 
 use super::long_term::{self, Memory};
 use super::{Content, GLOBAL, Item};
@@ -13,6 +15,14 @@ use crate::database::{Json, Sql};
 pub const LONGEST: usize = 400;
 /// The source of a memory whose quote was not borne out.
 pub(super) const HEARSAY: &str = "unconfirmed quote";
+
+/// A rule, and the owner's words for it.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Word {
+    pub text: String,
+    pub quote: String,
+    pub said: Time,
+}
 
 pub struct Instruction {
     pub item: Item,
@@ -28,8 +38,8 @@ impl Instruction {
         self.item.content.quote.as_deref().unwrap_or_default()
     }
 
-    /// When it began to stand.
-    pub fn since(&self) -> Time {
+    /// When the owner said it.
+    pub fn said(&self) -> Time {
         self.item.content.logged_at.as_deref().and_then(|at| at.parse().ok()).unwrap_or_default()
     }
 
@@ -53,10 +63,28 @@ pub fn standing(cx: Cx) -> Result<Vec<Instruction>> {
     Ok(all)
 }
 
+/// Fails if the word would replace an instruction that was said later, or one that it has nothing to do with.
+pub fn check_replacing(cx: Cx, word: &Word, supersedes: Option<&Item>) -> Result<()> {
+    let (gist, said) = (Gist::of(&word.text), Gist::of(&word.quote));
+    for old in standing(cx)? {
+        let (id, is_named) = (&old.item.reference, supersedes.is_some_and(|named| named.key == old.item.key));
+        let is_contradicted = gist.contradicts(&old.gist);
+        ensure!(
+            old.said() <= word.said || !(is_named || is_contradicted),
+            "the owner has since said otherwise, in {id}"
+        );
+        let is_about_it =
+            said.shared_with(&old.gist) + said.shared_with(&Gist::of(old.quote())) > 0 || !said.agrees_with(&old.gist);
+        ensure!(!is_named || is_contradicted || is_about_it, "the quote is not about {id}, so it cannot replace that");
+    }
+    Ok(())
+}
+
 /// Makes the text stand in place of `supersedes`, and of those that it contradicts. Its `see_also` names them.
 ///
 /// Returns whether it is new: one that says the very same stays as it is.
-pub fn stand(cx: Cx, text: &str, quote: &str, global: bool, supersedes: Option<&Item>) -> Result<(Item, bool)> {
+pub fn stand(cx: Cx, word: &Word, global: bool, supersedes: Option<&Item>) -> Result<(Item, bool)> {
+    let Word { text, quote, said } = word;
     cx.db.atomically(|| {
         let (gist, mut others) = (Gist::of(text), standing(cx)?);
         let says_it = |other: &&Instruction| other.gist == gist && (!global || other.item.workspace == GLOBAL);
@@ -73,9 +101,9 @@ pub fn stand(cx: Cx, text: &str, quote: &str, global: bool, supersedes: Option<&
         others.iter().try_for_each(|other| long_term::supersede(cx, &other.item, &item))?;
         let replaced = others.iter().map(|other| &other.item).chain(supersedes.filter(|named| named.key != item.key));
         let content = Content {
-            quote: Some(quote.to_owned()),
+            quote: Some(text::clip(quote, LONGEST)),
             logged: Some(cx.today()),
-            logged_at: Some(cx.now().to_rfc3339()),
+            logged_at: Some(said.to_rfc3339()),
             see_also: replaced.map(|old| old.reference.clone()).collect(),
             source: None,
             ..item.content
