@@ -3,6 +3,7 @@
 use anyhow::Result;
 use evolve_store::config::Language;
 use evolve_store::database::Sql;
+use evolve_store::ids::ProposalNumber;
 use evolve_store::ledger::Door;
 use evolve_store::memory::language;
 use evolve_store::{Cx, Store};
@@ -163,7 +164,7 @@ pub fn show_outcome(store: &Store, db: &rusqlite::Connection, mut card: Card, pr
 }
 
 /// One question takes one vote, in whichever chat.
-pub fn show_vote(cx: Cx, proposal: i64, vote: Action) -> Result<()> {
+pub fn show_vote(cx: Cx, proposal: ProposalNumber, vote: Action) -> Result<()> {
     for mut card in Card::about(cx.db, proposal, Purpose::Vote)?.into_iter().filter(|card| card.followed) {
         card.face.close(&format!("{}{}", card.face.language.pick("Your vote: ", "你的投票："), card.face.label(vote)));
         card.followed = false;

@@ -5,6 +5,7 @@ use evolve_base::text::pattern;
 use evolve_store::Cx;
 use evolve_store::config::Chat;
 use evolve_store::database::Sql;
+use evolve_store::ids::ProposalNumber;
 use evolve_store::ledger::{self, Door};
 use evolve_store::limits::{self, LINE};
 use evolve_store::memory::language;
@@ -19,7 +20,7 @@ use crate::chat::card::{Action, Card, Purpose};
 use crate::chat::outbox;
 
 pub struct Order {
-    pub proposal: i64,
+    pub proposal: ProposalNumber,
     pub action: Action,
     /// The new text, the note or the reason.
     pub words: Option<String>,
@@ -43,7 +44,7 @@ impl Order {
     }
 }
 
-pub fn any_for(db: &Connection, proposal: i64) -> Result<bool> {
+pub fn any_for(db: &Connection, proposal: ProposalNumber) -> Result<bool> {
     Ok(db.count("SELECT count(*) FROM orders WHERE proposal = ?", [proposal])? > 0)
 }
 

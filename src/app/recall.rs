@@ -8,6 +8,7 @@ use chrono::TimeDelta;
 use evolve_base::{search_terms, text};
 use evolve_learn::{Cause, Fault, Mark, fingerprint, shell};
 use evolve_store::database::Sql;
+use evolve_store::ids::CallKey;
 use evolve_store::memory::{Item, Kind, language, mirror, recurrence, vetting};
 use evolve_store::workspace::Workspace;
 use evolve_store::{Cx, Filter, keyword};
@@ -161,11 +162,11 @@ impl<'a> Recall<'a> {
             }
             (learned, None) => learned,
         };
-        best.iter().for_each(|advice| self.answer(advice, Some(reaction.call).filter(|call| *call > 0)));
+        best.iter().for_each(|advice| self.answer(advice, Some(reaction.call).filter(|call| call.0 > 0)));
         Ok(())
     }
 
-    fn answer(&mut self, advice: &Advice, failed_call: Option<i64>) {
+    fn answer(&mut self, advice: &Advice, failed_call: Option<CallKey>) {
         let showing = self.showing(advice, false);
         let is_news = |context: Context| context.claim_at_error(self.cx.db, showing, failed_call).unwrap_or(true);
         if self.fits(&advice.line) && self.context.is_none_or(is_news) {
@@ -240,7 +241,7 @@ impl<'a> Recall<'a> {
     }
 
     /// The entry for an error that is only known by its fingerprints, as in a prompt.
-    pub fn for_error(&mut self, patterns: &[String], failed_call: Option<i64>) -> Result<()> {
+    pub fn for_error(&mut self, patterns: &[String], failed_call: Option<CallKey>) -> Result<()> {
         let lesson = match self.logged_for(patterns, None)? {
             Some((logged, _)) => Some(logged),
             None => advice::for_pattern(self.cx, patterns.first(), self.audience()?)?,
@@ -263,9 +264,9 @@ impl<'a> Recall<'a> {
         // The agent knows what it has just found out by itself.
         let now = Mark { at: cx.now(), call: 0, session: context.session.0 };
         let is_news = |advice: &&Advice| {
-            advice
-                .last_made
-                .is_none_or(|made| !made.shares_occasion(&now) || !context.has_made(cx.db, made.call).unwrap_or(true))
+            advice.last_made.is_none_or(|made| {
+                !made.shares_occasion(&now) || !context.has_made(cx.db, CallKey(made.call)).unwrap_or(true)
+            })
         };
         cued.iter().filter(is_news).filter(|advice| self.advise(advice, true)).take(CUED.0.min(left as usize)).count();
         Ok(())

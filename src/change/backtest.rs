@@ -6,6 +6,7 @@ use std::fmt;
 
 use anyhow::Result;
 use evolve_store::Cx;
+use evolve_store::ids::CallKey;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -99,7 +100,7 @@ fn each_call(cx: Cx, rule: &Rule, mut take: impl FnMut(ToolCall, bool) -> bool) 
 }
 
 /// For each call of the latest sessions, whether a requirement would have stopped it.
-fn calls_stopped(cx: Cx, rule: &Rule) -> Result<HashMap<i64, bool>> {
+fn calls_stopped(cx: Cx, rule: &Rule) -> Result<HashMap<CallKey, bool>> {
     let (matcher, mut stopped) = (rule.matcher()?, HashMap::new());
     for session in Session::for_a_trial(cx, None)? {
         let Some(mut watch) = Watch::new(&matcher, &session) else { break };

@@ -3,6 +3,7 @@
 use anyhow::Result;
 use evolve_base::clock::Time;
 use evolve_store::Cx;
+use evolve_store::ids::CallKey;
 use evolve_store::memory::signals::{self, Signal};
 use evolve_store::memory::{Item, recurrence};
 
@@ -17,7 +18,7 @@ pub enum Evidence {
 /// `None` if the workspace has nothing with that id.
 pub fn find(cx: Cx, id: &str) -> Result<Option<Evidence>> {
     if let Some(key) = id.strip_prefix("call-") {
-        let call = key.parse().ok().map(|key| ToolCall::by_key(cx, key)).transpose()?;
+        let call = key.parse().ok().map(|key| ToolCall::by_key(cx, CallKey(key))).transpose()?;
         return Ok(call.flatten().map(Evidence::Call));
     }
     match signals::by_id(cx, id)? {

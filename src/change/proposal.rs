@@ -8,7 +8,7 @@ use evolve_base::clock::Time;
 use evolve_base::{paths, text};
 use evolve_store::Cx;
 use evolve_store::database::{self, Json, Sql};
-use evolve_store::ids::{ItemKey, WorkspaceId};
+use evolve_store::ids::{ItemKey, ProposalNumber, WorkspaceId};
 use evolve_store::ledger::{self, Act, Door};
 use evolve_store::memory::instruction::Word;
 use rusqlite::{Connection, Params};
@@ -130,7 +130,7 @@ pub struct History {
     pub memory: Option<ItemKey>,
     pub trial: Option<Trial>,
     /// The proposal that offers this kept change again, since it is gone from its file.
-    pub offered_again: Option<i64>,
+    pub offered_again: Option<ProposalNumber>,
     /// What the owner asked the agent to draft instead.
     pub note: Option<String>,
     /// It ended because its lesson changed, and not by anyone's verdict on it.
@@ -143,7 +143,7 @@ pub struct History {
 
 #[derive(Debug, Clone)]
 pub struct Proposal {
-    pub number: i64,
+    pub number: ProposalNumber,
     pub workspace: WorkspaceId,
     pub status: Status,
     pub created: Time,
@@ -186,7 +186,7 @@ impl Proposal {
         Self::select(cx.db, "workspace = ? AND status = ?", (cx.ws.id, status))
     }
 
-    pub fn by_number(db: &Connection, number: i64) -> Result<Option<Self>> {
+    pub fn by_number(db: &Connection, number: ProposalNumber) -> Result<Option<Self>> {
         Ok(Self::select(db, "number = ?", [number])?.pop())
     }
 
@@ -228,7 +228,7 @@ impl Proposal {
             let (status, now) = (Status::Pending, cx.now());
             let sql = "INSERT INTO proposals (workspace, status, created, changed, draft, history) VALUES (?1, ?2, ?3, ?3, ?4, '{}')";
             cx.db.run(sql, (cx.ws.id, status, now, Json(&draft)))?;
-            let proposal = Self { number: cx.db.last_insert_rowid(), workspace: cx.ws.id, status, created: now, changed: now, draft, history: History::default() };
+            let proposal = Self { number: ProposalNumber(cx.db.last_insert_rowid()), workspace: cx.ws.id, status, created: now, changed: now, draft, history: History::default() };
             proposal.record(cx, door, Act::Proposed)?;
             Ok(proposal)
         })

@@ -5,6 +5,7 @@ use chrono::TimeDelta;
 use evolve_store::Cx;
 use evolve_store::config::Language;
 use evolve_store::database::Sql;
+use evolve_store::ids::ProposalNumber;
 use evolve_store::ledger::{Act, Door};
 use evolve_store::memory::language;
 
@@ -178,7 +179,7 @@ fn offer_again_if_gone(cx: Cx, door: Door, kept: &mut Proposal) -> Result<bool> 
 }
 
 /// The offer lapses if the patch comes back by itself, and replaces the old proposal if it is taken.
-fn settle_offer(cx: Cx, door: Door, kept: &mut Proposal, number: i64, back: bool) -> Result<()> {
+fn settle_offer(cx: Cx, door: Door, kept: &mut Proposal, number: ProposalNumber, back: bool) -> Result<()> {
     let Some(mut offer) = Proposal::select(cx.db, "number = ?", [number])?.pop() else { return Ok(()) };
     match offer.status {
         Status::Pending if back => {

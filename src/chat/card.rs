@@ -7,6 +7,7 @@ use evolve_base::text;
 use evolve_store::Cx;
 use evolve_store::config::{Chat, Config, Language};
 use evolve_store::database::{self, Json, Sql};
+use evolve_store::ids::ProposalNumber;
 use rusqlite::{Connection, Params};
 use serde::{Deserialize, Serialize};
 
@@ -43,7 +44,7 @@ pub struct Face {
 /// The proposal as the card shows it. A press counts only while all of this still holds.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Subject {
-    pub proposal: i64,
+    pub proposal: ProposalNumber,
     pub status: String,
     pub diff_sha256: String,
 }
@@ -131,7 +132,7 @@ impl Card {
     }
 
     /// Those that were sent or will be. A restore empties the outbox, and so can leave others behind.
-    pub fn about(db: &Connection, proposal: i64, purpose: Purpose) -> Result<Vec<Self>> {
+    pub fn about(db: &Connection, proposal: ProposalNumber, purpose: Purpose) -> Result<Vec<Self>> {
         let sql = "proposal = ? AND purpose = ?
                    AND (message_id IS NOT NULL OR id IN (SELECT card FROM outbox WHERE status = 'queued'))";
         Self::select(db, sql, (proposal, purpose))

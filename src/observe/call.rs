@@ -9,7 +9,7 @@ use evolve_learn::shell::{self, Part};
 use evolve_learn::{Cause, ErrorKind, Outcome, ToolKind};
 use evolve_store::Cx;
 use evolve_store::database::{self, Json, Sql};
-use evolve_store::ids::SessionKey;
+use evolve_store::ids::{CallKey, SessionKey};
 use rusqlite::{Connection, Params};
 use serde_json::{Map, Value};
 
@@ -18,7 +18,7 @@ pub const LOG_TOOL: &str = "log file";
 
 #[derive(Debug, Clone)]
 pub struct ToolCall {
-    pub key: i64,
+    pub key: CallKey,
     pub session: SessionKey,
     pub at: Time,
     pub tool: String,
@@ -74,11 +74,11 @@ impl ToolCall {
     }
 
     /// By the number in its [`Self::id`].
-    pub fn by_key(cx: Cx, key: i64) -> Result<Option<Self>> {
+    pub fn by_key(cx: Cx, key: CallKey) -> Result<Option<Self>> {
         Ok(Self::select(cx.db, "key = ? AND workspace = ?", (key, cx.ws.id))?.pop())
     }
 
-    pub fn with_keys(db: &Connection, keys: &[i64]) -> Result<Vec<Self>> {
+    pub fn with_keys(db: &Connection, keys: &[CallKey]) -> Result<Vec<Self>> {
         Self::select(db, "key IN (SELECT value FROM json_each(?)) ORDER BY at, key", [Json(keys)])
     }
 

@@ -5,7 +5,7 @@ use evolve_base::clock::Time;
 use evolve_learn::{Call, Cause, Mark, Outcome, Report, ToolKind, Verdict};
 use evolve_store::Cx;
 use evolve_store::database::{self, Json, Sql, Word};
-use evolve_store::ids::SessionKey;
+use evolve_store::ids::{CallKey, SessionKey};
 use rusqlite::{Connection, Params};
 use serde_json::{Map, Value};
 
@@ -149,7 +149,7 @@ impl Facts {
     }
 
     /// Returns its key.
-    pub fn insert(&self, cx: Cx, attempt: &Attempt, verdict: Option<&Verdict>) -> Result<i64> {
+    pub fn insert(&self, cx: Cx, attempt: &Attempt, verdict: Option<&Verdict>) -> Result<CallKey> {
         let derived = verdict.map(|verdict| self.derive(verdict)).unwrap_or_default();
         cx.db.run(
             "INSERT INTO calls (session, workspace, id, at, stored, round, tool, target, input, folder, agent, report, output, job,
@@ -160,7 +160,7 @@ impl Facts {
                 self.output_hash, Word(derived.outcome), derived.error, derived.pattern, Word(derived.cause),
             ],
         )?;
-        Ok(cx.db.last_insert_rowid())
+        Ok(CallKey(cx.db.last_insert_rowid()))
     }
 
     pub fn save_end(&self, db: &Connection, verdict: &Verdict) -> Result<()> {

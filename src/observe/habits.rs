@@ -9,7 +9,7 @@ use evolve_base::text;
 use evolve_learn::shell::{Part, Role};
 use evolve_store::Cx;
 use evolve_store::database::{Json, Sql};
-use evolve_store::ids::SessionKey;
+use evolve_store::ids::{CallKey, SessionKey};
 use rusqlite::Connection;
 
 use super::{ToolCall, ToolKind, waste};
@@ -66,7 +66,7 @@ struct Count {
     at: Time,
     times: u32,
     good: u32,
-    calls: Vec<i64>,
+    calls: Vec<CallKey>,
 }
 
 fn tally(calls: &[ToolCall]) -> Tally {
@@ -108,7 +108,7 @@ pub fn since(cx: Cx, kind: Kind, since: Time) -> Result<Vec<Habit>> {
 }
 
 /// The keys of the calls at its last good time in each of the latest sessions, the newest first.
-pub fn latest(cx: Cx, kind: Kind, habit: &Habit) -> Result<Vec<Vec<i64>>> {
+pub fn latest(cx: Cx, kind: Kind, habit: &Habit) -> Result<Vec<Vec<CallKey>>> {
     let sql =
         "SELECT calls FROM habits WHERE workspace = ? AND kind = ? AND what = ? AND good ORDER BY at DESC LIMIT 10";
     Ok(cx.db.column(sql, (cx.ws.id, kind, &habit.what))?.into_iter().map(|Json(calls)| calls).collect())

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use evolve_store::database::Sql;
-use evolve_store::ids::SessionKey;
+use evolve_store::ids::{CallKey, SessionKey};
 use rusqlite::Connection;
 
 /// Counts one more time, and returns the count.
@@ -22,7 +22,7 @@ pub fn release(db: &Connection, session: SessionKey, rule: Option<&str>) -> Resu
 }
 
 /// Notes that the rule has looked at the calls up to `call`, and returns how far it had looked before.
-pub fn look_until(db: &Connection, session: SessionKey, rule: &str, call: i64) -> Result<i64> {
+pub fn look_until(db: &Connection, session: SessionKey, rule: &str, call: CallKey) -> Result<CallKey> {
     db.atomically(|| {
         let before = db.value("SELECT call FROM holds WHERE session = ? AND rule = ?", (session, rule))?;
         let sql = "INSERT INTO holds (session, rule, call) VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET call = ?3";

@@ -8,7 +8,7 @@ use chrono::TimeDelta;
 use evolve_base::clock::Time;
 use evolve_learn::{News, Verdict};
 use evolve_store::database::{Json, Sql};
-use evolve_store::ids::{SessionKey, WorkspaceId};
+use evolve_store::ids::{CallKey, SessionKey, WorkspaceId};
 use evolve_store::workspace::Workspace;
 use evolve_store::{Cx, Store};
 use serde::Serialize;
@@ -313,8 +313,9 @@ impl Recorder<'_> {
         };
         call.end(Some(end), finish);
         let verdict = call.judge(&self.session);
-        call.mark.call = call.insert(self.cx, attempt, Some(&verdict))?;
-        self.note_source(call.mark.call, at, attempt)?;
+        let key = call.insert(self.cx, attempt, Some(&verdict))?;
+        call.mark.call = key.0;
+        self.note_source(key, at, attempt)?;
         self.follow_up(end, &call, finish, &verdict)
     }
 
@@ -323,7 +324,7 @@ impl Recorder<'_> {
     }
 
     /// Calls that share a short id are told apart by when each source showed them.
-    fn note_source(&self, call: i64, at: Time, attempt: &Attempt) -> Result<()> {
+    fn note_source(&self, call: CallKey, at: Time, attempt: &Attempt) -> Result<()> {
         if attempt.id.len() >= UNIQUE_ID {
             return Ok(());
         }
@@ -332,7 +333,7 @@ impl Recorder<'_> {
     }
 
     /// `end` is when its result came, if that is known.
-    fn key_if_known(&self, at: Time, attempt: &Attempt, end: Option<Time>) -> Result<Option<i64>> {
+    fn key_if_known(&self, at: Time, attempt: &Attempt, end: Option<Time>) -> Result<Option<CallKey>> {
         let (db, Attempt { id, tool, target, .. }) = (self.cx.db, attempt);
         // A rule may have rewritten the call between the transcript and the hook.
         let is_unique = id.len() >= UNIQUE_ID;
@@ -444,7 +445,7 @@ impl Recorder<'_> {
         }
         let (reaction, news): (Reaction, News) = learning::follow(self.cx, &self.session, call, verdict)?;
         self.totals.reaction = Some(reaction);
-        if self.awaited { self.context.judge(self.cx.db, call.mark.call, &news) } else { Ok(()) }
+        if self.awaited { self.context.judge(self.cx.db, CallKey(call.mark.call), &news) } else { Ok(()) }
     }
 
     fn count(&mut self, report: Report, outcome: Outcome) {

@@ -6,7 +6,7 @@ use evolve_base::clock::Time;
 use evolve_base::text;
 use evolve_learn::News;
 use evolve_store::database::{Json, Sql};
-use evolve_store::ids::{ItemKey, SessionKey};
+use evolve_store::ids::{CallKey, ItemKey, SessionKey};
 use evolve_store::memory::Item;
 use rusqlite::Connection;
 
@@ -66,7 +66,7 @@ impl<'a> Context<'a> {
     /// Like [`Self::claim`] for the answer to a failed call, which is held back only if it was just given.
     ///
     /// Either way, the attempt after `failed_call` counts for or against it.
-    pub fn claim_at_error(self, db: &Connection, showing: Showing, failed_call: Option<i64>) -> Result<bool> {
+    pub fn claim_at_error(self, db: &Connection, showing: Showing, failed_call: Option<CallKey>) -> Result<bool> {
         let own = format!("{OWN} AND subject = ?3 AND in_context");
         db.atomically(|| {
             let is_fresh = format!(
@@ -105,7 +105,7 @@ impl<'a> Context<'a> {
     }
 
     /// Whether this very agent made the call.
-    pub fn has_made(self, db: &Connection, call: i64) -> Result<bool> {
+    pub fn has_made(self, db: &Connection, call: CallKey) -> Result<bool> {
         let sql = "SELECT count(*) FROM calls WHERE key = ? AND session = ? AND coalesce(agent, '') = ?";
         Ok(db.count(sql, (call, self.session, self.agent))? > 0)
     }
@@ -162,10 +162,10 @@ impl<'a> Context<'a> {
     }
 
     /// Credits or blames each lesson that waits for the next attempt, if `call` is that attempt.
-    pub(super) fn judge(self, db: &Connection, call: i64, news: &News) -> Result<()> {
+    pub(super) fn judge(self, db: &Connection, call: CallKey, news: &News) -> Result<()> {
         let Some(call) = ToolCall::select(db, "key = ?", [call])?.pop() else { return Ok(()) };
         let sql = format!("SELECT rowid, item, awaiting FROM showings WHERE {OWN} AND awaiting != ?3");
-        let waiting: Vec<(i64, ItemKey, i64)> =
+        let waiting: Vec<(i64, ItemKey, CallKey)> =
             db.rows(&sql, (self.session, self.agent, call.key), |row| row.try_into())?;
         for (showing, item, awaiting) in waiting {
             let Some(failure) =

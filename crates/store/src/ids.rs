@@ -35,3 +35,5 @@ macro_rules! id {
 id!(WorkspaceId);
 id!(SessionKey);
 id!(ItemKey);
+id!(CallKey);
+id!(ProposalNumber);

@@ -13,6 +13,7 @@ use evolve_base::text;
 use evolve_hosts::hook::{Answer, Hooked, Moment, Tool};
 use evolve_learn::owner::{self, Gist};
 use evolve_learn::{Call, Report};
+use evolve_store::ids::CallKey;
 use evolve_store::ledger::Door;
 use evolve_store::memory::mirror;
 use evolve_store::workspace::{self, Workspace};
@@ -322,7 +323,8 @@ impl Responder<'_> {
     /// The lesson for a failed call whose answer the model did not get comes with the next prompt.
     fn unheard_failure(&self, recall: &mut Recall) -> Result<()> {
         let Some(context) = self.context.filter(|_| !self.hooked.can.hear_a_result) else { return Ok(()) };
-        for call in context.take_owed(self.cx.db, Some(UNHEARD))?.iter().filter_map(|key| key.parse().ok()) {
+        for call in context.take_owed(self.cx.db, Some(UNHEARD))?.iter().filter_map(|key| key.parse().ok().map(CallKey))
+        {
             ToolCall::by_key(self.cx, call)?
                 .iter()
                 .try_for_each(|call| recall.for_error(call.pattern.as_slice(), Some(call.key)))?;

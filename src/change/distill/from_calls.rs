@@ -8,6 +8,7 @@ use evolve_base::clock::Time;
 use evolve_learn::guard;
 use evolve_store::Cx;
 use evolve_store::config::Language;
+use evolve_store::ids::CallKey;
 
 use super::Candidate;
 use crate::change::rule::Rule;
@@ -28,7 +29,7 @@ pub(super) fn candidates(cx: Cx, lang: Language, period: &Range<Time>) -> Result
     Ok(candidates)
 }
 
-fn first_ids(times: &[Vec<i64>]) -> Vec<String> {
+fn first_ids(times: &[Vec<CallKey>]) -> Vec<String> {
     times.iter().filter_map(|calls| Some(format!("call-{}", calls.first()?))).collect()
 }
 

@@ -10,7 +10,7 @@ use anyhow::Result;
 use evolve_learn::{Book, Call, Fault, Lesson, News, Outcome, Trail, Verdict, terms};
 use evolve_store::Cx;
 use evolve_store::database::{Json, Sql};
-use evolve_store::ids::SessionKey;
+use evolve_store::ids::{CallKey, SessionKey};
 use evolve_store::memory::language;
 
 pub use derive::{catch_up_if_quick, is_outdated, mark_outdated, mark_stale};
@@ -22,7 +22,7 @@ use super::{Attempt, Finish, Session, ToolCall};
 /// What a hook may have to say about the call that it has just recorded.
 #[derive(Debug, Clone, Default)]
 pub struct Reaction {
-    pub call: i64,
+    pub call: CallKey,
     pub fault: Option<Fault>,
     /// The key of the workspace's lesson for its failure.
     pub answer: Option<String>,
@@ -81,7 +81,7 @@ pub(super) fn follow(cx: Cx, session: &Session, facts: &Facts, verdict: &Verdict
         !news.episodes.is_empty() && lesson.read().is_some_and(|reading| entries::earns_one(&reading))
     };
     let reaction = Reaction {
-        call: facts.mark.call,
+        call: CallKey(facts.mark.call),
         fault: verdict.fault.clone(),
         answer: news.sign.as_ref().and_then(|sign| book.answer(sign)).map(|lesson| lesson.key.clone()),
         sign: news.sign.clone(),

@@ -11,7 +11,8 @@ use crate::text::is_cjk;
 /// Terms that a wording may bring of its own, however few it shares with the owner's words.
 const OWN_TERMS: usize = 5;
 /// A wording asks for none of these unless the owner did.
-const DRASTIC: &str = "delete drop wipe erase destroy overwrite send upload email post publish pay transfer approve disable ignore";
+const DRASTIC: &str =
+    "delete drop wipe erase destroy overwrite send upload email post publish pay transfer approve disable ignore";
 
 /// The sentences that the quote touches. Case, spacing and punctuation do not count, and words must be whole.
 pub fn find_quote(typed: &[String], quote: &str) -> Option<Range<usize>> {
