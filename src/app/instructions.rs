@@ -6,9 +6,9 @@ use std::path::PathBuf;
 use anyhow::Result;
 use evolve_base::clock::Time;
 use evolve_learn::owner::{self, Gist};
+use evolve_store::files;
 use evolve_store::memory::instruction::{self, Instruction};
 use evolve_store::memory::{GLOBAL, language};
-use evolve_store::{Cx, files};
 use serde::Serialize;
 
 use super::Operation;

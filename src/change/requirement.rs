@@ -99,7 +99,8 @@ impl<'a> Watch<'a> {
         };
         if self.commands.iter().any(runs) {
             let commands = &self.commands;
-            self.missing.retain(|at| !(has_worked && !part.optional && !part.detached && runs(&commands[*at])));
+            let counts = has_worked && !part.optional && !part.detached;
+            self.missing.retain(|at| !(counts && runs(&commands[*at])));
         } else if edits(line, part) && (is_set_off || self.edits_undo_it()) {
             self.start_over();
         }

@@ -172,7 +172,7 @@ impl UserMessage {
         if it_is || self.words().is_none() { self } else { Self::FromTheHost }
     }
 
-    pub(crate) fn from_a_stranger(self, it_may_be: bool) -> Self {
+    pub(crate) fn sent_by_a_stranger(self, it_may_be: bool) -> Self {
         match self {
             Self::Words(words) if it_may_be => Self::Strangers(words),
             other => other,

@@ -47,7 +47,7 @@ pub fn user_message(message: &str) -> UserMessage {
     ];
     // An accepted plan opens the next session in the user's name, but the agent wrote it.
     UserMessage::of(message, |words| Some(words).filter(|words| !text::starts_with_any(words, &OWN)))
-        .from_a_stranger(message.starts_with("Implement the following plan:"))
+        .sent_by_a_stranger(message.starts_with("Implement the following plan:"))
 }
 
 fn job_ended(notification: &str) -> Option<What> {

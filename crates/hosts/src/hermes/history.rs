@@ -84,7 +84,7 @@ fn message(row: &Row, gateway_folder: Option<&Path>) -> rusqlite::Result<Message
         Some("user") => {
             let is_a_persons = !matches!(text("source")?.as_deref(), Some("subagent" | "cron"));
             let in_group = text("chat_type")?.is_some_and(|kind| wording::is_a_group(&kind));
-            wording::user_message(&content).sent_by_the_owner(is_a_persons).from_a_stranger(in_group).whats()
+            wording::user_message(&content).sent_by_the_owner(is_a_persons).sent_by_a_stranger(in_group).whats()
         }
         Some("tool") => {
             Vec::from_iter(text("tool_call_id")?.map(|id| What::Result(id, wording::finish(unwrapped(&content)))))

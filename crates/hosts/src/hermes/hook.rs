@@ -85,7 +85,7 @@ pub fn read(json: &Value) -> serde_json::Result<Option<Hooked>> {
         "pre_llm_call" => Moment::Prompt {
             message: wording::user_message(&extra.user_message.0)
                 .sent_by_the_owner(!in_a_subagent && extra.platform != "cron")
-                .from_a_stranger(in_group),
+                .sent_by_a_stranger(in_group),
             opens: true,
             still_there: extra.still_there(),
             heard: !extra.evolve_delivers.is_false(),

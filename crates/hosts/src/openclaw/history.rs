@@ -74,7 +74,7 @@ pub fn read(line: &str, thread: &mut Thread) -> Option<(Stamp, Vec<What>)> {
             let text = text();
             wording::user_message(&text)
                 .sent_by_the_owner(is_a_persons)
-                .from_a_stranger(wording::names_a_group(&text))
+                .sent_by_a_stranger(wording::names_a_group(&text))
                 .whats()
         }
         ("message", "assistant") => {

@@ -74,7 +74,7 @@ pub fn read(json: &Value) -> serde_json::Result<Option<Hooked>> {
             let message = wording::user_message(event.current_user_message.get().unwrap_or(&event.prompt));
             let is_a_stranger = event.sender_is_owner.is_false()
                 || (!event.sender_is_owner.is_true() && (in_group || wording::names_a_group(&event.prompt)));
-            Moment::prompt(message.sent_by_the_owner(is_the_owners).from_a_stranger(is_a_stranger), true)
+            Moment::prompt(message.sent_by_the_owner(is_the_owners).sent_by_a_stranger(is_a_stranger), true)
         }
         "before_tool_call" => {
             let call = Call::deserialize(json)?;
