@@ -26,11 +26,12 @@ import { registerButtons } from "./buttons.js";
  * @typedef {object} Agents
  * @property {(config: unknown, agentId: string) => string} resolveAgentWorkspaceDir
  * @property {{getSessionEntry(of: {agentId?: string, sessionKey: string}): Session | undefined}} session
+ * @typedef {{enqueueSystemEvent(text: string, to: object): unknown, requestHeartbeat(wake: object): unknown}} System
  * @typedef {object} Api The part of OpenClaw's plugin API that is used here.
  * @property {{mcp?: {servers?: {evolve?: {url?: string}}}, commands?: {ownerAllowFrom?: (string | number)[]}}} config
  * @property {{command?: string, env?: Record<string, string>}} [pluginConfig]
  * @property {{warn(message: string): void}} logger
- * @property {{agent: Agents, subagent: {run(turn: {sessionKey: string, message: string, deliver: boolean}): Promise<unknown>}}} runtime
+ * @property {{agent: Agents, system: System}} runtime
  * @property {<E>(name: string, handler: (event: E, ctx: Context) => unknown) => void} on
  * @property {(handler: (event: ToolOutcome, ctx: Context) => unknown, options: object) => void} [registerAgentToolResultMiddleware]
  */
@@ -204,11 +205,13 @@ function register(api) {
 
   /** @type {(event: {success?: boolean, error?: string}, ctx: Context) => Promise<void>} */
   async function afterTurn({ success, error }, ctx) {
-    const { blockReason: message } = await tell("agent_end", ctx, { success, error });
-    // OpenClaw ignores `before_agent_finalize` once a turn has changed anything, so the agent gets another turn.
-    if (message && ctx.sessionKey) {
-      await api.runtime.subagent.run({ sessionKey: ctx.sessionKey, message, deliver: Boolean(ctx.chatId) });
-    }
+    const { agentId, sessionKey, trigger } = ctx;
+    const { blockReason } = await tell("agent_end", ctx, { success, error, trigger });
+    if (!blockReason || !sessionKey) return;
+    // OpenClaw ignores `before_agent_finalize` once a turn has changed anything, so the session is woken for another.
+    const session = { agentId, sessionKey };
+    api.runtime.system.enqueueSystemEvent(blockReason, session);
+    api.runtime.system.requestHeartbeat({ source: "hook", intent: "immediate", reason: "hook:evolve", ...session });
   }
 
   api.on("before_dispatch", guarded(noteGroup));

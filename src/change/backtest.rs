@@ -44,7 +44,7 @@ pub fn replay(cx: Cx, rule: &Rule) -> Result<(Backtest, Option<String>)> {
     }
     let mut caught: BTreeMap<String, u32> = BTreeMap::new();
     each_call(cx, rule, |call, matched| {
-        let (total, hits) = match is_bad(&call) {
+        let (total, hits) = match is_bad(rule, &call) {
             true => (&mut backtest.failures, &mut backtest.failures_matched),
             false => (&mut backtest.successes, &mut backtest.successes_matched),
         };
@@ -64,15 +64,15 @@ pub fn replay(cx: Cx, rule: &Rule) -> Result<(Backtest, Option<String>)> {
 pub fn meets_a_good_call(cx: Cx, rule: &Rule) -> Result<bool> {
     let mut is_met = false;
     each_call(cx, rule, |call, matched| {
-        is_met = matched && !is_bad(&call);
+        is_met = matched && !is_bad(rule, &call);
         !is_met
     })?;
     Ok(is_met)
 }
 
-/// A red test was a good call to make.
-fn is_bad(call: &ToolCall) -> bool {
-    call.failed() && !call.is_red_run()
+/// A red test was a good call to make, unless it lacked the step that had to come first.
+fn is_bad(rule: &Rule, call: &ToolCall) -> bool {
+    call.failed() && (!call.is_red_run() || rule.requirement.is_some())
 }
 
 /// Gives `take` each call of the rule's tool, newest first, and whether the rule matches it, until that returns false.

@@ -53,15 +53,21 @@ struct Group<'a> {
 impl Group<'_> {
     /// The most often said first, then the clearest, then the latest.
     fn rank(&self) -> impl Ord + use<> {
-        Reverse((Saying::times(&self.sayings), self.best().map(|best| (best.lasting, best.at))))
+        Reverse((Saying::times(&self.sayings), self.lasting(), self.sayings.last().map(|saying| saying.at)))
     }
 
+    fn lasting(&self) -> Option<Lasting> {
+        self.sayings.iter().map(|saying| saying.lasting).max()
+    }
+
+    /// The wording that stands for all: the usual one, else the clearest, else the shortest.
     fn best(&self) -> Option<&Saying> {
-        self.sayings.iter().copied().max_by_key(|saying| (saying.lasting, saying.at))
+        let times = |saying: &Saying| self.sayings.iter().filter(|other| other.text == saying.text).count();
+        self.sayings.iter().copied().max_by_key(|saying| (times(saying), saying.lasting, Reverse(saying.text.len())))
     }
 
     fn is_worth_asking(&self, looking: Looking, looked_until: i64) -> bool {
-        let (times, lasting) = (Saying::times(&self.sayings), self.best().map(|best| best.lasting));
+        let (times, lasting) = (Saying::times(&self.sayings), self.lasting());
         let is_a_rule = times >= 3 || lasting >= Some(Lasting::Perhaps);
         let is_news = self.sayings.iter().any(|saying| saying.id > looked_until)
             && (times >= 2 || lasting == Some(Lasting::Clearly));

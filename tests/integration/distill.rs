@@ -57,11 +57,13 @@ fn misses_point_at_the_description() {
 }
 
 #[test]
-fn a_step_that_keeps_being_needed_becomes_an_instruction() {
+fn a_step_that_is_only_sometimes_needed_becomes_an_instruction() {
     let world = World::new();
     world.write("AGENTS.md", "# Mine\r\n");
     let error = "Error: Cannot find module 'glob'";
     three_sessions(&world, |session| session.fails("npm test", error).works("npm install").works("npm test"));
+    let without = crate::support::Transcript::new("fine", "2026-03-25T11:00:00Z");
+    without.works("npm test").works("npm test").works("npm test").ingest(&world);
     assert_eq!(column(&distill(&world), "kind"), ["promotion"]);
     world.json(&["approve", "P-1", "--yes"]);
     assert_has(&world.read(".claude/rules/evolve.md"), &["Run `npm install` first"]);

@@ -91,7 +91,7 @@ fn each_host_gets_the_server_its_hooks_and_the_skill() {
     }
     assert_eq!(fs::metadata(world.path(CLAUDE_SERVERS)).unwrap().permissions().mode() & 0o777, 0o600);
     let hooks = &settings(&world, CLAUDE)["hooks"];
-    assert_eq!(hooks.as_object().unwrap().len(), 10);
+    assert_eq!(hooks.as_object().unwrap().len(), 11);
     assert_eq!(hooks["Stop"][0]["hooks"][0]["command"], "say done");
     assert_eq!(hooks["UserPromptSubmit"][1]["hooks"][0]["server"], "evolve");
     let plugins = &settings(&world, OPENCLAW)["plugins"];
@@ -251,7 +251,7 @@ fn a_program_that_moved_replaces_its_old_lines() {
     let world = world.with_variable("PATH", bin);
     assert_eq!(world.json(&["init"])["changed"], true);
 
-    assert_eq!(world.read(CLAUDE).matches(" hook claude-code").count(), 10);
+    assert_eq!(world.read(CLAUDE).matches(" hook claude-code").count(), 11);
     assert_eq!(world.read(CLAUDE).matches(&link).count(), 10);
     assert_eq!(settings(&world, HERMES)["mcp_servers"]["evolve"]["command"], link);
     assert_eq!(settings(&world, "../.hermes/plugins/evolve/launch.json")["command"], link);

@@ -177,6 +177,23 @@ fn without_a_network_it_searches_by_keyword_and_says_so() {
     assert_found_by_keyword(&world.mcp().call("search_learnings", json!({"query": "shade"})), "download");
 }
 
+#[test]
+fn a_download_whose_connection_breaks_off_is_tried_again() {
+    let hub = TcpListener::bind("127.0.0.1:0").unwrap();
+    let world = World::new().with_variable("HF_ENDPOINT", format!("http://{}", hub.local_addr().unwrap()));
+    world.configure("[embedding]");
+    std::thread::spawn(move || {
+        for (tries, mut connection) in hub.incoming().flatten().enumerate() {
+            let _ = std::io::Read::read(&mut connection, &mut [0; 4_096]);
+            if tries >= 2 {
+                let _ = std::io::Write::write_all(&mut connection, b"HTTP/1.1 418 Teapot\r\ncontent-length: 0\r\n\r\n");
+            }
+        }
+    });
+    world.json(&["log", "--summary", LESSON]);
+    assert_found_by_keyword(&world.json(&["search", "shade"]), "418");
+}
+
 /// The default model, from the cache of whoever runs the tests. It is downloaded if it is not there.
 fn with_real_model() -> World {
     let cache = std::env::var_os("XDG_CACHE_HOME").map_or(std::env::home_dir().unwrap().join(".cache"), PathBuf::from);
@@ -257,7 +274,7 @@ fn the_demo_plays_the_whole_loop_with_the_model_and_without() {
         assert_eq!((&found["results"][0]["id"], text(&found["mode"])), (&logged[0]["id"], mode));
         assert_eq!(logged[1]["recurrence_count"], 2);
         assert_eq!(results("propose_patch")[0]["status"], "pending");
-        assert_has(text(&results("solidify")[0]["verdicts"][0]["reason"]), &["improved", "12 of 12 after"]);
+        assert_has(text(&results("show")[0]["reason"]), &["improved", "12 of 12 after"]);
         assert_has(text(&results("daily_review")[0]["text"]), &[text(&logged[1]["earlier_action"])]);
         assert!(!world.evolve_home.exists() && fs::read_dir(&world.workspace).unwrap().next().is_none());
     }

@@ -19,6 +19,8 @@ pub const TOKENIZER: &str = "tokenizer.json";
 pub const WEIGHTS: &str = "model.safetensors";
 
 const FILES: [&str; 4] = [POOLING, CONFIG, TOKENIZER, WEIGHTS];
+/// Before each further try of a download whose connection broke off.
+const PAUSES_MS: [u64; 3] = [100, 400, 1_500];
 
 pub const PINNED_MODEL: &str = "ibm-granite/granite-embedding-107m-multilingual";
 /// Its commit, and the SHA-256 of each of [`FILES`] in it.
@@ -175,7 +177,15 @@ pub async fn download(client: reqwest::ClientBuilder, model: &str, new_bar: NewB
             hub.trim_end_matches('/'),
             pin(model).map_or("main", |(commit, _)| commit)
         );
-        fetch(&client, &url, &folder, name, pin(model).map(|(_, sums)| sums[at]), new_bar).await?;
+        let mut pauses = PAUSES_MS.into_iter();
+        while let Err(error) = fetch(&client, &url, &folder, name, pin(model).map(|(_, sums)| sums[at]), new_bar).await
+        {
+            let broke_off = |cause: &reqwest::Error| !(cause.is_connect() || cause.is_status() || cause.is_timeout());
+            match pauses.next().filter(|_| error.downcast_ref().is_some_and(broke_off)) {
+                Some(pause) => tokio::time::sleep(std::time::Duration::from_millis(pause)).await,
+                None => return Err(error),
+            }
+        }
     }
     Ok(folder)
 }

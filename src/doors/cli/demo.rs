@@ -138,12 +138,10 @@ impl Demo<'_> {
         self.out.tell("\nThe agent goes on using the skill and reports each use (record_signal).")?;
         self.report_uses(&USES_AFTER)?;
         self.out.tell("\nThe slow loop judges the trial (`evolve solidify`).")?;
-        let judged = self.owner_runs(&["solidify"])?;
-        self.say(&format!(
-            "{id} is {}, since {}",
-            field(&judged, "/verdicts/0/status")?,
-            field(&judged, "/verdicts/0/reason")?
-        ))
+        self.owner_runs(&["solidify"])?;
+        // The server's own schedule may have judged it a moment earlier.
+        let judged = self.owner_runs(&["show", id])?;
+        self.say(&format!("{id} is {}, since {}", field(&judged, "/status")?, field(&judged, "/reason")?))
     }
 
     /// Three events as Claude Code would send them, through the real hook.

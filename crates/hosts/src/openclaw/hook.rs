@@ -66,11 +66,10 @@ pub fn read(json: &Value) -> serde_json::Result<Option<Hooked>> {
     let event = Event::deserialize(json)?;
     let in_a_subagent = event.parent_session_key.get().is_some() || event.session_key.contains(":subagent:");
     let in_group = event.in_group.is_true() || text::has_any(&event.session_key, &[":group:", ":channel:"]);
+    let is_a_users_turn = event.trigger.get().is_none_or(|trigger| trigger == "user");
     let moment = match &*event.event {
         "before_prompt_build" => {
-            let is_the_owners = event.trigger.get().is_none_or(|trigger| trigger == "user")
-                && wording::is_from_a_person(&event.provenance)
-                && !in_a_subagent;
+            let is_the_owners = is_a_users_turn && wording::is_from_a_person(&event.provenance) && !in_a_subagent;
             let message = wording::user_message(event.current_user_message.get().unwrap_or(&event.prompt));
             let is_a_stranger = event.sender_is_owner.is_false()
                 || (!event.sender_is_owner.is_true() && (in_group || wording::names_a_group(&event.prompt)));
@@ -99,8 +98,11 @@ pub fn read(json: &Value) -> serde_json::Result<Option<Hooked>> {
         in_a_subagent,
         off_the_record: event.incognito.is_true() || event.session_key.to_lowercase().contains(":incognito-"),
         in_group,
-        // It takes a turn that our plugin starts, which must not run on a stranger's behalf or after a subagent's report.
-        can: Abilities { send_back: !in_group && !in_a_subagent && !event.sender_is_owner.is_false(), ..hooked.can },
+        // It takes a wake-up, which must follow neither another one nor a stranger's turn.
+        can: Abilities {
+            send_back: is_a_users_turn && !in_group && !in_a_subagent && !event.sender_is_owner.is_false(),
+            ..hooked.can
+        },
         model: event.model.owned(),
         ..hooked
     }))

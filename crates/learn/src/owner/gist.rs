@@ -8,11 +8,14 @@ use crate::text::{among, is_cjk};
 pub(super) type Terms = BTreeSet<String>;
 
 /// They turn the rest of their clause into something forbidden.
-const DENIALS: &str = "not dont never no avoid stop without shouldnt mustnt cannot cant doesnt omit excluding";
+const DENIALS: &str = "not dont never no avoid stop without shouldnt mustnt cannot cant omit excluding";
+/// They say where a rule stands, or that it does.
+const ASIDES: &str =
+    "dont forget|do not forget|in claude md|the claude md|your claude md|in agents md|the agents md|your agents md";
 /// They begin another clause.
 const TURNS: &str = "but because since unless if";
 /// They say that something is a rule, or nothing at all.
-const EMPTY: &str = "a about actually again all also always am an and any anything anymore are as at be been before being can could did didnt \
+const EMPTY: &str = "a about actually again all also always am an and any anything anymore are as at be been before being can could did didnt doesnt \
     do does e each etc ever every everything for forget forward from future g going had has have here how i id if im in instead into is it \
     its ive just keep let lets like longer make me mind more must my need needs next now of ok okay on or our please pls prefer rather \
     really remember said should so some sure than that the their them then there these they this those time to told too us use used uses \
@@ -60,7 +63,7 @@ impl Gist {
         let (mut affirmed, mut denied) = (Terms::new(), Terms::new());
         for clause in clauses(text) {
             let clause = translated(&clause).replace(" pull requests ", " pr ").replace(" pull request ", " pr ");
-            let clause = ["dont forget", "do not forget"].iter().fold(clause, |clause, it| clause.replace(it, ""));
+            let clause = ASIDES.split('|').fold(clause, |clause, aside| clause.replace(&format!(" {aside} "), " "));
             let clause = clause.replace(" instead of ", " not ").replace(" rather than ", " not ");
             // "Keep this out of that" forbids, and a complaint asks for the opposite.
             let mut denies = has(&clause, "out of|why did you|why do you|why would you|you keep");

@@ -59,7 +59,7 @@ const FOR_NOW: &str = "for now|yet|this time|right now|for today|at the moment|t
 /// After "don't", they forbid nothing.
 const NOT_FORBIDDEN: &str = "worry know think see understand care get have mind need want like remember bother hesitate necessary really we you i";
 const BRIEF_WORDS: usize = 30;
-const PAST: &str = "got had saw seen been was were did done said knew heard thought mind gets is has";
+const PAST: &str = "got had saw seen been were did done said knew heard thought mind";
 
 impl Lasting {
     pub fn of(sentence: &str) -> Option<Self> {
@@ -69,7 +69,10 @@ impl Lasting {
         let opens = |phrases| orders.iter().filter_map(move |order| opening(order, phrases));
         let asks = sentence.trim_end().ends_with(['?', '？'])
             && !has(&all, "can you|could you|can we|will you|能不能|可以|能否");
-        let is_a_rule = |rest: &str| !among(PAST, first_word(rest)) && !first_word(rest).ends_with("ed");
+        // "Never worked" and "never creates" report something.
+        let reports =
+            |word: &str| among(PAST, word) || word.ends_with("ed") || (word.ends_with('s') && !word.ends_with("ss"));
+        let is_a_rule = |rest: &str| !reports(first_word(rest));
         let of_a_duty = "should always|should never|must always|must never|to always|to never|we always|we never|you always|you never";
         let is_absolute = opens("always|never").chain(after(&all, of_a_duty)).any(is_a_rule)
             || (has(&all, "ever") && has(&all, "not|dont|shouldnt|no"))

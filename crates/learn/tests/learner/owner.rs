@@ -37,6 +37,7 @@ fn rules_are_noticed_and_tasks_are_not() {
     ] {
         assert_eq!(Lasting::of(task), None, "{task}");
     }
+    assert_eq!(Lasting::of("It opens the file, but never closes it."), Some(Lasting::Faintly));
 }
 
 #[test]
