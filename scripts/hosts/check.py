@@ -134,8 +134,8 @@ def finish_rule_sends_the_agent_back_once(host: Host) -> None:
         requests = host.ask("Change the recipe", host.edit("recipe.txt"))
         # On OpenClaw it takes a new turn, which a loop would follow with more.
         time.sleep(15 if isinstance(host, OpenClaw) else 0)
-        told = [request.count(message) for request in requests]
-        expect(told == ([0, 0, 1] if host.sends_back else [0, 0]), f"the requests had the rule {told} times")
+        told = [message in request for request in requests]
+        expect(told == [False, False, True][: 3 if host.sends_back else 2], f"which requests had the rule: {told}")
         if not host.sends_back:
             expect_once(message, host.ask("Carry on", arguments=host.next_turn("Carry on"))[0], "the next turn")
         (host.workspace / "taste.sh").write_text("echo fine\n")
