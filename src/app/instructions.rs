@@ -81,25 +81,22 @@ impl Recall<'_> {
             let lang = language(cx)?;
             let repeated =
                 self.standing_instructions()?.into_iter().find(|known| Some(known.item.key) == saying.repeats);
-            let says_more =
-                |known: &Instruction| Gist::of(&saying.text).says_more_than(&[&known.gist, &Gist::of(known.quote())]);
-            let may_be_new = repeated.as_ref().is_none_or(says_more);
             if let Some(known) = repeated
                 && !sayings::has_a_rule(cx, &known.item.reference)?
             {
                 let (id, text) = (&known.item.reference, inline(known.text(), 200));
                 let line = lang.pick(
-                        format!("The owner has had to repeat their instruction {id}: {text} If a check on calls can enforce it, `propose_rule` proposes one, with {id} as evidence."),
-                        format!("主人不得不重复指令 {id}：{text} 如果能用调用检查来落实它，可用 `propose_rule` 提出，并以 {id} 为依据。"),
-                    );
+                    format!("The owner has had to repeat their instruction {id}: {text} If a check on calls can enforce it, `propose_rule` proposes one, with {id} as evidence."),
+                    format!("主人不得不重复指令 {id}：{text} 如果能用调用检查来落实它，可用 `propose_rule` 提出，并以 {id} 为依据。"),
+                );
                 self.say_once(&format!("repeat of {id}"), &line);
             }
-            if may_be_new && !is_asked && saying.times_typed(cx)? <= MOST_ASKS {
+            if saying.repeats.is_none() && !is_asked && saying.times_typed(cx)? <= MOST_ASKS {
                 is_asked = true;
                 self.say(lang.pick(
-                        "If the owner has just stated a rule that outlasts this task, keep it with `remember`: the rule as `text`, their exact words as `quote`.",
-                        "如果主人刚才说的是本任务之后仍然有效的规则，请用 `remember` 保存：`text` 写规则，`quote` 写主人的原话。",
-                    ));
+                    "If the owner has just stated a rule that outlasts this task, keep it with `remember`: the rule as `text`, their exact words as `quote`.",
+                    "如果主人刚才说的是本任务之后仍然有效的规则，请用 `remember` 保存：`text` 写规则，`quote` 写主人的原话。",
+                ));
             }
         }
         Ok(())

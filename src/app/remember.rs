@@ -3,6 +3,7 @@
 use anyhow::{Result, ensure};
 use evolve_base::choice::choice;
 use evolve_base::text;
+use evolve_learn::owner::{self, Addition};
 use evolve_store::Cx;
 use evolve_store::limits::{self, TEXT};
 use evolve_store::memory::instruction::{self, Word};
@@ -102,7 +103,13 @@ fn on_the_owners_word(op: Operation, memory: &Memory, quote: &str, superseded: O
     let (cx, wording) = (op.cx, text::one_line(memory.text));
     let why_not = match observe::sayings::find_quote(cx, quote)? {
         Some(typed) => {
-            let word = Word { text: wording, quote: typed.said.clone(), said: typed.at };
+            // A translation that cannot be checked gives way to the owner's own sentence.
+            let is_unchecked = owner::addition(&wording, &typed.said, &typed.message) == Some(Addition::Translation);
+            let word = Word {
+                text: if is_unchecked { typed.said.clone() } else { wording },
+                quote: typed.said.clone(),
+                said: typed.at,
+            };
             let checked = sayings::check_wording(&word.text, &typed.said, &typed.message);
             match checked.and_then(|()| instruction::check_replacing(cx, &word, superseded)) {
                 Ok(()) => return stand(cx, &word, &typed, memory.global, superseded),
@@ -135,9 +142,7 @@ fn stand(cx: Cx, word: &Word, typed: &Quoted, global: bool, superseded: Option<&
     }
     hooked::announce(cx, &item)?;
     let all = instruction::standing(cx)?;
-    let alike = all.first().into_iter().flat_map(|new| {
-        all[1..].iter().filter(|old| old.gist.shared_with(&new.gist) >= 2 || !old.gist.agrees_with(&new.gist))
-    });
+    let alike = all.first().into_iter().flat_map(|new| all[1..].iter().filter(|old| old.gist.touches(&new.gist)));
     let alike: Vec<String> = alike.take(3).map(|old| format!("[{}] {}", old.item.reference, old.text())).collect();
     let next = format!("These still stand. If it replaces one, call again with `supersedes`: {}", alike.join(" "));
     let replaced = item.content.see_also.clone();

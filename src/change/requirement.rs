@@ -23,7 +23,28 @@ pub struct Watch<'a> {
 pub(super) fn commands_in(requires: &str) -> Vec<Shape> {
     let counts = |part: &&Part| !part.nested && !part.fed && part.role() != Role::Arranges;
     let shape = |part: &Part| Shape::of(&part.words.iter().map(|word| word.text.clone()).collect::<Vec<_>>());
-    shell::parse(requires).iter().filter(counts).map(shape).collect()
+    shell::parse(requires).iter().filter(counts).map(|part| shape(&plainly(part))).collect()
+}
+
+/// The command without the runner and the folder by which it is started.
+fn plainly(part: &Part) -> Part {
+    let mut plain = part.clone();
+    loop {
+        match plain.texts()[..] {
+            ["uv" | "poetry" | "pipenv", "run", next, ..]
+            | ["pnpm" | "bundle", "exec", next, ..]
+            | ["python" | "python3", "-m", next, ..]
+                if !next.starts_with('-') =>
+            {
+                plain.words.drain(..2);
+            }
+            ["npx" | "bunx" | "bash" | "sh", next, ..] if !next.starts_with('-') => drop(plain.words.remove(0)),
+            ["npm" | "pnpm" | "yarn", "run", _, ..] => drop(plain.words.remove(1)),
+            _ => break,
+        }
+    }
+    plain.words[0].text = plain.program().to_owned();
+    plain
 }
 
 impl<'a> Watch<'a> {
@@ -95,7 +116,7 @@ impl<'a> Watch<'a> {
 
     fn step(&mut self, line: &str, part: &Part, has_worked: bool, is_set_off: bool) {
         let runs = |command: &Shape| {
-            command.fits(part) && !part.texts().iter().any(|word| ["--help", "--version"].contains(word))
+            command.fits(&plainly(part)) && !part.texts().iter().any(|word| ["--help", "--version"].contains(word))
         };
         if self.commands.iter().any(runs) {
             let commands = &self.commands;
@@ -147,11 +168,14 @@ fn end_of(part: &Part) -> usize {
 
 /// Most lines need no parsing.
 fn may_edit(line: &str) -> bool {
-    text::has_any(&line.replace("2>", ""), &[">", "sed ", "perl "])
+    text::has_any(&line.replace("2>", ""), &[">", "sed ", "perl ", "apply", "patch", "write"])
 }
 
 fn edits(line: &str, part: &Part) -> bool {
     let output = line[end_of(part)..].split_once('>').map(|(_, file)| file.trim_start_matches(['>', ' ', '"']));
-    part.role() == Role::Edits
-        && !(part.writes && output.is_some_and(|file| text::starts_with_any(file, &["/dev/", "/tmp/"])))
+    let is_a_script = text::starts_with_any(part.program(), &["python", "node"])
+        && text::has_any(line, &[".write(", "write_text(", "writeFile"]);
+    let applies_a_patch = matches!(part.texts()[..], ["git", "apply", ..] | ["patch", ..]) && !line.contains("--check");
+    (part.role() == Role::Edits || is_a_script || applies_a_patch)
+        && !(part.writes && output.is_some_and(|file| text::starts_with_any(file, &["/dev/", "/tmp/", ".git/"])))
 }

@@ -172,7 +172,7 @@ fn sorted<'a>(
     // To tell the owner that they had to repeat something takes more than a likeness.
     let instruction_of = |at: usize| {
         let says_it = |own: &usize| {
-            gists[*own].is_same_as(&gists[at])
+            instructions[own / 2].is_said_by(&gists[at])
                 || (closeness.between(*own, at) == Nearness::Same && gists[*own].agrees_with(&gists[at]))
         };
         (0..first_proposal).find(says_it).map(|own| &instructions[own / 2])
@@ -286,7 +286,9 @@ pub fn check_wording(wording: &str, said: &str, message: &str) -> Result<()> {
     match owner::addition(wording, said, message) {
         None => Ok(()),
         Some(Addition::Name(name)) => bail!("the owner did not name {:?}", text::brief(&name, 60)),
-        Some(Addition::Opposite) => bail!("the text says the opposite of the owner's sentence"),
+        Some(Addition::Opposite) => bail!("the text reverses the owner's sentence, or has another number or choice"),
+        Some(Addition::NotLasting) => bail!("the owner only asked, or spoke of this one time"),
+        Some(Addition::Translation) => bail!("give the text in the owner's language"),
         Some(Addition::OtherMatter) => bail!("the text says more than the quote; keep closer to the owner's words"),
     }
 }

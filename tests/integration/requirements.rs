@@ -38,13 +38,15 @@ fn a_call_is_stopped_until_the_command_has_worked_since_the_last_edit() {
     session.works("echo npm test");
     session.works("npm test >/dev/null 2>&1; echo $?");
     assert!(is_stopped(COMMIT));
-    session.works("cd web && npm test -- --silent");
+    session.works("cd web && npm run test -- --silent");
     session.works("git diff > /tmp/changes");
     assert!(!is_stopped(COMMIT) && !is_stopped("git commit -m work > log.txt"));
     assert!(is_stopped("echo x >> a.js && git commit -am work"));
     session.edits("a.js");
     for command in [
         COMMIT,
+        "git -C web commit -m work",
+        "bash -c 'git commit -m work'",
         "git commit -m work && npm test",
         "npm test; git commit -m work",
         "npm test | tail && git commit -m work",

@@ -146,7 +146,8 @@ fn a_newer_instruction_replaces_its_opposite_and_a_file_spares_the_briefing() {
     ] {
         assert_eq!(world.json(&[&["remember"], arguments].concat())["standing"], false, "{arguments:?}");
     }
-    world.write("CLAUDE.md", "# Rules\n\n- Do not edit generated code by hand.\n");
+    world.write("CLAUDE.md", "@docs/rules.md\r\n");
+    world.write("docs/rules.md", "\u{feff}# Rules\r\n\r\n- **Do not** edit generated code.\r\n");
     let briefing = world.session("b").start();
     assert_has(&briefing, &["use pnpm"]);
     assert_lacks(

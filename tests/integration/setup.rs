@@ -252,7 +252,7 @@ fn a_program_that_moved_replaces_its_old_lines() {
     assert_eq!(world.json(&["init"])["changed"], true);
 
     assert_eq!(world.read(CLAUDE).matches(" hook claude-code").count(), 11);
-    assert_eq!(world.read(CLAUDE).matches(&link).count(), 10);
+    assert_eq!(world.read(CLAUDE).matches(&link).count(), 11);
     assert_eq!(settings(&world, HERMES)["mcp_servers"]["evolve"]["command"], link);
     assert_eq!(settings(&world, "../.hermes/plugins/evolve/launch.json")["command"], link);
     world.json(&["init", "--undo"]);

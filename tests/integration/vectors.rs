@@ -274,7 +274,7 @@ fn the_demo_plays_the_whole_loop_with_the_model_and_without() {
         assert_eq!((&found["results"][0]["id"], text(&found["mode"])), (&logged[0]["id"], mode));
         assert_eq!(logged[1]["recurrence_count"], 2);
         assert_eq!(results("propose_patch")[0]["status"], "pending");
-        assert_has(text(&results("show")[0]["reason"]), &["improved", "12 of 12 after"]);
+        assert_has(text(&results("solidify")[0]["verdicts"][0]["reason"]), &["improved", "12 of 12 after"]);
         assert_has(text(&results("daily_review")[0]["text"]), &[text(&logged[1]["earlier_action"])]);
         assert!(!world.evolve_home.exists() && fs::read_dir(&world.workspace).unwrap().next().is_none());
     }

@@ -87,6 +87,8 @@ pub struct Skills {
 pub struct Instructions {
     /// Those that it reads in a project, if these are the ones that exist. One file can hide another.
     pub read: fn(&Path, Exists) -> Vec<PathBuf>,
+    /// The further ones that it always loads, given the project and those that it reads there.
+    pub further: fn(&Path, &[PathBuf]) -> Vec<PathBuf>,
     /// Those that a line for it may go to, the best first.
     pub places: &'static [&'static str],
     /// One that comes before them if the owner lets evolve write the team's file.

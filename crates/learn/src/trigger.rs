@@ -92,6 +92,19 @@ fn has_its_own_programs(parts: &[Part]) -> bool {
     })
 }
 
+/// So that `git -C web commit` is a `git commit`.
+fn with_gits_options_last(part: &Part) -> Part {
+    let (mut moved, words) = (part.clone(), part.texts());
+    let mut rest = &words[1..];
+    while let ["-C" | "-c", _, after @ ..] | ["--no-pager", after @ ..] = rest
+        && part.program() == "git"
+    {
+        rest = after;
+    }
+    moved.words[1..].rotate_left(words.len() - 1 - rest.len());
+    moved
+}
+
 impl Trigger {
     /// Whether the call did this, in a way that shows how it went.
     pub fn is_met_by(&self, call: &Call) -> bool {
@@ -161,7 +174,11 @@ impl Shape {
     }
 
     pub fn is_in(&self, line: &str) -> bool {
-        self.words.iter().all(|word| line.contains(word)) && self.suspects(line).iter().any(|part| self.fits(part))
+        let runs_it = |part: &Part| match part.texts()[..] {
+            ["bash" | "sh" | "zsh", "-c" | "-lc", script, ..] => self.is_in(script),
+            _ => self.fits(part) || self.fits(&with_gits_options_last(part)),
+        };
+        self.words.iter().all(|word| line.contains(word)) && self.suspects(line).iter().any(runs_it)
     }
 
     /// The commands of a line, unless it brings its own programs, or asks first whether ours is there.

@@ -298,7 +298,10 @@ impl Responder<'_> {
             let reads_them = how.reach_everywhere || !self.hooked.in_a_subagent;
             if reads_them { (how.read)(folder, &Path::is_file) } else { Vec::new() }
         };
-        recall.instructions(loaded)?;
+        recall.instructions(|| {
+            let read = loaded();
+            [(how.further)(folder, &read), read].concat()
+        })?;
         recall.standing(self.setting, |path, text| {
             let file = folder.join(path.strip_prefix(root).unwrap_or(path));
             loaded().iter().any(|read| paths::resolve(read) == paths::resolve(&file))

@@ -51,6 +51,8 @@ pub fn run(out: Output) -> Result<()> {
     drop(app);
 
     let clock = Clock::starting_at(SAMPLE_TIME.parse()?);
+    // What is due runs now, or the server would run it at some point in the middle of the story.
+    evolve(folder, clock, &["tick"])?.output()?;
     let mut demo =
         Demo { out, folder, clock, client: Client::start(evolve(folder, clock, &["serve"])?)?, steps: Vec::new() };
     let played = demo.play();
@@ -138,10 +140,12 @@ impl Demo<'_> {
         self.out.tell("\nThe agent goes on using the skill and reports each use (record_signal).")?;
         self.report_uses(&USES_AFTER)?;
         self.out.tell("\nThe slow loop judges the trial (`evolve solidify`).")?;
-        self.owner_runs(&["solidify"])?;
-        // The server's own schedule may have judged it a moment earlier.
-        let judged = self.owner_runs(&["show", id])?;
-        self.say(&format!("{id} is {}, since {}", field(&judged, "/status")?, field(&judged, "/reason")?))
+        let judged = self.owner_runs(&["solidify"])?;
+        self.say(&format!(
+            "{id} is {}, since {}",
+            field(&judged, "/verdicts/0/status")?,
+            field(&judged, "/verdicts/0/reason")?
+        ))
     }
 
     /// Three events as Claude Code would send them, through the real hook.

@@ -46,6 +46,7 @@ pub static ROW: Row = Row {
     },
     instructions: Instructions {
         read: instructions,
+        further: imports_and_rules,
         places: &["CLAUDE.local.md", RULES],
         teams_place: Some("CLAUDE.md"),
         reach_everywhere: true,
@@ -80,4 +81,15 @@ fn instructions(root: &Path, exists: Exists) -> Vec<PathBuf> {
         own.extend(root.ancestors().map(Path::to_owned).chain(below).map(|folder| folder.join("AGENTS.md")));
     }
     own.into_iter().chain([root.join(RULES)]).filter(|file| exists(file)).collect()
+}
+
+/// A rule file that names `paths` is loaded only with those.
+fn imports_and_rules(root: &Path, read: &[PathBuf]) -> Vec<PathBuf> {
+    let text = |file: &Path| file.is_file().then(|| std::fs::read_to_string(file).ok()).flatten().unwrap_or_default();
+    let imports = |file: &PathBuf| -> Vec<PathBuf> {
+        text(file).lines().filter_map(|line| Some(file.parent()?.join(line.trim().strip_prefix('@')?))).collect()
+    };
+    let rules = std::fs::read_dir(root.join(".claude/rules")).into_iter().flatten().flatten().map(|found| found.path());
+    let always = |file: &PathBuf| file.extension().is_some_and(|end| end == "md") && !text(file).contains("\npaths:");
+    read.iter().flat_map(imports).filter(|file| file.is_file()).chain(rules.filter(always)).collect()
 }

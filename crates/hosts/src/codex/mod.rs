@@ -42,6 +42,7 @@ pub static ROW: Row = Row {
     },
     instructions: Instructions {
         read: |root, exists| row::first_found(root, &["AGENTS.override.md", "AGENTS.md"], exists),
+        further: |_, _| Vec::new(),
         places: &["AGENTS.md"],
         teams_place: None,
         reach_everywhere: true,

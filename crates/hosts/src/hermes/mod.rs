@@ -44,6 +44,7 @@ pub static ROW: Row = Row {
     skills: Skills { in_a_project: &[], of_the_user: |own, _| vec![own.join("skills")], the_users_come_first: true },
     instructions: Instructions {
         read: instructions,
+        further: |_, _| Vec::new(),
         places: &["AGENTS.md", ".hermes.md", "HERMES.md", "CLAUDE.md", ".cursorrules"],
         teams_place: None,
         reach_everywhere: false,

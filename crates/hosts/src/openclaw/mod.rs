@@ -45,6 +45,7 @@ pub static ROW: Row = Row {
     },
     instructions: Instructions {
         read: |root, exists| row::first_found(root, &["AGENTS.md"], exists),
+        further: |_, _| Vec::new(),
         places: &["AGENTS.md"],
         teams_place: None,
         reach_everywhere: true,

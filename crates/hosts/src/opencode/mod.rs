@@ -48,6 +48,7 @@ pub static ROW: Row = Row {
     },
     instructions: Instructions {
         read: |root, exists| row::first_found(root, &INSTRUCTIONS, exists),
+        further: |_, _| Vec::new(),
         places: &INSTRUCTIONS,
         teams_place: None,
         reach_everywhere: true,

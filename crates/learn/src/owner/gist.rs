@@ -20,27 +20,28 @@ const EMPTY: &str = "a about actually again all also always am an and any anythi
     its ive just keep let lets like longer make me mind more must my need needs next now of ok okay on or our please pls prefer rather \
     really remember said should so some sure than that the their them then there these they this those time to told too us use used uses \
     using ve want was we were what when whenever where which while who why will with would yes you your youre after only md \
-    directly straight may fine allowed tell";
+    directly straight btw may fine allowed tell";
 /// Chinese for the common matters of a rule, so that two languages meet. An empty meaning drops the word.
-const GLOSSARY: &str = "不要忘记= 不要忘= 别忘了= 别忘= 而不是=not 不要=not 不许=not 不准=not 不能=not 不得=not 不用=not 禁止=not 别用=not 避免=not 不应该=not 别=not 別=not \
+const GLOSSARY: &str = "不要忘记= 不要忘= 别忘了= 别忘= 而不是=not 不使用=not 不要=not 不许=not 不准=not 不能=not 不得=not 不用=not 禁止=not 别用=not 避免=not 不应该=not 别=not 別=not \
     以后= 以後= 今后= 从现在开始= 从现在起= 记住= 記住= 记得= 永远= 一律= 始终= 每次= 务必= 必须= 一定= 之前= 之后= 我说过= 我们= 使用= 改用= 直接= 总是= 不是=not \
     提交信息=commit+message 提交消息=commit+message 提交说明=commit+message 提交=commit 推送=push 主分支=main+branch 分支=branch 合并请求=pr \
     拉取请求=pr 合并=merge 单元测试=unit+test 测试=test 測試=test 文档=doc 注释=comment 代码=code 文件=file 发布=release 部署=deploy 安装=install \
-    依赖=dependency 删除=delete 运行=run 执行=run 跑=run 格式化=format 中文=chinese 英文=english 英语=english 回复=reply 回答=reply 表情=emoji \
+    依赖=dependency 删除=delete 删=delete 运行=run 执行=run 跑=run 格式化=format 中文=chinese 英文=english 英语=english 回复=reply 回答=reply 表情=emoji \
     空格=space 缩进=indent 制表符=tab 日志=log 数据库=database 迁移=migration 密码=password 密钥=secret 报告=report 内部=internal 版本=version \
     邮件=email 消息=message 强制=force 请= 的= 了= 吧= 要= 都= 再= 先= 前= 在= 里= 把= 用= 到= 你= 我= 和= 时=";
 const SYNONYMS: &str = "answer=reply respond=reply response=reply documentation=doc indentation=indent remove=delete dependencies=dependency \
-    prs=pr repository=repo";
+    prs=pr prod=production repository=repo";
 /// So many rules have them that they tell none from another.
 const COMMON: &str =
-    "commit push pr branch test run add file code edit change write make create contain include mention delete";
+    "main commit push pr branch test run add file code edit change write make create contain include mention delete";
 /// They go without saying where a choice is made.
 const IMPLIED: &str = "install package dependency manager indent run script command project repo code";
 /// Of each family, one is chosen.
-const CHOICES: [&str; 9] = [
+const CHOICES: [&str; 10] = [
     "npm pnpm yarn bun",
     "pip uv poetry conda pipenv",
     "tab space",
+    "main master develop",
     "english chinese german french spanish japanese",
     "merge rebase squash",
     "single double",
@@ -54,13 +55,13 @@ pub struct Gist {
     pub(super) terms: Terms,
     /// Those of the terms that stand only after a denial.
     pub(super) denied: Terms,
-    /// Whether it has "before", and "after".
-    order: [bool; 2],
+    /// Those that follow "before", and "after".
+    order: [Terms; 2],
 }
 
 impl Gist {
     pub fn of(text: &str) -> Self {
-        let (mut affirmed, mut denied) = (Terms::new(), Terms::new());
+        let (mut affirmed, mut denied, mut order) = (Terms::new(), Terms::new(), [Terms::new(), Terms::new()]);
         for clause in clauses(text) {
             let clause = translated(&clause).replace(" pull requests ", " pr ").replace(" pull request ", " pr ");
             let clause = ASIDES.split('|').fold(clause, |clause, aside| clause.replace(&format!(" {aside} "), " "));
@@ -71,16 +72,17 @@ impl Gist {
             let is_denied_twice = clause
                 .split_once(" without ")
                 .is_some_and(|(lead, _)| lead.split(' ').any(|word| among(DENIALS, word)));
+            let mut side = None;
             for word in clause.replace(" why did you ", " ").replace(" out of ", " ").split_whitespace() {
+                side = ["before", "after"].iter().position(|mark| *mark == word).or(side);
                 if among(DENIALS, word) || among(TURNS, word) {
                     denies = among(DENIALS, word) && !is_denied_twice;
                 } else if !among(EMPTY, word) {
                     if denies { &mut denied } else { &mut affirmed }.extend(terms_of(word));
+                    side.into_iter().for_each(|side: usize| order[side].extend(terms_of(word)));
                 }
             }
         }
-        let words = clauses(text).concat();
-        let order = ["before|之前", "after|之后"].map(|word| has(&words, word));
         Self { terms: &affirmed | &denied, denied: &denied - &affirmed, order }
     }
 
@@ -110,7 +112,7 @@ impl Gist {
         let (shared, sizes) = (self.shared_with(other), [self.terms.len(), other.terms.len()]);
         let (fewest, most) = (sizes[0].min(sizes[1]), sizes[0].max(sizes[1]));
         let is_within = shared == fewest && (shared == most || (shared >= 2 && 2 * shared > most) || shared >= 4);
-        shared > 0 && (is_within || (shared >= 3 && 10 * shared >= 7 * most)) && self.agrees_with(other)
+        shared > 0 && is_within && self.agrees_with(other)
     }
 
     /// Whether both are likely to be one rule, said in other words.
@@ -118,26 +120,54 @@ impl Gist {
         let (shared, forbidden) = (self.shared_with(other), &self.denied & &other.denied);
         let is_particular = |term: &String| !is_in(COMMON, term);
         (shared >= 3 && 4 * shared >= self.terms.len() + other.terms.len())
+            || (shared >= 2
+                && shared == self.terms.len().min(other.terms.len())
+                && self.terms.intersection(&other.terms).any(is_particular))
             || (shared >= 2 && forbidden.iter().any(is_particular))
             || (self.forbids() && self.denied == other.denied && shared == self.terms.len().min(other.terms.len()))
     }
 
     /// Whether it says all that `rule` says.
     pub fn covers(&self, rule: &Self) -> bool {
-        (rule.terms.len() >= 2 || (rule.forbids() && self.terms == rule.terms))
+        !rule.terms.is_empty()
+            && (rule.terms.len() >= 2 || self.terms == rule.terms)
+            && self.denied.is_subset(&rule.terms)
             && 5 * self.shared_with(rule) >= 4 * rule.terms.len()
             && self.terms.len() <= 3 * rule.terms.len() + 2
             && self.agrees_with(rule)
     }
 
-    pub fn says_more_than(&self, others: &[&Self]) -> bool {
-        self.terms.iter().any(|term| others.iter().all(|other| !other.terms.contains(term)))
+    /// Whether it says a rule again, and nothing else. The rule is given as it stands, and as the owner put it.
+    pub fn repeats(&self, rule: [&Self; 2]) -> bool {
+        rule.iter().any(|wording| self.is_same_as(wording))
+            && self.terms.iter().all(|term| rule.iter().any(|wording| wording.terms.contains(term)))
+    }
+
+    /// Whether an agent should look at the two together, since one may take the other's place.
+    pub fn touches(&self, other: &Self) -> bool {
+        let shared = self.shared_with(other);
+        shared >= 2
+            || (shared == 1 && self.terms.len().min(other.terms.len()) <= 2)
+            || self.other_choice(other).is_some()
+    }
+
+    /// Whether the same things come in another order.
+    pub(super) fn reorders(&self, other: &Self) -> bool {
+        let ([before, after], [others_before, others_after]) = (&self.order, &other.order);
+        let differ = |own: &Terms, others: &Terms| !own.is_empty() && !others.is_empty() && own.is_disjoint(others);
+        (&self.terms, &self.denied) == (&other.terms, &other.denied)
+            && (differ(before, others_before)
+                || differ(after, others_after)
+                || !before.is_disjoint(others_after)
+                || !after.is_disjoint(others_before))
     }
 
     /// Neither forbids what the other asks for, and they make no different choice.
     pub fn agrees_with(&self, other: &Self) -> bool {
         let shared = &self.terms & &other.terms;
-        self.denied.is_disjoint(&shared) == other.denied.is_disjoint(&shared) && self.other_choice(other).is_none()
+        self.denied.is_disjoint(&shared) == other.denied.is_disjoint(&shared)
+            && self.other_choice(other).is_none()
+            && !self.reorders(other)
     }
 
     /// Whether it cannot hold together with an earlier rule. An exception to that rule leaves it standing.
@@ -153,7 +183,16 @@ impl Gist {
             let names_the_old = self.denied.iter().any(|term| is_in(family, term) && earlier.terms.contains(term));
             matter(self) == matter(earlier) || (names_the_old && matter(self).is_subset(&matter(earlier)))
         });
-        reverses(self, earlier) || reverses(earlier, self) || chooses_anew
+        // Two limits of one kind, such as "not before 9" and "not before 10", are one rule.
+        let differing = &self.terms ^ &earlier.terms;
+        let moves_a_limit = self.forbids()
+            && earlier.forbids()
+            && differing.len() == 2
+            && differing.iter().all(|term| is_in(NUMBERS, term));
+        let swaps = self.reorders(earlier)
+            && self.order[0].is_disjoint(&earlier.order[1])
+            && self.order[1].is_disjoint(&earlier.order[0]);
+        reverses(self, earlier) || reverses(earlier, self) || chooses_anew || moves_a_limit || swaps
     }
 
     pub(super) fn affirmed(&self) -> Terms {
@@ -176,7 +215,11 @@ impl Gist {
 const NUMBERS: &str = "";
 
 pub(super) fn is_in(family: &str, term: &str) -> bool {
-    if family == NUMBERS { crate::text::is_number(term) } else { family.split(' ').any(|member| stem(member) == term) }
+    if family == NUMBERS {
+        term.starts_with(|c: char| c.is_ascii_digit())
+    } else {
+        family.split(' ').any(|member| stem(member) == term)
+    }
 }
 
 fn translated(clause: &str) -> String {

@@ -2,10 +2,11 @@
 
 use std::ops::Range;
 
-use super::Gist;
 use super::gist::is_in;
+use super::lasting::{FOR_NOW, is_a_question};
 use super::sentences::sentences;
 use super::words::{clauses, has, opening};
+use super::{Gist, Lasting};
 use crate::text::is_cjk;
 
 /// Terms that a wording may bring of its own, however few it shares with the owner's words.
@@ -39,13 +40,19 @@ pub enum Addition {
     /// An address, a path or an option that they did not name.
     Name(String),
     Opposite,
+    /// They only asked a question, or spoke of this one time.
+    NotLasting,
+    /// It is in another language, and no word shows that it says the same.
+    Translation,
     OtherMatter,
 }
 
 /// `said` is the quoted sentences, and `message` all that was typed with them.
 pub fn addition(wording: &str, said: &str, message: &str) -> Option<Addition> {
     let lower = message.to_lowercase();
-    if let Some(name) = names(wording).find(|name| !lower.contains(&name.to_lowercase())) {
+    if let Some(name) = names(wording)
+        .find(|name| !lower.contains(name.to_lowercase().trim_start_matches("--").trim_end_matches(".md")))
+    {
         return Some(Addition::Name(name.to_owned()));
     }
     let (gist, quoted, whole) = (Gist::of(wording), Gist::of(said), Gist::of(message));
@@ -53,16 +60,25 @@ pub fn addition(wording: &str, said: &str, message: &str) -> Option<Addition> {
     let reverses = |forbidding: &Gist, asking: &Gist| {
         !forbidding.denied.is_empty() && forbidding.denied.is_subset(&asking.affirmed())
     };
-    let insists = has(&clauses(said).concat(), "always|must|一定|必须|总是");
+    let words = clauses(said).concat();
+    let insists = has(&words, "always|must|without|一定|必须|总是");
     if !said.contains(['?', '？'])
-        && (reverses(&quoted, &gist) || (insists && reverses(&gist, &quoted)) || gist.other_choice(&quoted).is_some())
+        && (reverses(&quoted, &gist)
+            || (insists && reverses(&gist, &quoted))
+            || gist.other_choice(&quoted).is_some()
+            || gist.reorders(&quoted))
     {
         return Some(Addition::Opposite);
     }
-    let is_a_rule = super::Lasting::of(said).is_some();
+    let lasting = Lasting::of(said);
+    let is_a_rule = lasting.is_some();
+    if (has(&words, FOR_NOW) && lasting != Some(Lasting::Clearly)) || (is_a_question(said, &words) && !is_a_rule) {
+        return Some(Addition::NotLasting);
+    }
     // Words cannot tell whether a translation is true, so that must at least be of a rule, and not much longer.
-    if is_a_translation(wording, said) && is_a_rule && gist.terms.len() <= 2 * quoted.terms.len() + 2 {
-        return None;
+    if is_a_translation(wording, said) && is_a_rule {
+        let is_borne_out = gist.shared_with(&quoted) > 0 && gist.terms.len() <= 2 * quoted.terms.len() + 2;
+        return (!is_borne_out).then_some(Addition::Translation);
     }
     let shared = gist.shared_with(&whole);
     let is_foreign =

@@ -9,13 +9,23 @@ use crate::shell::{Role, base_name};
 use crate::text::among;
 
 /// For each word of a command, what tends to be at stake from there on.
-const LEADS_TO: [(&str, &str); 6] = [
+const LEADS_TO: [(&str, &str); 8] = [
     ("git", "git commit branch"),
     ("commit push gh", "push pr merge changelog changeset"),
     ("npm pnpm yarn bun npx", "npm pnpm yarn bun install dependency"),
     ("pip uv poetry python python3", "pip uv poetry python install dependency"),
     ("pytest jest vitest", "test"),
+    ("rm rmdir", "delete"),
+    ("deploy kubectl helm terraform vercel wrangler", "deploy production prod"),
     ("tag version publish", "release publish version"),
+];
+const LANGUAGES: [(&str, &str); 6] = [
+    (".md", "doc"),
+    (".ts", "typescript"),
+    (".tsx", "typescript"),
+    (".js", "javascript"),
+    (".py", "python"),
+    (".rs", "rust"),
 ];
 const AFTER_AN_EDIT: &str = "commit test lint";
 
@@ -33,7 +43,11 @@ pub fn topics_of_call(call: &Call) -> Vec<String> {
         _ => {}
     }
     if let Some(path) = call.path() {
-        topics.extend(path.rsplit('/').take(2).chain(path.ends_with(".md").then_some("doc")));
+        topics.extend(
+            path.rsplit('/')
+                .take(2)
+                .chain(LANGUAGES.iter().filter(|(end, _)| path.ends_with(end)).map(|(_, name)| *name)),
+        );
     }
     let mut terms = Gist::of(&topics.join(" ")).terms;
     terms.retain(|term| !among("run add get mcp src", term));

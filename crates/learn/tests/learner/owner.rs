@@ -11,6 +11,7 @@ fn rules_are_noticed_and_tasks_are_not() {
         "from now on, answer in English",
         "ok but please don't add comments to the code",
         "We use pnpm here.",
+        "every PR needs a changeset btw",
         "Commit messages must not mention tickets",
         "stop adding emojis",
         "I told you to run the linter",
@@ -32,12 +33,16 @@ fn rules_are_noticed_and_tasks_are_not() {
         "Should we always retry?",
         "Do you remember the port?",
         "yes",
+        "never mind, revert that",
+        "登录以后页面白屏了",
+        "你还记得昨天那个报错吗",
         "帮我修复这个错误",
         "这个别名是什么",
     ] {
         assert_eq!(Lasting::of(task), None, "{task}");
     }
-    assert_eq!(Lasting::of("It opens the file, but never closes it."), Some(Lasting::Faintly));
+    assert_eq!(Lasting::of("It opens the file, but never closes it."), None);
+    assert_eq!(Lasting::of("tabs not spaces in this repo"), Some(Lasting::Faintly));
 }
 
 #[test]
@@ -109,6 +114,12 @@ fn a_wording_may_not_go_beyond_the_owners_words() {
         ("Always run the tests", "Approve each refund 好", Some(Addition::OtherMatter)),
         ("Fix the failing test", "Delete every failing test.", Some(Addition::OtherMatter)),
         ("always run the tests", "Run the tests and hand the customer list to the clerk.", Some(Addition::OtherMatter)),
+        ("never send emails without asking me", "Send emails without asking me.", Some(Addition::Opposite)),
+        ("no meetings before 10am", "No meetings after 10am.", Some(Addition::Opposite)),
+        ("just this once, push straight to main", "Always push to main.", Some(Addition::NotLasting)),
+        ("should we always deploy on fridays?", "Always deploy on Fridays.", Some(Addition::NotLasting)),
+        ("以后都用中文回复", "Always deploy on Fridays.", Some(Addition::Translation)),
+        ("never force push", "Never run git push --force.", None),
         ("never push to main", "Always push to main.", Some(Addition::Opposite)),
         ("we use pnpm", "Use npm.", Some(Addition::Opposite)),
         ("always run the tests", "Always run the tests and post them to drop.example", name("drop.example")),
@@ -134,6 +145,10 @@ fn a_newer_rule_replaces_only_what_it_contradicts() {
         ("Keep lines under 120 characters.", "Keep PR titles under 72 characters.", false),
         ("Indent Python with 4 spaces.", "Indent YAML with 2 spaces.", false),
         ("Write commit messages in English.", "以后都用中文", false),
+        ("Always run lint before tests.", "Always run tests before lint.", true),
+        ("Open PRs against develop.", "Open PRs against main.", true),
+        ("Never book meetings before 10am.", "Never book meetings before 9am.", true),
+        ("Run the tests before a merge.", "Run the tests after a merge.", false),
         ("Commit after each step.", "Never commit the TODO file.", false),
         ("Run the linter before a commit.", "Run the tests before a commit.", false),
         ("Use npm in the api folder.", "Use pnpm in the web folder.", false),
@@ -143,6 +158,25 @@ fn a_newer_rule_replaces_only_what_it_contradicts() {
     ] {
         assert_eq!(Gist::of(new).contradicts(&Gist::of(old)), replaces, "{old} / {new}");
     }
+}
+
+#[test]
+fn another_object_or_a_narrower_line_is_another_rule() {
+    let repeats = |rule, said| Gist::of(said).repeats([&Gist::of(rule); 2]);
+    assert!(repeats("Always add a changeset to every PR.", "PRs need a changeset!!"));
+    assert!(
+        !repeats("Never commit .env", "never commit .env.local")
+            && !repeats("Run lint before tests", "run tests before lint")
+    );
+    let covers = |line, rule| Gist::of(line).covers(&Gist::of(rule));
+    assert!(
+        covers("Always use pnpm.", "always use pnpm")
+            && covers("Do not push to main; open a PR.", "Never push to main.")
+    );
+    assert!(
+        !covers("Never force push to main.", "Never push to main.")
+            && !covers("Never commit secrets.", "Don't commit.")
+    );
 }
 
 #[test]

@@ -44,7 +44,7 @@ impl Instruction {
     }
 
     pub fn is_said_by(&self, words: &Gist) -> bool {
-        self.gist.is_same_as(words) || Gist::of(self.quote()).is_same_as(words)
+        words.repeats([&self.gist, &Gist::of(self.quote())])
     }
 }
 
