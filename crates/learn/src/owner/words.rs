@@ -30,12 +30,29 @@ pub fn clauses(sentence: &str) -> Vec<String> {
 
 /// What follows each place where one of the `|`-separated phrases stands. English ones count as whole words.
 pub fn after<'a>(text: &'a str, phrases: &'a str) -> impl Iterator<Item = &'a str> {
-    phrases.split('|').flat_map(move |phrase| {
-        text.match_indices(phrase).filter_map(move |(at, _)| {
-            let rest = &text[at + phrase.len()..];
-            (!phrase.is_ascii() || (text[..at].ends_with(' ') && rest.starts_with(' '))).then_some(rest)
-        })
-    })
+    // English phrases come first in each list. Most fail on the first two letters of a word, which is cheap to see.
+    let (is_english, starts) = (text.is_ascii(), starts_of_words(text));
+    let each =
+        phrases.as_bytes().split(|byte| *byte == b'|').take_while(move |phrase| !is_english || phrase[0].is_ascii());
+    let likely = each.filter(move |phrase| !phrase[0].is_ascii() || starts & start_of(phrase) != 0);
+    likely.filter_map(|phrase| str::from_utf8(phrase).ok().filter(|phrase| text.contains(phrase))).flat_map(
+        move |phrase| {
+            text.match_indices(phrase).filter_map(move |(at, _)| {
+                let rest = &text[at + phrase.len()..];
+                (!phrase.is_ascii() || (text[..at].ends_with(' ') && rest.starts_with(' '))).then_some(rest)
+            })
+        },
+    )
+}
+
+fn starts_of_words(text: &str) -> u128 {
+    memchr::memchr_iter(b' ', text.as_bytes()).fold(0, |all, at| all | start_of(&text.as_bytes()[at + 1..]))
+}
+
+/// One bit for a word's first two bytes.
+fn start_of(word: &[u8]) -> u128 {
+    let byte = |at: usize| u32::from(word.get(at).copied().unwrap_or(b' '));
+    1 << ((byte(0) * 31 + byte(1)) % 128)
 }
 
 pub fn has(text: &str, phrases: &str) -> bool {
