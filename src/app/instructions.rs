@@ -17,8 +17,8 @@ use crate::change::sayings::{self, Candidate, Looking};
 use crate::observe::learning::advice::Advice;
 use crate::observe::sayings::Saying;
 
-/// The part of a briefing that instructions may take from the lessons, in per cent.
-const SHARE: usize = 60;
+/// The part of a briefing that instructions take before the lessons, in per cent. They also get what those leave.
+const SHARE: usize = 40;
 /// How many one cue brings.
 const CUED: usize = 4;
 /// An agent is asked about the very same sentence this often. From then on it is the owner's to decide.
@@ -46,9 +46,13 @@ impl Recall<'_> {
             let advice = Advice::as_written(self.cx, &instruction.item, lang);
             if written.iter().any(|sentence| sentence.covers(&instruction.gist)) {
                 self.take_as_known(&advice.subject);
-            } else if let Some(left) = room.checked_sub(advice.line.chars().count() + 3) {
+            } else if let Some(left) =
+                room.checked_sub(advice.line.chars().count() + 3).filter(|_| self.if_there_is_room.is_empty())
+            {
                 room = left;
-                self.advise(&advice, false);
+                self.has_told_instructions |= self.advise(&advice, false);
+            } else {
+                self.if_there_is_room.push(advice);
             }
         }
         Ok(())

@@ -38,6 +38,9 @@ pub struct Recall<'a> {
     private: bool,
     lines: Vec<String>,
     room: usize,
+    /// Instructions that come last, as far as they fit.
+    pub(super) if_there_is_room: Vec<Advice>,
+    pub(super) has_told_instructions: bool,
 }
 
 const OURS: &str = "Recorded by evolve from earlier work:";
@@ -62,10 +65,25 @@ fn budget(cx: Cx) -> usize {
 
 impl<'a> Recall<'a> {
     pub fn new(cx: Cx<'a>, context: Option<Context<'a>>, host: Option<Host>, private: bool) -> Self {
-        Self { cx, context, host, private, lines: Vec::new(), room: budget(cx) }
+        Self {
+            cx,
+            context,
+            host,
+            private,
+            lines: Vec::new(),
+            room: budget(cx),
+            if_there_is_room: Vec::new(),
+            has_told_instructions: false,
+        }
     }
 
-    pub fn finish(self) -> Option<String> {
+    pub fn finish(mut self) -> Option<String> {
+        let mut room = self.room;
+        for advice in std::mem::take(&mut self.if_there_is_room) {
+            let Some(left) = room.checked_sub(advice.line.chars().count() + 3) else { break };
+            room = left;
+            self.advise(&advice, false);
+        }
         (!self.lines.is_empty()).then(|| wrap(&self.lines))
     }
 
@@ -339,6 +357,17 @@ impl<'a> Recall<'a> {
 
     /// The lessons most likely to be needed. A context that has had a briefing gets only what has entered it since.
     pub fn brief(&mut self) -> Result<()> {
+        self.tell_lessons(true)
+    }
+
+    /// The next lessons after those that the context has, in at most so many characters.
+    pub fn brief_further(&mut self, most: usize) -> Result<()> {
+        let spare = self.room.saturating_sub(most);
+        self.room -= spare;
+        self.tell_lessons(false).map(|()| self.room += spare)
+    }
+
+    fn tell_lessons(&mut self, told_ones_take_room: bool) -> Result<()> {
         let cx = self.cx;
         let mut is_told = false;
         let mut tell = || {
@@ -349,7 +378,7 @@ impl<'a> Recall<'a> {
             }
             is_told = true;
             for advice in lessons {
-                if self.fits(&advice.line) && !self.advise(&advice, false) {
+                if self.fits(&advice.line) && !self.advise(&advice, false) && told_ones_take_room {
                     self.room = self.room.saturating_sub(advice.line.chars().count() + 3);
                 }
             }

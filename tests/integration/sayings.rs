@@ -175,6 +175,20 @@ fn what_does_not_fit_comes_by_cue_before_it_is_needed() {
     assert_has(&session.prompt("See to the orchids"), &["eastern greenhouse"]);
 }
 
+#[test]
+fn instructions_do_not_crowd_the_lessons_out() {
+    let world = World::new();
+    for thing in "kettle teapot saucer ladle whisk sieve grater skillet colander spatula trivet tureen".split(' ') {
+        state(&world, &format!("Always dry the {thing} with its own linen cloth, and hang the {thing} up."));
+        let lesson = format!("The {thing} rusts when it is left in the sink overnight");
+        world.json(&["log", "--summary", &lesson, "--priority", "high"]);
+    }
+    let session = world.session("b");
+    let counts =
+        [session.start(), session.prompt("Hello"), session.prompt("Hello")].map(|told| told.matches("LRN-").count());
+    assert!(counts[0] >= 8 && counts[0] + counts[1] == 12 && counts[2] == 0, "{counts:?}");
+}
+
 fn with_a_past() -> World {
     let world = World::new();
     for (day, prompts) in [

@@ -34,6 +34,9 @@ use crate::observe::{Attempt, Event, Session, ToolCall, ToolKind, What, catch_up
 /// In place of a call's id: what is owed is the key of a failed call, and is due at the next prompt.
 const UNHEARD: &str = " unheard";
 
+/// Also: the lessons that instructions have crowded out of a briefing come with the first prompt, in so many characters.
+const CROWDED_OUT: (&str, usize) = (" crowded out", 400);
+
 /// Also in place of a call's id.
 fn briefing_of(context: &Context) -> String {
     format!(" briefing {}", context.agent)
@@ -152,6 +155,11 @@ impl Responder<'_> {
             Moment::Start { .. } => {
                 reaches_the_owner = private && !self.hooked.in_a_subagent;
                 answer.notice = self.open(&mut recall, !self.hooked.in_a_subagent, |_| Ok(()))?;
+                if let Some(context) =
+                    self.context.filter(|_| recall.has_told_instructions && !self.hooked.in_a_subagent)
+                {
+                    (self.attempt)(context.owe(cx.db, Some(CROWDED_OUT.0), ""));
+                }
             }
             Moment::Prompt { heard: false, .. } => return Ok(answer),
             Moment::Prompt { message, opens, still_there, .. } => {
@@ -253,6 +261,12 @@ impl Responder<'_> {
         cue(recall)?;
         if has_lost_some || self.session.map_or(Ok(false), |session| session.has_paused(cx))? {
             recall.brief()?;
+        }
+        if self
+            .context
+            .is_some_and(|context| context.take_owed(cx.db, Some(CROWDED_OUT.0)).is_ok_and(|owed| !owed.is_empty()))
+        {
+            recall.brief_further(CROWDED_OUT.1)?;
         }
         Ok(None)
     }

@@ -72,26 +72,18 @@ pub(super) fn candidates(cx: Cx, lang: Language, period: &Range<Time>) -> Result
             basis: Some(Basis { source: Source::Lesson(card.key.clone()), stamp: advice.stamp }),
             ..Case::default()
         };
-        if super::is_due(cx, &case)? && pays(cx, &rule)? {
+        // A stop costs a turn, as the failure does. So whatever it stops must have failed every time, for as long as we know.
+        if super::is_due(cx, &case)? && !backtest::meets_a_good_call(cx, &rule)? {
             candidates.push(Candidate { change: propose::rule(cx, rule), case });
         }
     }
     Ok(candidates)
 }
 
-/// What a rule matches must have failed every time. A step first is often not needed, so its rule must mostly be right.
-fn pays(cx: Cx, rule: &Rule) -> Result<bool> {
-    if rule.requirement.is_none() {
-        return Ok(!backtest::meets_a_good_call(cx, rule)?);
-    }
-    let (backtest, _) = backtest::replay(cx, rule)?;
-    Ok(backtest.failures_matched > backtest.successes_matched)
-}
-
 pub(super) fn makes_a_rule(cx: Cx, card: &Card) -> Result<bool> {
     let (lesson, advice) = (card.lesson(cx.db)?, Advice::of_card(cx, card, Language::En)?);
     match lesson.read().zip(advice).and_then(|(reading, advice)| rule_for(&reading, &advice)) {
-        Some(rule) if rule.requirement.is_some() => pays(cx, &rule),
+        Some(rule) if rule.requirement.is_some() => Ok(!backtest::meets_a_good_call(cx, &rule)?),
         rule => Ok(rule.is_some()),
     }
 }
