@@ -162,7 +162,9 @@ fn a_newer_instruction_replaces_its_opposite_and_a_file_spares_the_briefing() {
 fn what_does_not_fit_comes_by_cue_before_it_is_needed() {
     let world = World::new();
     state(&world, "Never water the orchids in the eastern greenhouse.");
-    for thing in "kettle teapot saucer ladle whisk sieve grater skillet colander spatula trivet tureen".split(' ') {
+    for thing in "kettle teapot saucer ladle whisk sieve grater skillet colander spatula trivet tureen pitcher platter"
+        .split(' ')
+    {
         state(&world, &format!("Always dry the {thing} with its own linen cloth, and hang the {thing} up."));
     }
     state(&world, "Never name tickets in a commit message.");
