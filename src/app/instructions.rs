@@ -66,7 +66,7 @@ impl Recall<'_> {
         }
         let (topics, lang) = (topics(), language(self.cx)?);
         let mut cued: Vec<_> = all.iter().filter(|instruction| instruction.gist.is_about(&topics)).collect();
-        // What only a later step needs can wait for that step.
+        // Those that the briefing has left to their cue come first.
         cued.sort_by_key(|instruction| !owner::can_be_cued(&instruction.gist));
         let advice: Vec<Advice> =
             cued.iter().map(|instruction| Advice::as_written(self.cx, &instruction.item, lang)).collect();
@@ -80,18 +80,19 @@ impl Recall<'_> {
 
     /// Asks the agent to keep a rule that the owner may just have stated, or to propose a check for one said again.
     pub(super) fn for_sayings(&mut self, said: &[Saying]) -> Result<()> {
+        if said.is_empty() {
+            return Ok(());
+        }
         let (cx, mut is_asked) = (self.cx, false);
+        let (lang, standing) = (language(cx)?, self.standing_instructions()?);
         for saying in said {
-            let lang = language(cx)?;
-            let repeated =
-                self.standing_instructions()?.into_iter().find(|known| Some(known.item.key) == saying.repeats);
-            if let Some(known) = repeated
+            if let Some(known) = standing.iter().find(|known| Some(known.item.key) == saying.repeats)
                 && !sayings::has_a_rule(cx, &known.item.reference)?
             {
                 let (id, text) = (&known.item.reference, inline(known.text(), 200));
                 let line = lang.pick(
-                    format!("The owner has had to repeat their instruction {id}: {text} If a check on calls can enforce it, `propose_rule` proposes one, with {id} as evidence."),
-                    format!("主人不得不重复指令 {id}：{text} 如果能用调用检查来落实它，可用 `propose_rule` 提出，并以 {id} 为依据。"),
+                    format!("The owner has had to repeat their instruction {id}: “{text}” If a check on calls can enforce it, `propose_rule` proposes one, with {id} as evidence."),
+                    format!("主人不得不重复指令 {id}：“{text}” 如果能用调用检查来落实它，可用 `propose_rule` 提出，并以 {id} 为依据。"),
                 );
                 self.say_once(&format!("repeat of {id}"), &line);
             }

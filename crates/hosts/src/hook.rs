@@ -4,8 +4,10 @@ use std::path::{Path, PathBuf};
 
 use evolve_base::paths::{self, Place};
 use evolve_base::text;
+use serde::Deserialize;
 use serde_json::Value;
 
+use crate::wire::Text;
 use crate::{Abilities, Attempt, Finish, Host, MARK, UserMessage, What};
 
 /// How a host's JSON is read and answered.
@@ -170,6 +172,26 @@ impl Hooked {
         }
         (self.host.row().hook.write)(self, answer)
     }
+}
+
+/// A prompt and a call, in the form of hook that several hosts share.
+#[derive(Deserialize)]
+pub(crate) struct Prompt {
+    pub prompt: String,
+}
+
+#[derive(Deserialize)]
+struct Call {
+    tool_name: String,
+    #[serde(default)]
+    tool_use_id: Text,
+    #[serde(default)]
+    tool_input: Value,
+}
+
+pub(crate) fn tool_of(call: &Value) -> serde_json::Result<Tool> {
+    let Call { tool_name, tool_use_id, tool_input } = Call::deserialize(call)?;
+    Ok(Tool { name: tool_name, call_id: tool_use_id.owned(), input: tool_input })
 }
 
 pub(crate) fn around(folder: PathBuf) -> Place {

@@ -8,7 +8,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{PROJECT_VARIABLE, wording};
-use crate::hook::{Answer, Hooked, Moment, Objection, Tool, around};
+use crate::hook::{Answer, Hooked, Moment, Objection, Prompt, around, tool_of};
 use crate::wire::{Flag, Number, ProseOr, Table, Text};
 use crate::{Abilities, Finish, Host, What};
 
@@ -25,20 +25,6 @@ struct Common {
     source: Text,
     /// A hook has already sent the agent back.
     stop_hook_active: Flag,
-}
-
-#[derive(Deserialize)]
-struct Prompt {
-    prompt: String,
-}
-
-#[derive(Deserialize)]
-struct Call {
-    tool_name: String,
-    #[serde(default)]
-    tool_use_id: Text,
-    #[serde(default)]
-    tool_input: Value,
 }
 
 #[derive(Deserialize)]
@@ -130,11 +116,6 @@ pub fn read(event: &Value) -> serde_json::Result<Option<Hooked>> {
         can: Abilities { send_back: !common.stop_hook_active.is_true(), ..hooked.can },
         ..hooked
     }))
-}
-
-fn tool_of(call: &Value) -> serde_json::Result<Tool> {
-    let Call { tool_name, tool_use_id, tool_input } = Call::deserialize(call)?;
-    Ok(Tool { name: tool_name, call_id: tool_use_id.owned(), input: tool_input })
 }
 
 /// How a call ended that Claude Code takes to have worked.

@@ -9,7 +9,7 @@ use serde_json::{Map, Value, json};
 
 use super::history;
 use super::wording::{self, PATCH, SHELL};
-use crate::hook::{Answer, Hooked, Moment, Objection, Tool};
+use crate::hook::{Answer, Hooked, Moment, Objection, Prompt, Tool, tool_of};
 use crate::wire::{Flag, Prose, ProseOr, Text};
 use crate::{Abilities, Finish, Host, What};
 
@@ -39,27 +39,10 @@ struct McpResult {
     is_error: Flag,
 }
 
-#[derive(Deserialize)]
-struct Prompt {
-    prompt: String,
-}
-
-#[derive(Deserialize)]
-struct Call {
-    tool_name: String,
-    #[serde(default)]
-    tool_use_id: Text,
-    #[serde(default)]
-    tool_input: Value,
-}
-
 pub fn read(json: &Value) -> serde_json::Result<Option<Hooked>> {
     let event = Event::deserialize(json)?;
     let in_a_subagent = event.agent_id.get().is_some();
-    let tool = || {
-        let Call { tool_name, tool_use_id, tool_input } = Call::deserialize(json)?;
-        serde_json::Result::Ok(Tool { name: tool_name, call_id: tool_use_id.owned(), input: tool_input })
-    };
+    let tool = || tool_of(json);
     let moment = match &*event.hook_event_name {
         "SessionStart" | "SubagentStart" => Moment::Start { after_compaction: event.source == "compact" },
         "UserPromptSubmit" => Moment::prompt(

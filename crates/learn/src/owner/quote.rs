@@ -81,12 +81,11 @@ pub fn addition(wording: &str, said: &str, message: &str) -> Option<Addition> {
         return (!is_borne_out).then_some(Addition::Translation);
     }
     let shared = gist.shared_with(&whole);
-    let is_foreign =
-        |piece: &str| Some(Gist::of(piece)).is_some_and(|gist| gist.terms.len() >= 3 && gist.shared_with(&whole) == 0);
+    let is_foreign = |piece: Gist| piece.terms.len() >= 3 && piece.shared_with(&whole) == 0;
     let pieces = wording.replace(" and ", ";").replace(" then ", ";").replace(". ", ";");
     let stays_close = gist.shared_with(&quoted) > 0
         && gist.terms.len() - shared <= if is_a_rule { OWN_TERMS.max(2 * shared) } else { shared + 1 }
-        && !pieces.split([';', '。', '；']).any(is_foreign)
+        && !pieces.split([';', '。', '；']).map(Gist::of).any(is_foreign)
         && !gist.affirmed().difference(&whole.terms).any(|term| is_in(DRASTIC, term));
     (!stays_close).then_some(Addition::OtherMatter)
 }
