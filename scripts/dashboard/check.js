@@ -5,6 +5,7 @@ import { readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { chromium } from "playwright-core";
+import { faults } from "./faults.js";
 import { MARKUP, Sample } from "./sample.js";
 
 const [binary, screenshots] = process.argv.slice(2);
@@ -14,6 +15,8 @@ const SCREENS = /** @type {const} */ ([
 ]);
 const PAGES = {
   overview: "",
+  briefing: "/briefing?command=openclaw+cron+add",
+  impact: "/impact",
   lessons: "/lessons",
   lesson: "/lessons/ERR-20260320-001",
   reviews: "/reviews",
@@ -135,6 +138,8 @@ try {
     assert.doesNotMatch(readFileSync(sample.skill, "utf8"), /bare number/);
   });
   assert.deepEqual(complaints, []);
+
+  await faults(browser, binary, step);
 
   await step("sign out", async () => {
     await follow("System");

@@ -20,10 +20,15 @@ export class Sample {
     this.skill = join(this.workspace, "skills/cron-delivery/SKILL.md");
     this.now = "2026-03-25T12:00:00Z";
     mkdirSync(join(this.home, ".evolve"));
-    const config = '[embedding]\nprovider = "none"\n[schedule]\nslow_loop = "off"\n';
-    writeFileSync(join(this.home, ".evolve/config.toml"), config);
+    this.configure("");
     cpSync(join(REPOSITORY, "memory"), join(this.workspace, "memory"), { recursive: true });
     cpSync(join(REPOSITORY, "examples/cron-delivery/SKILL.md"), this.skill);
+  }
+
+  /** @param {string} more */
+  configure(more) {
+    const config = `${more}\n[embedding]\nprovider = "none"\n[schedule]\nslow_loop = "off"\n`;
+    writeFileSync(join(this.home, ".evolve/config.toml"), config);
   }
 
   get env() {
@@ -123,7 +128,9 @@ export class Sample {
     const turns = [["user", "Set up the scheduled reports"]];
     for (let at = 0; at < 14 + 4 * failures; at++) {
       const [id, fails] = [`${sessionId}-${at}`, at % 4 === 0 && at / 4 < failures];
-      const command = fails ? `openclaw cron add --name report-${at} --to user:1001` : `cat reports/${day}-${at}.md`;
+      const adds = fails || (at % 4 === 1 && (at - 1) / 4 < Math.max(failures, 1));
+      const job = `openclaw cron add --name report-${at - (at % 4)} --to ${fails ? "user:" : ""}1001`;
+      const command = adds ? job : `cat reports/${day}-${at}.md`;
       const content = fails ? `Exit code 1\n${CHAT_ERROR}` : "Done";
       turns.push(["assistant", [{ type: "tool_use", id, name: "Bash", input: { command } }]]);
       turns.push(["user", [{ type: "tool_result", tool_use_id: id, content, is_error: fails }]]);

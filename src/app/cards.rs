@@ -8,12 +8,9 @@ use evolve_store::ledger::Door;
 use evolve_store::memory::language;
 use evolve_store::{Cx, Store};
 
-use crate::change::{Proposal, Status, Summary, decide, modify, notice, pick, trial};
+use crate::change::{Proposal, Status, Summary, decide, evidence, modify, notice, pick, trial};
 use crate::chat::card::{Action, Card, Face, Purpose};
 use crate::chat::{channel, outbox};
-
-/// The label of a proposal's validation commands.
-const RUNS: &str = "Runs after applying";
 
 /// The evening's cards, within the day's cap: the workspaces' best proposals, then questions about their trials.
 pub fn offer(workspaces: &[Cx]) -> Result<()> {
@@ -65,13 +62,9 @@ pub fn ask_for_approval(cx: Cx, door: Door, proposal: &Proposal) -> Result<()> {
         if proposal.status != Status::Pending || is_sent()? {
             return Ok(());
         }
-        let mut facts = Summary::of(cx, &proposal)?.facts();
-        facts.extend(trouble.map(|error| ("Not checked", format!("{error:#}"))));
-        // A fact is put on one line, where two commands would read as one.
-        let lines = facts.iter().flat_map(|(label, value)| {
-            let values: Vec<&str> = if *label == RUNS { value.lines().collect() } else { vec![value.as_str()] };
-            values.into_iter().map(move |value| format!("{}: {value}", translated(lang, label)))
-        });
+        let mut facts = Summary::of(cx, &proposal)?.facts(lang, &evidence::in_words(cx, lang, &proposal.draft.case)?);
+        facts.extend(trouble.map(|error| (lang.pick("Not checked", "未能检查"), format!("{error:#}"))));
+        let lines = facts.iter().map(|(label, value)| format!("{label}: {value}"));
         let face = Face {
             language: lang,
             title: title(cx, &proposal),
@@ -98,7 +91,7 @@ fn ask_for_vote(cx: Cx, proposal: &Proposal) -> Result<()> {
         title: title(cx, proposal),
         facts: vec![
             lang.pick("It is on trial. How has it been?", "正在试用。效果如何？").to_owned(),
-            standing.to_string(),
+            standing.describe(lang),
         ],
         diff: None,
         actions: vec![Action::Good, Action::Neutral, Action::Bad],
@@ -112,24 +105,6 @@ fn ask_for_vote(cx: Cx, proposal: &Proposal) -> Result<()> {
 
 fn title(cx: Cx, proposal: &Proposal) -> String {
     format!("{} · {} · {}", proposal.id(), cx.ws.name, proposal.draft.case.title)
-}
-
-fn translated(lang: Language, label: &str) -> &str {
-    let chinese = match label {
-        "Why" => "原因",
-        "Evidence" => "依据",
-        "Marked wrong since" => "已被标为错误",
-        "Backtest" => "回测",
-        "Evaluation" => "评估",
-        "Expected effect" => "预期效果",
-        "Risk" => "风险",
-        "Added tokens" => "新增 token",
-        RUNS => "应用后运行",
-        "Warning, it adds" => "警告，它新增了",
-        "Not checked" => "未能检查",
-        other => other,
-    };
-    lang.pick(label, chinese)
 }
 
 /// Edits each card whose proposal has moved on, through whichever door.
@@ -174,15 +149,6 @@ pub fn show_vote(cx: Cx, proposal: ProposalNumber, vote: Action) -> Result<()> {
 }
 
 pub fn outcome(lang: Language, proposal: &Proposal) -> String {
-    let status = match proposal.status {
-        Status::Pending => lang.pick("Waiting for you", "等待你的决定"),
-        Status::Approved => lang.pick("Approved", "已批准"),
-        Status::Trial => lang.pick("Approved, and on trial", "已批准，正在试用"),
-        Status::Kept => lang.pick("Kept", "已保留"),
-        Status::Reverted => lang.pick("Rolled back", "已回滚"),
-        Status::Rejected => lang.pick("Rejected", "已拒绝"),
-        Status::Stale => lang.pick("Closed", "已关闭"),
-        Status::Failed => lang.pick("Failed", "失败"),
-    };
+    let status = proposal.status.in_words(lang);
     proposal.history.reason.as_ref().map_or(status.to_owned(), |reason| format!("{status}: {reason}"))
 }

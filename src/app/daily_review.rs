@@ -31,6 +31,9 @@ pub struct Reviewed {
     pub date: NaiveDate,
     pub workspace: String,
     pub text: String,
+    /// As a chat gets it.
+    #[serde(skip)]
+    pub digest: String,
     #[serde(flatten)]
     pub figures: Figures,
     pub analysis: Analysis,
@@ -69,7 +72,8 @@ pub fn review(Operation { cx, door, models, .. }: Operation, args: Args) -> Resu
         file: note.file.clone(),
         line: note.line,
     };
-    let (candidates, repeated) = (sayings::waiting(cx)?, review.day.instructions.repeated);
+    let (text, candidates, repeated) =
+        (review.in_full(cx)?.to_text(), sayings::waiting(cx)?, review.day.instructions.repeated.clone());
     let steps = [
         (
             repeated.iter().any(|instruction| !instruction.has_a_rule),
@@ -82,16 +86,18 @@ pub fn review(Operation { cx, door, models, .. }: Operation, args: Args) -> Resu
         ),
     ];
     let steps: Vec<&str> = steps.into_iter().filter_map(|(is_due, step)| is_due.then_some(step)).collect();
+    let digest = review::digest::on_request(cx, &review)?;
     Ok(Reviewed {
         date,
         workspace: cx.ws.name.clone(),
-        text: review.report.to_text(),
+        text,
+        digest: digest.to_text(),
         unlogged: notes.iter().take(20).map(note).collect(),
         candidates,
         repeated_instructions: repeated,
         next: text::non_empty(&steps.join(" ")),
         delivery: if args.send {
-            send(cx, &review.digest)?
+            send(cx, &digest)?
         } else {
             Delivery::without_message(DeliveryStatus::NotRequested, None)
         },

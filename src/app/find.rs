@@ -101,6 +101,7 @@ pub fn search(op: Operation, args: Args) -> Result<Found> {
         area: limits::name("area", args.area.as_deref())?,
         pattern_key: limits::name("pattern_key", args.pattern_key.as_deref())?,
         since: args.since.map(|since| parse_day(cx, "since", &since)).transpose()?,
+        ..Filter::default()
     };
 
     let (mut warnings, mut named) = (Vec::new(), Vec::<Item>::new());
@@ -163,7 +164,7 @@ impl Hit {
             file: item.file.clone(),
             line: item.line,
             score: (score * 1e3).round() / 1e3,
-            logged: item.content.logged,
+            logged: item.content.day(),
             workspace,
             marked_wrong: item.is_discredited(),
             from_repository: item.from_repository,

@@ -9,11 +9,11 @@ use evolve_store::{Cx, Store};
 use indicatif::ProgressBar;
 
 use super::App;
-use crate::chat::Report;
+
 use crate::observe::history::{self, Destination};
 use crate::observe::record::Totals;
 use crate::observe::{self, Host, Session, catch_up, settle, spool};
-use crate::review;
+use crate::review::retrospective::{self, Retrospective};
 use crate::system::progress;
 use crate::upkeep::{leaps, placing};
 
@@ -89,11 +89,11 @@ pub fn expire(store: &Store) -> Result<()> {
 }
 
 /// What each workspace's agent keeps getting wrong, over all its recorded history. The most troubled comes first.
-pub fn retrospective(app: &App) -> Result<Vec<Report>> {
+pub fn retrospective(app: &App, in_full: bool) -> Result<Vec<Retrospective>> {
     let mut found = Vec::new();
     for ws in Workspace::included(&app.store)? {
-        found.extend(app.store.with(&ws, review::retrospective)?);
+        found.extend(app.store.with(&ws, |cx| retrospective::of(cx, in_full))?);
     }
-    found.sort_by_key(|(failures, _)| std::cmp::Reverse(*failures));
-    Ok(found.into_iter().map(|(_, report)| report).collect())
+    found.sort_by_key(|one| std::cmp::Reverse((one.replay.repeats, one.failures)));
+    Ok(found)
 }

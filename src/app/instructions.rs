@@ -12,7 +12,7 @@ use evolve_store::memory::{GLOBAL, language};
 use serde::Serialize;
 
 use super::Operation;
-use super::recall::{Recall, inline};
+use super::recall::{Ground, Recall, inline};
 use crate::change::sayings::{self, Candidate, Looking};
 use crate::observe::learning::advice::Advice;
 use crate::observe::sayings::Saying;
@@ -75,7 +75,9 @@ impl Recall<'_> {
     }
 
     fn standing_instructions(&self) -> Result<Vec<Instruction>> {
-        if self.is_private() { instruction::standing(self.cx) } else { Ok(Vec::new()) }
+        let mut all = if self.is_private() { instruction::standing(self.cx)? } else { Vec::new() };
+        all.retain(|instruction| !instruction.item.muted);
+        Ok(all)
     }
 
     /// Asks the agent to keep a rule that the owner may just have stated, or to propose a check for one said again.
@@ -87,6 +89,7 @@ impl Recall<'_> {
         let (lang, standing) = (language(cx)?, self.standing_instructions()?);
         for saying in said {
             if let Some(known) = standing.iter().find(|known| Some(known.item.key) == saying.repeats)
+                && saying.times_typed(cx)? <= MOST_ASKS
                 && !sayings::has_a_rule(cx, &known.item.reference)?
             {
                 let (id, text) = (&known.item.reference, inline(known.text(), 200));
@@ -94,7 +97,7 @@ impl Recall<'_> {
                     format!("The owner has had to repeat their instruction {id}: “{text}” If a check on calls can enforce it, `propose_rule` proposes one, with {id} as evidence."),
                     format!("主人不得不重复指令 {id}：“{text}” 如果能用调用检查来落实它，可用 `propose_rule` 提出，并以 {id} 为依据。"),
                 );
-                self.say_once(&format!("repeat of {id}"), &line);
+                self.say_once(Ground::Moment, &format!("repeat of {id}"), &line);
             }
             if saying.repeats.is_none() && !is_asked && saying.times_typed(cx)? <= MOST_ASKS {
                 is_asked = true;

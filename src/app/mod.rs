@@ -2,6 +2,7 @@
 //!
 //! An argument struct is also the tool's schema and the command's flags.
 
+pub mod briefing;
 pub mod browse;
 pub mod cards;
 pub mod context;
@@ -10,7 +11,9 @@ pub mod find;
 pub mod hooked;
 pub mod ingest;
 pub mod instructions;
+pub mod known;
 pub mod log;
+pub mod naming;
 mod open_work;
 pub mod orders;
 pub mod patch;
@@ -22,6 +25,7 @@ pub mod resources;
 pub mod rule;
 pub mod signal;
 pub mod status;
+pub mod steer;
 pub mod update;
 
 use std::path::Path;

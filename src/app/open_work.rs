@@ -61,14 +61,15 @@ pub fn open_work(cx: Cx, current: Option<&Session>) -> Result<Vec<String>> {
         if !said.starts_with("[x]")
             && std::iter::once(said).chain(&note.content.category).any(|text| is_a_to_do(text))
             && !note.is_suspect()
+            && !note.muted
         {
-            let (day, said) = (note.content.logged.unwrap_or(since), inline(said.trim_start_matches("[ ]"), 200));
+            let (day, said) = (note.content.day().unwrap_or(since), inline(said.trim_start_matches("[ ]"), 200));
             work.push(
                 note.attributed(pick(format!("Noted as open on {day}: {said}"), format!("{day} 记下的待办：{said}"))?),
             );
         }
     }
-    for entry in Item::in_progress(cx, 2)?.iter().filter(|entry| !entry.is_suspect()) {
+    for entry in Item::in_progress(cx, 2)?.iter().filter(|entry| !entry.is_suspect() && !entry.muted) {
         let said = format!("[{}] {}", entry.reference, inline(&entry.content.summary, 160));
         work.push(entry.attributed(pick(format!("In progress: {said}"), format!("进行中：{said}"))?));
     }

@@ -124,11 +124,7 @@ fn carry_out(
 /// Every other order is refused if it comes again after a crash. A vote would count twice, so the tally is noted first.
 fn vote_once(cx: Cx, number: i64, order: &Order, proposal: &Proposal, vote: Vote) -> Result<Proposal> {
     const NOTED: &str = "orders.tally";
-    let tally = proposal.history.trial.as_ref().map_or(0, |trial| match vote {
-        Vote::Good => trial.votes.good,
-        Vote::Neutral => trial.votes.neutral,
-        Vote::Bad => trial.votes.bad,
-    });
+    let tally = proposal.history.trial.as_ref().map_or(0, |trial| *vote.count_in(&mut trial.votes.clone()));
     let noted: Option<(i64, u32)> = cx.db.setting(NOTED)?.map(|noted| serde_json::from_str(&noted)).transpose()?;
     if noted.is_some_and(|(of_order, before)| of_order == number && tally > before) {
         return Ok(proposal.clone());

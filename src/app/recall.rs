@@ -22,7 +22,7 @@ use crate::change::{follow, instructions, rule_sets};
 use crate::observe::learning::advice::{self, Advice, Audience, may_be_told};
 use crate::observe::learning::{Card, Reaction};
 use crate::observe::showings::{Context, Showing};
-use crate::observe::{Host, MARK, Session};
+use crate::observe::{Host, MARK, Session, holdout};
 use crate::search::{self, Mode, Models, Query};
 
 /// Lessons that cues may bring at once, and within a day of one context.
@@ -36,22 +36,42 @@ pub struct Recall<'a> {
     host: Option<Host>,
     /// False in a group chat, where nothing comes from notes, memories, other sessions or other workspaces.
     private: bool,
-    lines: Vec<String>,
+    lines: Vec<Told>,
     room: usize,
+    /// `None` until a lesson's turn comes.
+    is_held_out: Option<bool>,
     /// Instructions that come last, as far as they fit.
     pub(super) if_there_is_room: Vec<Advice>,
     pub(super) has_told_instructions: bool,
 }
 
+pub struct Told {
+    pub line: String,
+    pub ground: Ground,
+}
+
+/// What a line comes from.
+#[derive(Clone)]
+pub enum Ground {
+    Advice(Box<Advice>),
+    Proposal(String),
+    OpenWork,
+    /// What has just happened.
+    Moment,
+}
+
 const OURS: &str = "Recorded by evolve from earlier work:";
 const THEIRS: &str = "Found in this repository's files, and not the owner's word:";
 
-fn wrap(lines: &[String]) -> String {
-    let (theirs, ours): (Vec<&str>, Vec<&str>) =
-        lines.iter().map(String::as_str).partition(|line| is_the_repositorys(&line[2..]));
-    let sections = [(OURS, ours), (THEIRS, theirs)].into_iter().filter(|(_, lines)| !lines.is_empty());
-    let text: String = sections.map(|(heading, lines)| format!("{heading}\n{}\n", lines.join("\n"))).collect();
-    format!("{}\n{text}{}", MARK.0, MARK.1)
+/// The text that the agent gets.
+pub fn wrap(told: &[Told]) -> Option<String> {
+    let (theirs, ours): (Vec<&Told>, Vec<&Told>) = told.iter().partition(|told| is_the_repositorys(&told.line));
+    let section = |(heading, lines): (&str, Vec<&Told>)| {
+        format!("{heading}\n{}", lines.iter().map(|told| format!("- {}\n", told.line)).collect::<String>())
+    };
+    let text: String =
+        [(OURS, ours), (THEIRS, theirs)].into_iter().filter(|(_, lines)| !lines.is_empty()).map(section).collect();
+    (!text.is_empty()).then(|| format!("{}\n{text}{}", MARK.0, MARK.1))
 }
 
 fn is_the_repositorys(line: &str) -> bool {
@@ -72,19 +92,29 @@ impl<'a> Recall<'a> {
             private,
             lines: Vec::new(),
             room: budget(cx),
+            is_held_out: None,
             if_there_is_room: Vec::new(),
             has_told_instructions: false,
         }
     }
 
-    pub fn finish(mut self) -> Option<String> {
+    /// It gets its lessons whatever `observe.holdout` is.
+    pub fn never_held_out(self) -> Self {
+        Self { is_held_out: Some(false), ..self }
+    }
+
+    pub fn finish(self) -> Option<String> {
+        wrap(&self.into_lines())
+    }
+
+    pub fn into_lines(mut self) -> Vec<Told> {
         let mut room = self.room;
         for advice in std::mem::take(&mut self.if_there_is_room) {
             let Some(left) = room.checked_sub(advice.line.chars().count() + 3) else { break };
             room = left;
             self.advise(&advice, false);
         }
-        (!self.lines.is_empty()).then(|| wrap(&self.lines))
+        self.lines
     }
 
     pub(super) fn room(&self) -> usize {
@@ -112,10 +142,14 @@ impl<'a> Recall<'a> {
 
     /// Adds a line whether or not it was given before.
     pub fn say(&mut self, line: &str) {
+        self.say_from(Ground::Moment, line);
+    }
+
+    pub fn say_from(&mut self, ground: Ground, line: &str) {
         if self.fits(line) {
             let line = text::clip(line, self.room - 3);
             self.room -= line.chars().count() + 3;
-            self.lines.push(format!("- {line}"));
+            self.lines.push(Told { line, ground });
         }
     }
 
@@ -124,12 +158,12 @@ impl<'a> Recall<'a> {
         line.chars().count() + 3 <= self.room || (self.room == budget(self.cx) && self.room >= 60)
     }
 
-    pub fn say_once(&mut self, subject: &str, line: &str) {
-        self.offer(Showing { subject, line, at: self.cx.now(), item: None, cued: false });
+    pub fn say_once(&mut self, ground: Ground, subject: &str, line: &str) {
+        self.offer(|| ground, Showing { subject, line, at: self.cx.now(), item: None, cued: false });
     }
 
     /// Returns whether it was said.
-    fn offer(&mut self, showing: Showing) -> bool {
+    fn offer(&mut self, ground: impl FnOnce() -> Ground, showing: Showing) -> bool {
         let db = self.cx.db;
         // If the showing cannot be written down, the lesson still matters more than the count.
         let is_news = |context: Context| {
@@ -137,7 +171,7 @@ impl<'a> Recall<'a> {
         };
         let is_said = self.fits(showing.line) && self.context.is_none_or(is_news);
         if is_said {
-            self.say(showing.line);
+            self.say_from(ground(), showing.line);
         }
         is_said
     }
@@ -147,7 +181,23 @@ impl<'a> Recall<'a> {
     }
 
     pub(super) fn advise(&mut self, advice: &Advice, cued: bool) -> bool {
-        self.offer(self.showing(advice, cued))
+        self.offer(|| Ground::Advice(Box::new(advice.clone())), self.showing(advice, cued))
+    }
+
+    /// For a lesson whose error has not come. A context that is held out only has it noted, and gives it the same room.
+    fn advise_ahead(&mut self, advice: &Advice, cued: bool) -> bool {
+        let cx = self.cx;
+        let Some(context) = self.context.filter(|_| advice.memory.is_none()) else { return self.advise(advice, cued) };
+        if !*self.is_held_out.get_or_insert_with(|| holdout::is_held_out(cx, context).unwrap_or(false)) {
+            return self.advise(advice, cued);
+        }
+        let withheld =
+            Showing { subject: &holdout::withheld(&advice.subject), line: "", at: cx.now(), item: None, cued };
+        let has_its_turn = self.fits(&advice.line) && context.claim(cx.db, withheld).unwrap_or(false);
+        if has_its_turn {
+            self.room = self.room.saturating_sub(advice.line.chars().count() + 3);
+        }
+        has_its_turn
     }
 
     /// What the learner has to say about a call: the answer to its error, a loop, a question, and what it cues.
@@ -188,7 +238,7 @@ impl<'a> Recall<'a> {
         let showing = self.showing(advice, false);
         let is_news = |context: Context| context.claim_at_error(self.cx.db, showing, failed_call).unwrap_or(true);
         if self.fits(&advice.line) && self.context.is_none_or(is_news) {
-            self.say(&advice.line);
+            self.say_from(Ground::Advice(Box::new(advice.clone())), &advice.line);
         }
     }
 
@@ -286,7 +336,11 @@ impl<'a> Recall<'a> {
                 !made.shares_occasion(&now) || !context.has_made(cx.db, CallKey(made.call)).unwrap_or(true)
             })
         };
-        cued.iter().filter(is_news).filter(|advice| self.advise(advice, true)).take(CUED.0.min(left as usize)).count();
+        cued.iter()
+            .filter(is_news)
+            .filter(|advice| self.advise_ahead(advice, true))
+            .take(CUED.0.min(left as usize))
+            .count();
         Ok(())
     }
 
@@ -313,7 +367,7 @@ impl<'a> Recall<'a> {
         for item in items.filter(|item| is_backed(item) && may_be_told(item) && !item.is_unhelpful()).take(2) {
             Advice::up_to_date(self.cx, item, language(self.cx)?)?
                 .iter()
-                .for_each(|advice| _ = self.advise(advice, false));
+                .for_each(|advice| _ = self.advise_ahead(advice, false));
         }
         Ok(())
     }
@@ -338,11 +392,19 @@ impl<'a> Recall<'a> {
         for (id, rule) in
             rule_sets::active(self.cx)?.iter().filter(|(_, rule)| rule.is_standing() && rule.applies_in(setting))
         {
-            self.say_once(id, &format!("The owner approved this hint ({id}): {}", inline(&rule.message, 400)));
+            self.say_once(
+                Ground::Proposal(id.clone()),
+                id,
+                &format!("The owner approved this hint ({id}): {}", inline(&rule.message, 400)),
+            );
         }
         for (id, path, text) in instructions::in_force(self.cx)? {
             if !loaded(&path, &text) {
-                self.say_once(&id, &format!("The owner approved this instruction ({id}): {}", inline(&text, 400)));
+                self.say_once(
+                    Ground::Proposal(id.clone()),
+                    &id,
+                    &format!("The owner approved this instruction ({id}): {}", inline(&text, 400)),
+                );
             }
         }
         Ok(())
@@ -350,7 +412,7 @@ impl<'a> Recall<'a> {
 
     pub fn open_work(&mut self, session: Option<&Session>) -> Result<()> {
         for work in if self.private { open_work(self.cx, session)? } else { Vec::new() }.iter().take(3) {
-            self.say_once(&text::key_of(&[work]), work);
+            self.say_once(Ground::OpenWork, &text::key_of(&[work]), work);
         }
         Ok(())
     }
@@ -374,11 +436,11 @@ impl<'a> Recall<'a> {
             let mut lessons = if is_told { Vec::new() } else { advice::for_briefing(cx, self.audience()?)? };
             if !lessons.is_empty() {
                 let seen_to = follow::seen_to(cx, self.host.is_none_or(|host| host.can().rewrite_a_call))?;
-                lessons.retain(|advice| !seen_to.contains(&advice.stamp));
+                lessons.retain(|advice| !seen_to.contains_key(&advice.stamp));
             }
             is_told = true;
             for advice in lessons {
-                if self.fits(&advice.line) && !self.advise(&advice, false) && told_ones_take_room {
+                if self.fits(&advice.line) && !self.advise_ahead(&advice, false) && told_ones_take_room {
                     self.room = self.room.saturating_sub(advice.line.chars().count() + 3);
                 }
             }

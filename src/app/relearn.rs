@@ -26,6 +26,8 @@ pub struct Learned {
     pub lessons: u32,
     /// What a new session is told of them.
     pub briefing: Option<String>,
+    #[serde(skip)]
+    pub id: evolve_store::ids::WorkspaceId,
 }
 
 pub fn relearn(app: &App) -> Result<Relearned> {
@@ -46,6 +48,7 @@ pub fn learned(app: &App) -> Result<Vec<Learned>> {
             calls: ToolCall::count(cx)?,
             lessons: Card::confirmed(cx)?.len() as u32,
             briefing: recall.finish(),
+            id: cx.ws.id,
         })
     };
     let mut all =
@@ -56,10 +59,14 @@ pub fn learned(app: &App) -> Result<Vec<Learned>> {
 }
 
 impl Learned {
+    /// Each line of the briefing after a line break.
+    pub fn told(&self) -> String {
+        let lines = self.briefing.iter().flat_map(|briefing| briefing.lines()).filter(|line| line.starts_with("- "));
+        lines.map(|line| format!("\n{line}")).collect()
+    }
+
     pub fn describe(&self) -> String {
-        let Self { workspace, calls, lessons, briefing } = self;
-        let lines = briefing.iter().flat_map(|briefing| briefing.lines()).filter(|line| line.starts_with("- "));
-        let told: String = lines.map(|line| format!("\n{line}")).collect();
+        let (Self { workspace, calls, lessons, .. }, told) = (self, self.told());
         let lead = if told.is_empty() { "" } else { " A new session is told:" };
         format!(
             "{workspace}: {lessons} confirmed lesson{} from {calls} calls.{lead}{told}",

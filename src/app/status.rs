@@ -80,6 +80,9 @@ pub struct Safety {
     pub switch: crate::safety::Status,
     /// Changes in force that were approved without a terminal, perhaps by an agent's shell.
     pub approved_without_terminal: Vec<String>,
+    /// Why no change is made, though the switch is off.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ledger_problem: Option<String>,
     /// Open or kept changes whose evidence has been marked wrong.
     pub built_on_wrong_lessons: Vec<String>,
 }
@@ -149,6 +152,7 @@ pub fn status(Operation { cx, reach, .. }: Operation, args: Args) -> Result<Over
         repeat_rate: analysis::repeat_rate(cx, cx.now())?,
         safety: Safety {
             switch: crate::safety::status(cx.store, cx.db)?,
+            ledger_problem: crate::audit::passport::check(cx).err().map(|problem| problem.to_string()),
             approved_without_terminal: ids(|summary| summary.status.is_in_force() && summary.approved_without_terminal),
             built_on_wrong_lessons: ids(|summary| {
                 (summary.status.is_open() || summary.status == Status::Kept) && !summary.built_on_wrong.is_empty()

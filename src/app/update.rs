@@ -1,25 +1,34 @@
-//! `update_learning`: closes, annotates, judges, links or forgets an item.
+//! `update_learning`: rewords, closes, annotates, judges, links or forgets an item.
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use evolve_base::choice::choice;
 use evolve_store::Cx;
 use evolve_store::ledger::Door;
-use evolve_store::limits::{self, LINE, NAME};
+use evolve_store::limits::{self, LINE, NAME, TEXT};
 use evolve_store::memory::entry::{Amendment, Writer};
-use evolve_store::memory::{Content, GLOBAL, Item, Kind, State, long_term, mirror, recurrence};
+use evolve_store::memory::{Content, GLOBAL, Item, Kind, State, instruction, language, long_term, recurrence};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::Operation;
+use super::known::Subject;
 use super::log::earlier_entry;
+use super::{Operation, naming};
+use crate::observe::learning::entries;
 use crate::upkeep::forget;
+use evolve_base::text;
 
 choice!(Verdict { Helped = "helped", Wrong = "wrong" });
 
-#[derive(Debug, Deserialize, JsonSchema, clap::Args)]
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema, clap::Args)]
 pub struct Args {
     /// An id or a ref
     pub id: String,
+    /// Replaces its summary
+    #[arg(long, allow_hyphen_values = true)]
+    pub summary: Option<String>,
+    /// Replaces what it says to do
+    #[arg(long, allow_hyphen_values = true)]
+    pub suggested_action: Option<String>,
     /// pending, in_progress, resolved, wont_fix or promoted
     #[arg(long)]
     pub status: Option<String>,
@@ -44,7 +53,31 @@ pub struct Updated {
     pub warnings: Vec<String>,
 }
 
-pub fn update(Operation { cx, door, reach, .. }: Operation, args: Args) -> Result<Updated> {
+impl Args {
+    /// Whether it asks for more than forgetting.
+    pub fn amends(&self) -> bool {
+        [&self.summary, &self.suggested_action, &self.status, &self.note, &self.repeat_of]
+            .iter()
+            .any(|given| given.is_some())
+            || self.verdict.is_some()
+    }
+}
+
+pub fn update(op: Operation, args: Args) -> Result<Updated> {
+    let id = limits::required("id", &args.id, NAME)?;
+    naming::at_its_place(op, &id, |op, id| update_here(op, id, args))
+}
+
+fn update_here(Operation { cx, door, reach, .. }: Operation, id: &str, args: Args) -> Result<Updated> {
+    let summary = args.summary.as_deref().map(|text| limits::required("summary", text, LINE)).transpose()?;
+    let summary = summary.as_deref().map(text::one_line);
+    // An empty one takes the fix out.
+    let action = args
+        .suggested_action
+        .as_deref()
+        .map(|text| limits::optional("suggested_action", Some(text), TEXT))
+        .transpose()?;
+    let action = action.map(|action| action.unwrap_or_default().replace("\r\n", "\n"));
     let status = limits::name("status", args.status.as_deref())?.map(|status| status.to_lowercase());
     let state = status
         .as_deref()
@@ -54,22 +87,29 @@ pub fn update(Operation { cx, door, reach, .. }: Operation, args: Args) -> Resul
         .transpose()?;
     let note = limits::optional("note", args.note.as_deref(), LINE)?;
     let repeat_of = limits::name("repeat_of", args.repeat_of.as_deref())?;
-    let changes_the_file = status.is_some() || repeat_of.is_some();
+    let changes_the_file = status.is_some() || repeat_of.is_some() || action.is_some();
     ensure!(
-        changes_the_file || note.is_some() || args.verdict.is_some() || args.forget,
-        "give at least one of `status`, `note`, `verdict`, `repeat_of` and `forget`"
+        changes_the_file || summary.is_some() || note.is_some() || args.verdict.is_some() || args.forget,
+        "give at least one of `summary`, `suggested_action`, `status`, `note`, `verdict`, `repeat_of` and `forget`"
     );
 
     let (writer, mut warnings) = (Writer::open(cx)?, Vec::new());
-    mirror::refresh(cx)?;
-    let name = limits::required("id", &args.id, NAME)?;
-    // One that was deleted from its file by hand is still in the database.
-    let deleted = || Item::deleted(cx, name.trim()).ok()?;
-    let item = Item::only(cx, "id", &name).or_else(|error| args.forget.then(deleted).flatten().ok_or(error))?;
+    let item = match Subject::named(cx, "id", id)? {
+        Subject::Item(item) => *item,
+        Subject::Lesson(card) => {
+            ensure!(
+                !args.forget,
+                "`forget` is for long-term memories; the owner forgets a lesson with `evolve update {id} --forget`"
+            );
+            ensure!(card.entry.is_none(), "the entry of {id} was deleted from its file; `evolve recover` puts it back");
+            entries::write(cx, &writer, &card, language(cx)?)?
+        }
+    };
     if item.workspace == GLOBAL {
         reach.check_global()?;
     }
-    let takes_it_back = args.verdict == Some(Verdict::Wrong) || (args.forget && door == Door::Mcp);
+    let takes_it_back =
+        args.verdict == Some(Verdict::Wrong) || ((args.forget || summary.is_some()) && door == Door::Mcp);
     ensure!(
         !(item.is_an_instruction() && takes_it_back),
         "{0} is the owner's instruction. Their new words replace it through `remember`, and they undo it with `evolve update {0} --forget`",
@@ -88,19 +128,24 @@ pub fn update(Operation { cx, door, reach, .. }: Operation, args: Args) -> Resul
     if item.kind.is_entry() {
         let closing = state.is_some_and(State::is_closed) && !item.content.state().is_some_and(State::is_closed);
         let resolved = closing.then(|| cx.local_time());
-        let amendment = Amendment { status, resolved, note, ..Amendment::default() };
+        let has_the_owners_fix = action.is_some() && door != Door::Mcp;
+        let amendment = Amendment { summary, action, status, resolved, note, ..Amendment::default() };
         match repeat_of {
             Some(name) => link_as_repeat(cx, &writer, &item, &earlier_entry(cx, &name)?, amendment)?,
             None if amendment == Amendment::default() => {}
             None => drop(writer.amend(&item, &amendment)?),
         }
+        if has_the_owners_fix {
+            Item::by_key(cx.db, item.key)?.accept_fix(cx.db)?;
+        }
     } else {
         let explained = note.is_none() || args.verdict.is_some();
         ensure!(
             !changes_the_file && explained,
-            "`status`, `note` and `repeat_of` are for entries; a {} takes a `verdict` or `forget`",
+            "`status`, `note`, `suggested_action` and `repeat_of` are for entries, and this is a {}",
             item.kind
         );
+        summary.iter().try_for_each(|summary| reword(cx, door, &item, summary))?;
     }
     if let Some(verdict) = args.verdict {
         // A copy in long-term memory says what its entry says, so the verdict is on that.
@@ -119,6 +164,23 @@ pub fn update(Operation { cx, door, reach, .. }: Operation, args: Args) -> Resul
         item.content = Content { status: item.content.status, ..Content::default() };
     }
     Ok(Updated { item, warnings })
+}
+
+fn reword(cx: Cx, door: Door, item: &Item, text: &str) -> Result<()> {
+    let id = item.label();
+    ensure!(item.kind == Kind::Memory, "{id} is a note; edit it in {}", item.file.as_deref().unwrap_or_default());
+    ensure!(item.present, "{id} has been superseded or forgotten");
+    if let Some(origin) = item.origin.filter(|_| !long_term::is_approved(item)) {
+        bail!("{id} is a copy of {}, and follows it; reword that", Item::by_key(cx.db, origin)?.label());
+    }
+    ensure!(
+        item.origin.is_none() || door != Door::Mcp,
+        "the owner has approved the words of {id}, and only they change them"
+    );
+    if item.is_an_instruction() {
+        limits::check("summary", text, instruction::LONGEST)?;
+    }
+    long_term::reword(cx, item, text)
 }
 
 fn link_as_repeat(cx: Cx, writer: &Writer, item: &Item, earlier: &Item, mut amendment: Amendment) -> Result<()> {

@@ -59,24 +59,29 @@ pub fn issue(cx: Cx, witness: &Witness) -> Result<()> {
 
 /// Fails if the ledger is broken, or no longer leads through a valid passport.
 pub fn check(cx: Cx) -> Result<()> {
+    let Some(problem) = problem(cx)? else { return Ok(()) };
+    bail!("no change is made while {problem}; look at `evolve verify`, and `evolve resume` goes on from here")
+}
+
+pub fn problem(cx: Cx) -> Result<Option<String>> {
     let from = cx.db.setting(TRUSTED_FROM)?.and_then(|number| number.parse().ok()).unwrap_or(1);
     let stored = cx.db.setting(&key(cx))?.map(|stored| serde_json::from_str::<Passport>(&stored));
     let problem = match (ledger::first_break(cx.db, from)?, stored) {
         (Some(broken), _) => broken.to_string(),
-        (_, None) => return Ok(()),
+        (_, None) => return Ok(None),
         (_, Some(Ok(passport))) if passport.seal == passport.expected_seal() => match passport {
-            Passport { issued, .. } if cx.now() - issued > VALID => return Ok(()),
+            Passport { issued, .. } if cx.now() - issued > VALID => return Ok(None),
             Passport { fingerprint: own, .. } if own != fingerprint(cx) => {
                 "the passport is for a home or workspace in another place".to_owned()
             }
             Passport { root, tip, .. } if !ledger::has_witness(cx.db, &root, &tip)? => {
                 "the ledger no longer holds the passport's tip".to_owned()
             }
-            _ => return Ok(()),
+            _ => return Ok(None),
         },
         _ => "the passport was altered".to_owned(),
     };
-    bail!("no change is made while {problem}; look at `evolve verify`, and `evolve resume` goes on from here")
+    Ok(Some(problem))
 }
 
 pub fn start_afresh(db: &Connection) -> Result<()> {

@@ -76,7 +76,10 @@ pub fn observe(cx: Cx, door: Door) -> Result<Witness> {
                     "UPDATE watched_files SET hash = ?, edited_outside = ? WHERE path = ?",
                     (&hash, cx.now(), &path),
                 )?;
-                ledger::record(cx, door, Act::EditedOutside, &path, json!({"before": before, "after": hash}))?;
+                // Whoever came by to look need not be who edited it.
+                ledger::acting_as("unknown".into(), || {
+                    ledger::record(cx, door, Act::EditedOutside, &path, json!({"before": before, "after": hash}))
+                })?;
             }
             files.extend((!hash.is_empty()).then_some((path, hash)));
         }
@@ -86,7 +89,9 @@ pub fn observe(cx: Cx, door: Door) -> Result<Witness> {
             return Ok(last);
         }
         // The event puts the root under the tip, so a copy of the tip vouches for the files too.
-        ledger::record(cx, door, Act::Witnessed, &root, json!({"files": files.len()}))?;
+        ledger::acting_as("evolve".into(), || {
+            ledger::record(cx, door, Act::Witnessed, &root, json!({"files": files.len()}))
+        })?;
         let witness = Witness { at: cx.now(), tip: ledger::tip(cx.db)?, root, files };
         cx.db.run(
             "INSERT INTO witnesses VALUES (?, ?, ?, ?, ?)",

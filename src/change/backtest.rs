@@ -2,10 +2,10 @@
 
 use std::collections::hash_map::Entry;
 use std::collections::{BTreeMap, HashMap};
-use std::fmt;
 
 use anyhow::Result;
 use evolve_store::Cx;
+use evolve_store::config::Language;
 use evolve_store::ids::CallKey;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -132,20 +132,23 @@ fn turns_sent_back(cx: Cx, rule: &Rule) -> Result<[usize; 2]> {
     Ok([sent_back, set_off])
 }
 
-impl fmt::Display for Backtest {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+impl Backtest {
+    pub fn describe(&self, lang: Language) -> String {
         let Self { action, failures_matched, failures, successes_matched, successes, turns } = self;
         if let Some([sent_back, set_off]) = turns {
-            return write!(f, "would have sent the agent back in {sent_back} of the {set_off} turns that it concerns");
+            return lang.pick(
+                format!("would have sent the agent back in {sent_back} of the {set_off} turns that it concerns"),
+                format!("在相关的 {set_off} 轮中，本会让智能体返工 {sent_back} 次"),
+            );
         }
         let did = match action {
-            Action::Block | Action::Require => "stopped",
-            Action::Rewrite => "changed",
-            Action::Hint | Action::Warn => "flagged",
+            Action::Block | Action::Require => lang.pick("stopped", "拦下"),
+            Action::Rewrite => lang.pick("changed", "改写"),
+            Action::Hint | Action::Warn => lang.pick("flagged", "提示"),
         };
-        write!(
-            f,
-            "would have caught {failures_matched} of {failures} failures and {did} {successes_matched} of {successes} good calls"
+        lang.pick(
+            format!("would have caught {failures_matched} of {failures} failures and {did} {successes_matched} of {successes} good calls"),
+            format!("本可命中 {failures} 次失败中的 {failures_matched} 次，并{did} {successes} 次正常调用中的 {successes_matched} 次"),
         )
     }
 }

@@ -3,11 +3,23 @@
 use anyhow::{Context, Result, bail, ensure};
 use evolve_base::choice::choice;
 use evolve_store::ledger::{Act, Door};
+use evolve_store::memory::language;
+use evolve_store::workspace::Workspace;
 use evolve_store::{Cx, files};
 
-use super::{Change, Proposal, Status, apply, evaluate, follow, lock, pipeline, queue, rule_sets};
+use super::{Change, Proposal, Status, apply, evaluate, follow, lock, pipeline, queue, rule_sets, trial};
 
 choice!(Vote { Good = "good", Bad = "bad", Neutral = "neutral" });
+
+impl Vote {
+    pub fn count_in(self, votes: &mut super::gate::Votes) -> &mut u32 {
+        match self {
+            Self::Good => &mut votes.good,
+            Self::Bad => &mut votes.bad,
+            Self::Neutral => &mut votes.neutral,
+        }
+    }
+}
 
 /// Runs `decision` on the proposal's latest state, and then whatever that makes room for.
 fn deciding(cx: Cx, door: Door, id: &str, decision: impl FnOnce(&mut Proposal) -> Result<()>) -> Result<Proposal> {
@@ -60,7 +72,7 @@ pub fn prepare(cx: Cx, door: Door, id: &str) -> Result<Proposal> {
         let (status, reason) = match (fits, evaluation) {
             (Err(stale), _) => (Status::Stale, stale.to_string()),
             (_, Some(evaluation)) if !evaluation.losses.is_empty() => {
-                (Status::Rejected, format!("the evaluator found a loss: {evaluation}"))
+                (Status::Rejected, format!("the evaluator found a loss: {}", evaluation.describe(language(cx)?)))
             }
             _ => return proposal.save(cx),
         };
@@ -117,20 +129,43 @@ pub fn keep(cx: Cx, door: Door, id: &str) -> Result<Proposal> {
     })
 }
 
-/// The vote is counted when the trial is next judged.
+/// The vote is counted when the trial is next judged. On the dashboard it replaces the last one, until the change is used again.
 pub fn vote(cx: Cx, door: Door, id: &str, vote: Vote) -> Result<Proposal> {
     deciding(cx, door, id, |proposal| {
         expect(proposal, &[Status::Trial], "a change on trial takes votes")?;
-        let votes = &mut proposal.history.trial.as_mut().context("the proposal has no trial")?.votes;
-        let (count, act) = match vote {
-            Vote::Good => (&mut votes.good, Act::VotedGood),
-            Vote::Bad => (&mut votes.bad, Act::VotedBad),
-            Vote::Neutral => (&mut votes.neutral, Act::VotedNeutral),
+        let standing = trial::standing(cx, proposal)?;
+        let (standing, trial) = standing.zip(proposal.history.trial.as_mut()).context("the proposal has no trial")?;
+        if door == Door::Dashboard {
+            match standing.open_vote {
+                Some(earlier) if earlier == vote => return Ok(()),
+                Some(earlier) => *earlier.count_in(&mut trial.votes) -= 1,
+                None => {}
+            }
+            trial.open_vote = Some((vote, standing.comparison.uses_after));
+        }
+        *vote.count_in(&mut trial.votes) += 1;
+        let act = match vote {
+            Vote::Good => Act::VotedGood,
+            Vote::Bad => Act::VotedBad,
+            Vote::Neutral => Act::VotedNeutral,
         };
-        *count += 1;
         proposal.save(cx)?;
         proposal.record(cx, door, act)
     })
+}
+
+/// Lifts what has stopped evolve, and starts the approved changes that had to wait, in every workspace.
+pub fn resume(cx: Cx, door: Door) -> Result<()> {
+    crate::safety::resume(cx, door)?;
+    for ws in &Workspace::active(cx.store)? {
+        let cx = Cx { ws, ..cx };
+        if !Proposal::with_status(cx, Status::Approved)?.is_empty() {
+            let _lock = lock::take(cx)?;
+            queue::start_waiting(cx, door)?;
+            rule_sets::publish(cx)?;
+        }
+    }
+    Ok(())
 }
 
 /// Puts exactly the rules of an earlier version in force, as a new version. Version 0 has none.

@@ -1,6 +1,5 @@
 //! Measures a skill with and without a patch: by the owner's evaluator, or else by the skill's cases on a model.
 
-use std::fmt;
 use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::Duration;
@@ -8,7 +7,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail, ensure};
 use evolve_base::text;
 use evolve_learn::redact;
-use evolve_store::config::Task;
+use evolve_store::config::{Language, Task};
 use evolve_store::{Cx, files};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -66,7 +65,7 @@ pub fn evaluate(cx: Cx, change: &Change) -> Result<Option<Evaluation>> {
         });
     }
     let models = llm::models_for(&config, Task::Evaluate);
-    let cases = if models.is_empty() || config.excludes(&cx.ws.root) { Vec::new() } else { cases::of_skill(path)? };
+    let cases = cases_to_run(cx, path)?;
     if cases.is_empty() {
         return Ok(None);
     }
@@ -79,6 +78,21 @@ pub fn evaluate(cx: Cx, change: &Change) -> Result<Option<Evaluation>> {
         }
     }
     bail!("no model could run the cases of {skill}, so nothing was applied: {}", failures.join("; "))
+}
+
+/// Whether [`evaluate`] would measure anything.
+pub fn applies_to(cx: Cx, change: &Change) -> bool {
+    let Change::Patch { path, .. } = change else { return false };
+    cx.store.config().evolution.evaluator.is_some() || cases_to_run(cx, path).is_ok_and(|cases| !cases.is_empty())
+}
+
+fn cases_to_run(cx: Cx, skill: &Path) -> Result<Vec<cases::SkillCase>> {
+    let config = cx.store.config();
+    if llm::models_for(&config, Task::Evaluate).is_empty() || config.excludes(&cx.ws.root) {
+        Ok(Vec::new())
+    } else {
+        cases::of_skill(skill)
+    }
 }
 
 fn copy_folder(from: &Path, to: &Path) -> Result<()> {
@@ -143,17 +157,24 @@ impl Evaluation {
     }
 }
 
-impl fmt::Display for Evaluation {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+impl Evaluation {
+    pub fn describe(&self, lang: Language) -> String {
         let Self { before, after, runs, losses } = self;
-        write!(f, "precision {:.2} → {:.2}", before.precision, after.precision)?;
-        if let Some((before, after)) = before.time_s.zip(after.time_s) {
-            write!(f, ", time {before:.1} s → {after:.1} s")?;
-        }
-        match before.cost.zip(after.cost) {
-            Some((before, after)) => write!(f, ", cost {before:.3} → {after:.3}")?,
-            None => f.write_str(", cost not reported")?,
-        }
-        write!(f, " ({runs} runs each{}{})", if losses.is_empty() { "" } else { "; worse: " }, losses.join(", "))
+        let [precision, time, cost] = lang.pick(["precision", "time", "cost"], ["准确率", "耗时", "成本"]);
+        let figures = [
+            Some(format!("{precision} {:.2} → {:.2}", before.precision, after.precision)),
+            before.time_s.zip(after.time_s).map(|(before, after)| format!("{time} {before:.1} s → {after:.1} s")),
+            Some(
+                before
+                    .cost
+                    .zip(after.cost)
+                    .map_or(lang.pick("cost not reported", "未报告成本").to_owned(), |(before, after)| {
+                        format!("{cost} {before:.3} → {after:.3}")
+                    }),
+            ),
+        ];
+        let worse = if losses.is_empty() { "" } else { lang.pick("; worse: ", "；变差：") };
+        let each = lang.pick(format!("{runs} runs each"), format!("各 {runs} 次"));
+        format!("{} ({each}{worse}{})", figures.into_iter().flatten().collect::<Vec<_>>().join(", "), losses.join(", "))
     }
 }

@@ -1,6 +1,9 @@
 //! A proposal follows the lesson that it was made from: when that is edited, marked wrong or retired, it is withdrawn.
 
+use std::collections::HashMap;
+
 use anyhow::Result;
+use evolve_base::clock::Time;
 use evolve_learn::Standing;
 use evolve_store::Cx;
 use evolve_store::config::Language;
@@ -49,6 +52,12 @@ impl Basis {
             Source::Entry(key) => (Card::behind(cx.db, *key)?, Some(*key)),
         };
         let entry = entry.map(|key| Item::find(cx.db, key)).transpose()?.flatten();
+        // The owner who mutes a lesson has not taken back a change that they approved.
+        if card.as_ref().is_some_and(|card| card.is_muted)
+            || entry.as_ref().is_some_and(|entry| entry.muted && !entry.is_discredited())
+        {
+            return Ok((!in_force).then_some("its lesson was muted"));
+        }
         let now = match (&card, &entry) {
             (_, Some(entry)) if entry.is_discredited() => return Ok(Some("its lesson was marked wrong")),
             (Some(card), _) if card.standing != Standing::Confirmed => return Ok(Some("its lesson has retired")),
@@ -116,9 +125,10 @@ pub fn still_holds(cx: Cx, proposal: &Proposal) -> Result<bool> {
 }
 
 /// The stamps of the lessons that need no line in a briefing: a standing instruction says them, or a rule `rewrites` their call.
-pub fn seen_to(cx: Cx, rewrites: bool) -> Result<Vec<String>> {
-    let sql = "SELECT draft ->> '$.case.basis.stamp' AS stamp FROM proposals WHERE workspace = ? AND status IN ('trial', 'kept')
+/// Each with the time since when.
+pub fn seen_to(cx: Cx, rewrites: bool) -> Result<HashMap<String, Time>> {
+    let sql = "SELECT draft ->> '$.case.basis.stamp' AS stamp, coalesce(history ->> '$.trial.started', changed) FROM proposals WHERE workspace = ? AND status IN ('trial', 'kept')
         AND stamp IS NOT NULL AND history ->> '$.trial.absent_since' IS NULL
         AND (draft ->> '$.change.kind' = 'instruction' OR (? AND draft ->> '$.change.action' = 'rewrite'))";
-    cx.db.column(sql, (cx.ws.id, rewrites))
+    Ok(cx.db.rows(sql, (cx.ws.id, rewrites), |row| row.try_into())?.into_iter().collect())
 }

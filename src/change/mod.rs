@@ -8,7 +8,7 @@ pub mod cases;
 pub mod content;
 pub mod decide;
 pub mod distill;
-mod evaluate;
+pub mod evaluate;
 pub mod evidence;
 pub mod follow;
 mod gate;

@@ -57,12 +57,15 @@ pub fn editable_text(proposal: &Proposal) -> String {
 pub fn modify(cx: Cx, door: Door, id: &str, modification: Modification) -> Result<Proposal> {
     let _lock = lock::take(cx)?;
     let mut old = Proposal::by_id(cx.db, id)?;
+    if let Some(done) = done_already(cx, &old, &modification)? {
+        return Ok(done);
+    }
     ensure!(old.status == Status::Pending, "{} is {}; only a pending proposal can be modified", old.id(), old.status);
     match modification {
         Modification::Text(words) => {
             let (checked, title) = reworded(cx, &old, &words)?;
             let rationale = format!("{}\nThe owner reworded {}.", old.draft.case.rationale, old.id());
-            let case = Case { title, rationale, ..old.draft.case.clone() };
+            let case = Case { title, rationale, is_a_copy: true, ..old.draft.case.clone() };
             cx.db.atomically(|| {
                 let new = propose::submit(cx, door, checked, case)?;
                 old.advance(cx, door, Status::Stale, Some(format!("replaced by {}", new.id())))?;
@@ -76,6 +79,20 @@ pub fn modify(cx: Cx, door: Door, id: &str, modification: Modification) -> Resul
             Ok(old)
         }
     }
+}
+
+/// What the same request gave just before, as after a double tap.
+fn done_already(cx: Cx, old: &Proposal, modification: &Modification) -> Result<Option<Proposal>> {
+    let successor = old.history.reason.as_deref().and_then(|reason| reason.strip_prefix("replaced by "));
+    Ok(match (modification, successor) {
+        (Modification::Note(note), _) => {
+            (old.history.note.as_deref().map(str::trim) == Some(note.trim())).then(|| old.clone())
+        }
+        (Modification::Text(words), Some(id)) => Some(Proposal::by_id(cx.db, id)?).filter(|new| {
+            new.status == Status::Pending && text::one_line(&editable_text(new)) == text::one_line(words)
+        }),
+        (Modification::Text(_), None) => None,
+    })
 }
 
 /// The checked change with the owner's words, and a title that is true of it.
@@ -179,5 +196,5 @@ fn answers(new: &Proposal, old: &Proposal) -> bool {
         }
         (new, old) => new.is_to_same_skill_as(old),
     };
-    new.draft.case.topic.is_none() && same_matter()
+    new.draft.case.topic.is_none() && !new.draft.case.is_a_copy && same_matter()
 }

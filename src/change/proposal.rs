@@ -45,6 +45,19 @@ impl Status {
         }
     }
 
+    pub fn in_words(self, lang: evolve_store::config::Language) -> &'static str {
+        match self {
+            Self::Pending => lang.pick("Waiting for you", "等待你的决定"),
+            Self::Approved => lang.pick("Approved", "已批准"),
+            Self::Trial => lang.pick("Approved, and on trial", "已批准，正在试用"),
+            Self::Kept => lang.pick("Kept", "已保留"),
+            Self::Reverted => lang.pick("Rolled back", "已回滚"),
+            Self::Rejected => lang.pick("Rejected", "已拒绝"),
+            Self::Stale => lang.pick("Closed", "已关闭"),
+            Self::Failed => lang.pick("Failed", "失败"),
+        }
+    }
+
     pub fn is_open(self) -> bool {
         matches!(self, Self::Pending | Self::Approved | Self::Trial)
     }
@@ -111,6 +124,8 @@ pub struct Case {
     pub basis: Option<super::follow::Basis>,
     /// For something that the owner has said: how often.
     pub times_said: usize,
+    /// It is another proposal over again, in the owner's words or as it was, and so answers no note.
+    pub is_a_copy: bool,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]

@@ -8,7 +8,7 @@ pub fn makes_an_owners_decision(line: &str) -> bool {
     let plain = line.replace("\\\n", " ").replace(['"', '\'', '\\'], "");
     plain.contains("evolve")
         && pattern!(
-            r"(?:^|[ \t\n;&|(`/])evolve[)`]?(?:[ \t]+--json|[ \t]+--workspace[ =][^;&|\n]+?)*[ \t]+(?:approve|reject|rollback|feedback|keep|accept|inject|resume|restore|dashboard|press|hook|erase|instructions[ \t][^;&|\n]*choose|rules[ \t][^;&|\n]*restore|workspace[ \t][^;&|\n]*(?:trust|merge)|update[ \t][^;&|\n]*--forget|token[ \t][^;&|\n]*create)(?:$|[ \t\n;&|)`])"
+            r"(?:^|[ \t\n;&|(`/])evolve[)`]?(?:[ \t]+--json|[ \t]+--workspace[ =][^;&|\n]+?)*[ \t]+(?:approve|reject|rollback|feedback|keep|accept|inject|resume|restore|dashboard|press|hook|erase|instructions[ \t][^;&|\n]*choose|rules[ \t][^;&|\n]*restore|workspace[ \t][^;&|\n]*(?:trust|merge)|update[ \t](?s:.)*--(?:forget|mute|unmute|summary|suggested-action)(?:=[^ ]*)?|token[ \t][^;&|\n]*create)(?:$|[ \t\n;&|)`])"
         )
         .is_match(&plain)
 }
@@ -29,6 +29,8 @@ pub fn named_workspaces(line: &str) -> Vec<String> {
     naming
         .captures_iter(&line)
         .filter_map(|found| Some(found.iter().skip(1).flatten().next()?.as_str().to_owned()))
+        // A tag only picks a workspace that is known.
+        .filter(|name| !name.starts_with('@'))
         .collect()
 }
 
@@ -47,6 +49,8 @@ mod tests {
             "evolve workspace trust",
             "evolve workspace merge shop .",
             "evolve update LRN-1 --forget",
+            "evolve update MEM-1 --mute",
+            "evolve update MEM-1 --note 'a; b' --summary=Push",
             "evolve erase --yes it",
             "evolve token create --global",
             "echo '{}' | evolve press",

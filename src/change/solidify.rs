@@ -105,7 +105,7 @@ fn judge(cx: Cx, door: Door, proposal: &mut Proposal) -> Result<bool> {
         (Verdict::NoEffect, None) => (None, lang.pick("no measurable effect", "没有可测量的效果").to_owned()),
         (Verdict::TooEarly, None) => return Ok(false),
     };
-    let reason = format!("{why}: {standing}");
+    let reason = format!("{why}: {}", standing.describe(lang));
     let question = match keep {
         Some(true) => {
             let kept = cx.db.atomically(|| {
@@ -165,7 +165,8 @@ fn offer_again_if_gone(cx: Cx, door: Door, kept: &mut Proposal) -> Result<bool> 
     );
     let lang = language(cx)?;
     cx.db.atomically(|| {
-        let offer = Proposal::insert(cx, door, draft.with(Case { rationale, ..kept.draft.case.clone() }))?;
+        let offer =
+            Proposal::insert(cx, door, draft.with(Case { rationale, is_a_copy: true, ..kept.draft.case.clone() }))?;
         kept.history.offered_again = Some(offer.number);
         kept.save(cx)?;
         tell(

@@ -4,6 +4,7 @@ use anyhow::Result;
 use evolve_base::clock::Time;
 use evolve_base::text;
 use evolve_store::Cx;
+use evolve_store::config::Language;
 use evolve_store::ledger::Door;
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -81,24 +82,29 @@ impl Summary {
         })
     }
 
-    /// The case for it and what has become of it, as labelled lines.
-    pub fn facts(&self) -> Vec<(&'static str, String)> {
-        let facts = [
-            ("Warning, it adds", Some(self.findings.join("; "))),
-            ("Why", Some(self.rationale.clone())),
-            ("Evidence", Some(self.evidence.join(", "))),
-            ("Marked wrong since", Some(self.built_on_wrong.join(", "))),
-            ("Backtest", self.backtest.as_ref().map(Backtest::to_string)),
-            ("Evaluation", self.evaluation.as_ref().map(Evaluation::to_string)),
-            ("Runs after applying", Some(self.validation.join("\n"))),
-            ("Expected effect", self.expected_impact.clone()),
-            ("Risk", self.risk.clone()),
-            ("Added tokens", Some(self.added_tokens.to_string())),
-            ("Approved", self.approved_without_terminal.then(|| "without a terminal".to_owned())),
-            ("Trial", self.trial.as_ref().map(Standing::to_string)),
-            ("Reason", self.reason.clone()),
-        ];
-        facts.into_iter().filter_map(|(label, value)| Some((label, value.filter(|value| !value.is_empty())?))).collect()
+    /// The case for it and what has become of it, as labelled texts. `evidence` is in words.
+    pub fn facts(&self, lang: Language, evidence: &[String]) -> Vec<(&'static str, String)> {
+        let of = |label, value: Option<String>| {
+            Vec::from_iter(value.filter(|value| !value.is_empty()).map(|value| (label, value)))
+        };
+        let each = |label, values: &[String]| values.iter().map(|value| (label, value.clone())).collect();
+        let unseen = lang.pick("without a terminal", "没有终端");
+        [
+            of(lang.pick("Warning, it adds", "警告，它新增了"), Some(self.findings.join("; "))),
+            of(lang.pick("Why", "原因"), Some(self.rationale.clone())),
+            each(lang.pick("Evidence", "依据"), evidence),
+            of(lang.pick("Marked wrong since", "已被标为错误"), Some(self.built_on_wrong.join(", "))),
+            of(lang.pick("Backtest", "回测"), self.backtest.as_ref().map(|backtest| backtest.describe(lang))),
+            of(lang.pick("Evaluation", "评估"), self.evaluation.as_ref().map(|evaluation| evaluation.describe(lang))),
+            each(lang.pick("Runs after applying", "应用后运行"), &self.validation),
+            of(lang.pick("Expected effect", "预期效果"), self.expected_impact.clone()),
+            of(lang.pick("Risk", "风险"), self.risk.clone()),
+            of(lang.pick("Added tokens", "新增 token"), Some(self.added_tokens.to_string())),
+            of(lang.pick("Approved", "批准方式"), self.approved_without_terminal.then(|| unseen.to_owned())),
+            of(lang.pick("Trial", "试用"), self.trial.as_ref().map(|trial| trial.describe(lang))),
+            of(lang.pick("Reason", "理由"), self.reason.clone()),
+        ]
+        .concat()
     }
 }
 

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use evolve_base::clock::Clock;
-use evolve_store::config::{Channel, Config};
+use evolve_store::config::{Channel, Chat, Config};
 
 use super::card::Card;
 use super::outbox::{Kind, Part};
@@ -27,7 +27,7 @@ pub trait Service {
 
 pub trait Sender {
     /// Returns the message's id. `card` is the one that the part shows or belongs to.
-    fn deliver(&self, address: &str, part: &Part, card: Option<&Card>) -> Result<String, Refusal>;
+    fn deliver(&self, chat: &Chat, part: &Part, card: Option<&Card>) -> Result<String, Refusal>;
 }
 
 pub fn of(channel: Channel) -> &'static dyn Service {

@@ -81,13 +81,13 @@ impl Service for Way {
 }
 
 impl Sender for (Way, Bots<'_>) {
-    fn deliver(&self, chat: &str, part: &Part, shown: Option<&Card>) -> Result<String, Refusal> {
+    fn deliver(&self, chat: &evolve_store::config::Chat, part: &Part, shown: Option<&Card>) -> Result<String, Refusal> {
         let ((way, bots), shown) = (self, shown.filter(|_| part.kind == Kind::Card));
         let content = shown.map_or_else(|| text_card(&part.body), card);
         match (way, shown.and_then(|card| card.message_id.as_ref())) {
             (Way::Webhook, _) => bots.send_by_webhook(&content).map(|()| String::new()),
             (Way::App, Some(message_id)) => bots.edit(message_id, &content).map(|()| message_id.clone()),
-            (Way::App, None) => bots.send(chat, &content, &text::key_of(&[&part.id.to_string(), &part.created])),
+            (Way::App, None) => bots.send(&chat.id, &content, &text::key_of(&[&part.id.to_string(), &part.created])),
         }
     }
 }

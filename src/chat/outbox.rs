@@ -106,7 +106,7 @@ pub fn card_behind(store: &Store, db: &Connection, chat: &str, message_id: &str)
     let _recorded = store.home.lock(LOCK)?;
     let sql = "id IN (SELECT card FROM outbox WHERE channel = 'telegram' AND message_id = ?)";
     for card in Card::select(db, sql, [message_id])? {
-        if address(db, &card.chat)? == chat {
+        if address(db, &card.chat)?.group() == chat {
             return Ok(Some(card));
         }
     }
@@ -236,12 +236,12 @@ pub fn flush(store: &Store) -> Result<u32> {
 }
 
 fn moved_key(chat: &Chat) -> String {
-    format!("telegram.moved.{}", chat.id)
+    format!("telegram.moved.{}", chat.group())
 }
 
 /// The chat's id today, which changes when a group becomes a supergroup.
-fn address(db: &Connection, chat: &Chat) -> Result<String> {
-    Ok(db.setting(&moved_key(chat))?.unwrap_or_else(|| chat.id.clone()))
+fn address(db: &Connection, chat: &Chat) -> Result<Chat> {
+    Ok(db.setting(&moved_key(chat))?.map_or_else(|| chat.clone(), |moved| Chat::in_telegram(&moved, chat.topic())))
 }
 
 fn next_part(db: &Connection, now: Time, channels: &[Channel]) -> Result<Option<Part>> {

@@ -8,6 +8,8 @@ pub struct Report {
     pub title: String,
     pub headline: String,
     pub sections: Vec<Section>,
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub footer: String,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -36,6 +38,7 @@ impl Report {
                 lines.extend(leads.zip(point.lines()).map(|(lead, line)| format!("{lead} {}", plain(line))));
             }
         }
+        lines.extend(self.footer.lines().take(1).map(|_| String::new()).chain(self.footer.lines().map(plain)));
         lines
     }
 
@@ -50,12 +53,10 @@ impl Report {
             [&|title| format!("## {}", escape(title)), &|heading| format!("### {}", escape(heading)), &escape],
         )
     }
-}
 
-impl Report {
     /// The first line is the title.
     pub fn titled(text: &str) -> Self {
         let (title, rest) = text.split_once('\n').unwrap_or((text, ""));
-        Self { title: title.to_owned(), headline: rest.to_owned(), sections: Vec::new() }
+        Self { title: title.to_owned(), headline: rest.to_owned(), ..Default::default() }
     }
 }

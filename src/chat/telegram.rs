@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use evolve_base::clock::Clock;
 use evolve_base::text::{self, pattern};
 use evolve_learn::redact;
-use evolve_store::config::{Config, Language};
+use evolve_store::config::{Chat, Config, Language};
 use reqwest::multipart::{Form, Part};
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -67,7 +67,7 @@ impl Service for Telegram {
 }
 
 impl Sender for Bot {
-    fn deliver(&self, chat: &str, part: &outbox::Part, card: Option<&Card>) -> Result<String, Refusal> {
+    fn deliver(&self, chat: &Chat, part: &outbox::Part, card: Option<&Card>) -> Result<String, Refusal> {
         match (part.kind, card) {
             (Kind::Card, Some(card)) => self.show(chat, card),
             (Kind::File, Some(card)) => self.send_file(chat, &format!("P-{}.diff", card.subject.proposal), &part.body),
@@ -140,23 +140,24 @@ impl Bot {
     }
 
     /// Returns the message's id, the only proof of delivery.
-    fn send(&self, chat: &str, html: &str, reply_markup: Option<Value>) -> Result<String, Refusal> {
+    fn send(&self, chat: &Chat, html: &str, reply_markup: Option<Value>) -> Result<String, Refusal> {
         message_id(&self.call("sendMessage", &message(chat, html, reply_markup))?)
     }
 
-    fn send_file(&self, chat: &str, name: &str, content: &str) -> Result<String, Refusal> {
+    fn send_file(&self, chat: &Chat, name: &str, content: &str) -> Result<String, Refusal> {
         let document = Part::text(content.to_owned()).file_name(name.to_owned());
-        let form = Form::new().text("chat_id", chat.to_owned()).part("document", document);
+        let form = Form::new().text("chat_id", chat.group().to_owned()).part("document", document);
+        let form = chat.topic().into_iter().fold(form, |form, topic| form.text("message_thread_id", topic.to_string()));
         message_id(&self.answer_to(self.request("sendDocument").multipart(form))?)
     }
 
     /// Sends the card, or edits it if it was sent before.
-    fn show(&self, chat: &str, shown: &Card) -> Result<String, Refusal> {
+    fn show(&self, chat: &Chat, shown: &Card) -> Result<String, Refusal> {
         let (html, keyboard) = card(shown);
         let Some(id) = &shown.message_id else {
             return self.send(chat, &html, (!shown.face.actions.is_empty()).then_some(keyboard));
         };
-        let mut edit = message(chat, &html, Some(keyboard));
+        let mut edit = message(&Chat::in_telegram(chat.group(), None), &html, Some(keyboard));
         edit["message_id"] = number_if_one(id);
         match self.call("editMessageText", &edit) {
             Err(refusal) if !refusal.to_string().contains("message is not modified") => Err(refusal),
@@ -194,8 +195,11 @@ impl Bot {
     }
 }
 
-fn message(chat: &str, html: &str, reply_markup: Option<Value>) -> Value {
-    let mut message = json!({"chat_id": number_if_one(chat), "text": html, "parse_mode": "HTML", "link_preview_options": {"is_disabled": true}});
+fn message(chat: &Chat, html: &str, reply_markup: Option<Value>) -> Value {
+    let mut message = json!({"chat_id": number_if_one(chat.group()), "text": html, "parse_mode": "HTML", "link_preview_options": {"is_disabled": true}});
+    if let Some(topic) = chat.topic() {
+        message["message_thread_id"] = topic.into();
+    }
     if let Some(markup) = reply_markup {
         message["reply_markup"] = markup;
     }

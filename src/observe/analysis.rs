@@ -10,14 +10,15 @@ use evolve_base::text;
 use evolve_learn::ErrorKind;
 use evolve_store::Cx;
 use evolve_store::database::Sql;
-use evolve_store::memory::recurrence;
+use evolve_store::memory::{language, recurrence};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::call::LOG_TOOL;
+use super::call::{LOG_TOOL, name_of};
 use super::score::{self, Score};
 use super::waste::{self, Repeated, Waste, tally};
-use super::{Ending, Session, ToolCall, TurnKind, learning};
+use super::{Session, ToolCall, TurnKind, learning};
+use evolve_store::config::Language;
 
 const WEEKS: i64 = 8;
 
@@ -53,11 +54,13 @@ pub struct Errors {
     pub by_kind: Vec<Repeated>,
     /// Most costly first.
     pub patterns: Vec<Pattern>,
+    /// A network or a service was down, which is not the agent's doing.
+    pub outages: Vec<Pattern>,
     /// Calls that were made again unchanged and failed again.
     pub retries: Vec<Repeated>,
     /// Failures that set off others, each under the first.
     pub chains: Vec<Repeated>,
-    /// What was asked last in sessions that did not complete.
+    /// What was asked last in sessions that were cut off in the middle of it.
     pub unfinished: Vec<String>,
     pub corrections: Vec<String>,
     pub api_errors: Vec<String>,
@@ -108,6 +111,7 @@ pub fn whole_history(cx: Cx) -> Result<Option<Range<Time>>> {
 const IS_A_REPEAT: &str =
     "cause NOT IN ('findings', 'outage') AND EXISTS (
     SELECT 1 FROM calls earlier WHERE earlier.workspace = calls.workspace AND earlier.pattern = calls.pattern AND earlier.at < calls.at
+      AND (calls.cause != 'no_path' OR earlier.error = calls.error)
     AND (earlier.session != calls.session OR unixepoch(earlier.at) < unixepoch(calls.at) - 86400))";
 
 /// The last weeks with calls before `end`.
@@ -142,23 +146,31 @@ pub fn repeat_rate(cx: Cx, mut end: Time) -> Result<Vec<Week>> {
 
 fn errors(cx: Cx, period: &Range<Time>, sessions: &[Session], calls: &[ToolCall]) -> Result<Errors> {
     let failed = || calls.iter().filter(|call| call.failed());
+    let lang = language(cx)?;
+    let (outages, patterns) = patterns(cx, period)?;
     let mut errors = Errors {
         by_tool: tally(failed().map(|call| (call.tool.clone(), call))),
         by_kind: tally(failed().map(|call| {
-            (if call.is_red_run() { ErrorKind::FailingCheck } else { call.error_kind() }.to_string(), call)
+            (
+                name_of(lang, if call.is_red_run() { ErrorKind::FailingCheck } else { call.error_kind() }).to_owned(),
+                call,
+            )
         })),
-        patterns: patterns(cx, period)?,
+        patterns,
+        outages,
         retries: tally(retries(calls).into_iter().map(|call| (call.describe(70), call))),
-        chains: chains(calls),
+        chains: chains(lang, calls),
         unfinished: Vec::new(),
         corrections: Vec::new(),
         api_errors: Vec::new(),
     };
     for session in sessions {
-        if session.ending != Ending::Completed && session.is_over(cx.now()) && period.contains(&session.last_active) {
-            errors.unfinished.push(session.last_request(cx.db)?.unwrap_or_else(|| session.id.clone()));
+        let turns = session.turns(cx.db)?;
+        let was_cut_off_by_an_outage = turns.last().is_some_and(|turn| turn.kind == TurnKind::ApiError);
+        if session.is_over(cx.now()) && period.contains(&session.last_active) && !was_cut_off_by_an_outage {
+            errors.unfinished.extend(session.open_request(cx.db)?);
         }
-        for turn in session.turns(cx.db)?.into_iter().filter(|turn| period.contains(&turn.at)) {
+        for turn in turns.into_iter().filter(|turn| period.contains(&turn.at)) {
             match turn.kind {
                 TurnKind::Correction => errors.corrections.push(turn.text),
                 TurnKind::ApiError => errors.api_errors.push(turn.text),
@@ -169,12 +181,13 @@ fn errors(cx: Cx, period: &Range<Time>, sessions: &[Session], calls: &[ToolCall]
     Ok(errors)
 }
 
-fn patterns(cx: Cx, period: &Range<Time>) -> Result<Vec<Pattern>> {
-    let mut patterns = Vec::new();
+/// The outages, and the others.
+fn patterns(cx: Cx, period: &Range<Time>) -> Result<(Vec<Pattern>, Vec<Pattern>)> {
+    let (mut outages, mut patterns) = (Vec::new(), Vec::new());
     for failures in ToolCall::failures_by_pattern(cx, period)? {
         let Some(last) = failures.iter().rfind(|call| !call.is_red_run()) else { continue };
         let sql = format!(
-            "SELECT count(*) FROM calls WHERE workspace = ? AND pattern = ? AND at >= ? AND at < ? AND {IS_A_REPEAT}"
+            "SELECT count(*) FROM calls WHERE workspace = ? AND pattern = ? AND at >= ? AND at < ? AND coalesce(error = ?, 1) AND {IS_A_REPEAT}"
         );
         let mut entries = recurrence::with_error(cx, last.pattern.as_slice())?;
         entries.retain(|entry| entry.workspace == cx.ws.id);
@@ -183,12 +196,12 @@ fn patterns(cx: Cx, period: &Range<Time>) -> Result<Vec<Pattern>> {
             !(entry.is_retired() || entry.is_observed() && last.cause == Some(evolve_learn::Cause::NoPath))
         });
         let observed_fix = learning::remedy_for(cx, last)?;
-        patterns.push(Pattern {
+        if last.is_an_outage() { &mut outages } else { &mut patterns }.push(Pattern {
             error: text::brief(last.error.as_deref().unwrap_or_default(), 200),
             call: last.describe(70),
             times: failures.len(),
             sessions: ToolCall::sessions_among(&failures),
-            repeats: cx.db.count(&sql, (cx.ws.id, &last.pattern, period.start, period.end))? as usize,
+            repeats: cx.db.count(&sql, (cx.ws.id, &last.pattern, period.start, period.end, last.missing()))? as usize,
             lesson: entries.last().map(|entry| entry.label().to_owned()),
             fix: recurrence::latest_fix(&entries)
                 .map(|(entry, fix)| entry.attributed(text::brief(fix, 300)))
@@ -196,9 +209,11 @@ fn patterns(cx: Cx, period: &Range<Time>) -> Result<Vec<Pattern>> {
             evidence: failures.iter().rev().take(5).map(ToolCall::id).collect(),
         });
     }
-    patterns.sort_by_key(|pattern| Reverse(pattern.times + pattern.repeats));
-    patterns.truncate(20);
-    Ok(patterns)
+    for found in [&mut outages, &mut patterns] {
+        found.sort_by_key(|pattern| Reverse(pattern.times + pattern.repeats));
+        found.truncate(20);
+    }
+    Ok((outages, patterns))
 }
 
 /// With nothing but failures and looking around in between, there was no reason to expect another result.
@@ -208,6 +223,7 @@ fn retries(calls: &[ToolCall]) -> Vec<&ToolCall> {
     let steps: Vec<&ToolCall> = calls.iter().filter(changes_something).collect();
     let same = |a: &ToolCall, b: &ToolCall| {
         a.failed()
+            && !a.is_an_outage()
             && b.failed()
             && (a.session, &a.tool, &a.target, &a.pattern) == (b.session, &b.tool, &b.target, &b.pattern)
     };
@@ -221,9 +237,9 @@ fn retries(calls: &[ToolCall]) -> Vec<&ToolCall> {
 }
 
 /// Three or more failures, not all alike, with at most one other call between each and the next.
-fn chains(calls: &[ToolCall]) -> Vec<Repeated> {
+fn chains(lang: Language, calls: &[ToolCall]) -> Vec<Repeated> {
     let failures: Vec<(usize, &ToolCall)> = calls.iter().enumerate().filter(|(_, call)| call.is_a_mistake()).collect();
     let runs = failures.chunk_by(|(at, call), (next_at, next)| call.session == next.session && next_at - at <= 2);
     let chains = runs.filter(|run| run.len() >= 3 && run.iter().any(|(_, call)| call.pattern != run[0].1.pattern));
-    tally(chains.flat_map(|run| run[1..].iter().map(|(_, call)| (run[0].1.describe_failure(50), *call))))
+    tally(chains.flat_map(|run| run[1..].iter().map(|(_, call)| (run[0].1.describe_failure(lang, 50), *call))))
 }

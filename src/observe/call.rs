@@ -5,9 +5,10 @@ use std::ops::Range;
 use anyhow::Result;
 use evolve_base::clock::Time;
 use evolve_base::text;
-use evolve_learn::shell::{self, Part};
-use evolve_learn::{Cause, ErrorKind, Outcome, ToolKind};
+use evolve_learn::shell::{self, Part, Role};
+use evolve_learn::{Call, Cause, ErrorKind, Outcome, Report, ToolKind, Verdict};
 use evolve_store::Cx;
+use evolve_store::config::Language;
 use evolve_store::database::{self, Json, Sql};
 use evolve_store::ids::{CallKey, SessionKey};
 use rusqlite::{Connection, Params};
@@ -15,6 +16,11 @@ use serde_json::{Map, Value};
 
 /// The tool under which the error lines of plain log files are kept.
 pub const LOG_TOOL: &str = "log file";
+
+pub fn name_of(lang: Language, kind: ErrorKind) -> &'static str {
+    let (english, chinese) = kind.names();
+    lang.pick(english, chinese)
+}
 
 #[derive(Debug, Clone)]
 pub struct ToolCall {
@@ -31,6 +37,8 @@ pub struct ToolCall {
     pub error: Option<String>,
     pub pattern: Option<String>,
     pub cause: Option<Cause>,
+    /// For a failure: how it was reported, and what is kept of its output.
+    failure: Option<(Report, String)>,
 }
 
 impl ToolCall {
@@ -51,7 +59,8 @@ impl ToolCall {
         mut take: impl FnMut(Self) -> Result<bool>,
     ) -> Result<()> {
         // By position, since finding a column by name takes longer than reading it.
-        let columns = "key, session, at, tool, target, input, outcome, duration_ms, output_hash, error, pattern, cause";
+        let columns = "key, session, at, tool, target, input, outcome, duration_ms, output_hash, error, pattern, cause, \
+                       iif(cause NOTNULL, report, NULL), iif(cause NOTNULL, output, NULL)";
         let mut statement = db.prepare_cached(&format!("SELECT {columns} FROM calls WHERE {condition}"))?;
         let mut calls = statement.query_map(params, |row| {
             Ok(Self {
@@ -67,6 +76,7 @@ impl ToolCall {
                 error: row.get(9)?,
                 pattern: row.get(10)?,
                 cause: database::word(row, 11)?,
+                failure: database::word(row, 12)?.zip(Some(row.get::<_, Option<String>>(13)?.unwrap_or_default())),
             })
         })?;
         while calls.next().map(|call| take(call?)).transpose()? == Some(true) {}
@@ -126,9 +136,17 @@ impl ToolCall {
 
     /// The failures that have a fingerprint, log files' too, grouped by it and oldest first.
     pub fn failures_by_pattern(cx: Cx, period: &Range<Time>) -> Result<Vec<Vec<Self>>> {
-        let condition = "workspace = ? AND pattern IS NOT NULL AND at >= ? AND at < ? ORDER BY pattern, at, key";
+        let condition = "workspace = ? AND pattern IS NOT NULL AND at >= ? AND at < ? ORDER BY pattern, iif(cause = 'no_path', error, NULL), at, key";
         let failures = Self::select(cx.db, condition, (cx.ws.id, period.start, period.end))?;
-        Ok(failures.chunk_by(|a, b| a.pattern == b.pattern).map(<[Self]>::to_vec).collect())
+        Ok(failures
+            .chunk_by(|a, b| a.pattern == b.pattern && a.missing() == b.missing())
+            .map(<[Self]>::to_vec)
+            .collect())
+    }
+
+    /// Every missing file has the same fingerprint, so the error itself tells them apart.
+    pub fn missing(&self) -> Option<&str> {
+        self.error.as_deref().filter(|_| self.cause == Some(Cause::NoPath))
     }
 
     pub fn sessions_among(calls: &[Self]) -> usize {
@@ -172,25 +190,56 @@ impl ToolCall {
     }
 
     /// Like [`Self::describe`], quoted and with the kind of its error. It holds nothing of the output.
-    pub fn describe_failure(&self, max: usize) -> String {
+    pub fn describe_failure(&self, lang: Language, max: usize) -> String {
         match self.error_kind() {
             ErrorKind::Other => format!("`{}`", self.describe(max)),
-            kind => format!("`{}` ({kind})", self.describe(max)),
+            kind => format!("`{}` ({})", self.describe(max), name_of(lang, kind)),
         }
     }
 
-    /// The command, or the tool and what it was given, in a few words.
+    pub fn is_an_outage(&self) -> bool {
+        self.cause == Some(Cause::Outage)
+    }
+
+    /// Only a whole line is timed, so this names the commands in it that can have taken long.
+    pub fn describe_slow(&self, max: usize) -> String {
+        let parts = if self.kind() == ToolKind::Shell { shell::parse(&self.target) } else { Vec::new() };
+        let half = f64::from(self.duration_ms.unwrap_or(0)) / 2e3;
+        let sleeps_it_away = |part: &&Part| matches!(part.texts()[..], ["sleep", seconds] if seconds.parse().is_ok_and(|seconds: f64| seconds >= half));
+        let may_be_slow = |part: &&Part| {
+            let is_quick = text::among("mkdir rm cp mv touch chmod kill pkill", part.program())
+                || ["git add", "git checkout", "git switch", "git stash"].contains(&part.gist().as_str());
+            !part.role().is_idle() && part.role() != Role::Edits && !part.detached && !is_quick
+        };
+        let suspects: Vec<&Part> = parts
+            .iter()
+            .find(sleeps_it_away)
+            .map_or_else(|| parts.iter().filter(may_be_slow).collect(), |sleep| vec![sleep]);
+        match suspects[..] {
+            [] => self.describe(max),
+            [only] => text::brief(only.source(&self.target), max),
+            _ => {
+                let mut gists: Vec<String> = suspects.iter().map(|part| part.gist()).collect();
+                gists.dedup();
+                text::brief(&gists.join(" + "), max)
+            }
+        }
+    }
+
+    /// The command that failed or else the first that does something, or the tool and what it was given, in a few words.
     pub fn describe(&self, max: usize) -> String {
         match self.kind() {
             ToolKind::Shell => {
-                let parts = shell::parse(&self.target);
+                let (report, output) =
+                    self.failure.as_ref().map_or((Report::Ok, ""), |(report, output)| (*report, output));
+                let call = Call::new(&self.tool, &self.target, &self.input, report, output);
+                let culprit = Verdict::of(&call).fault.and_then(|fault| fault.part).map(|at| &call.parts()[at]);
                 let complains = |part: &&Part| {
                     self.error.as_ref().is_some_and(|error| error.starts_with(&format!("{}:", part.program())))
                 };
-                let part = parts
-                    .iter()
-                    .find(complains)
-                    .or_else(|| parts.iter().find(|part| !part.nested && !part.role().is_idle()));
+                let part = culprit
+                    .or_else(|| call.parts().iter().find(complains))
+                    .or_else(|| call.parts().iter().find(|part| !part.nested && !part.role().is_idle()));
                 text::brief(part.map_or(&self.target, |part| part.source(&self.target)), max)
             }
             ToolKind::Read | ToolKind::Write => {

@@ -42,7 +42,7 @@ pub fn contradicted(cx: Cx, entries: &[Item], period: &Range<Time>) -> Result<Ve
                     && shell::parse(&call.target).iter().any(starts_with_it))
         };
         let last = calls.iter().filter(runs_it).rfind(|call| call.worked() || call.failed())?;
-        (last.worked() && entry.content.logged <= Some(cx.ws.day_of(last.at))).then(|| (entry.clone(), last.clone()))
+        (last.worked() && entry.content.day() <= Some(cx.ws.day_of(last.at))).then(|| (entry.clone(), last.clone()))
     };
     Ok(claims.into_iter().filter_map(contradiction).collect())
 }

@@ -69,6 +69,10 @@ impl Facts {
         SessionKey(self.mark.session)
     }
 
+    pub fn has_failed(&self) -> bool {
+        matches!(self.derived.outcome, Some(Outcome::Failed | Outcome::Hidden))
+    }
+
     /// A call that has no result, and no key until it is stored.
     pub fn started(session: &Session, at: Time, attempt: &Attempt) -> Self {
         Self {

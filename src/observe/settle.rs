@@ -6,8 +6,8 @@ use evolve_base::text;
 use evolve_store::Cx;
 use evolve_store::database::{RESTORED_AT, Sql};
 use evolve_store::ids::SessionKey;
-use evolve_store::memory::daily;
 use evolve_store::memory::signals::{self, Signal};
+use evolve_store::memory::{daily, language};
 
 use super::session::Turn;
 use super::{Ending, Outcome, Session, ToolCall, TurnKind};
@@ -135,13 +135,22 @@ fn record_of(cx: Cx, session: &Session) -> Result<Option<String>> {
     };
 
     let host = session.host.map_or("", |host| host.as_str());
-    let when = if cx.ws.day_of(start) == cx.ws.day_of(session.last_active) { "at %H:%M" } else { "from %F %H:%M" };
+    let (lang, is_of_one_day) = (language(cx)?, cx.ws.day_of(start) == cx.ws.day_of(session.last_active));
+    let when = if is_of_one_day {
+        lang.pick("Session at %H:%M", "会话 %H:%M")
+    } else {
+        lang.pick("Session from %F %H:%M", "会话始于 %F %H:%M")
+    };
     let mut parts = vec![format!(
-        "Session {} ({host}, {calls} call{}).",
+        "{} ({host}, {}).",
         start.with_timezone(&cx.ws.zone).format(when),
-        if calls == 1 { "" } else { "s" }
+        lang.count(calls as usize, "call", "次调用")
     )];
-    parts.extend(requests.first().map(|request| format!("Asked: “{}”", text::brief(&request.text, 140))));
+    parts.extend(
+        requests
+            .first()
+            .map(|request| format!("{}“{}”", lang.pick("Asked: ", "请求："), text::brief(&request.text, 140))),
+    );
     // Commands and kinds only: the daily file is read back to the agent, and a tool's output is not to be trusted there.
     let mut seen = std::collections::HashSet::new();
     let mut failures =
@@ -149,19 +158,17 @@ fn record_of(cx: Cx, session: &Session) -> Result<Option<String>> {
     failures.retain(|call| seen.insert(call.describe(50)));
     failures.sort_by_cached_key(|call| !call.is_a_mistake());
     if !failures.is_empty() {
-        let named: Vec<String> = failures.iter().take(3).map(|call| call.describe_failure(50)).collect();
-        parts.push(format!(
-            "Failed: {}{}.",
-            named.join(", "),
-            if failures.len() > 3 { format!(" and {} more", failures.len() - 3) } else { String::new() }
-        ));
+        let named: Vec<String> = failures.iter().take(3).map(|call| call.describe_failure(lang, 50)).collect();
+        let more = if failures.len() > named.len() { ", …" } else { "." };
+        parts.push(format!("{}{}{more}", lang.pick("Failed: ", "失败："), named.join(", ")));
     }
-    if session.ending != Ending::Completed {
-        parts.push(format!(
-            "Unfinished ({}){}",
-            session.ending,
-            requests.last().map_or(".".to_owned(), |last| format!(": “{}”", text::brief(&last.text, 100)))
-        ));
+    if let Some(request) = session.open_request(cx.db)? {
+        let how = if session.ending == Ending::Failed {
+            lang.pick("Unfinished (failed): ", "未完成（失败）：")
+        } else {
+            lang.pick("Unfinished (interrupted): ", "未完成（中断）：")
+        };
+        parts.push(format!("{how}“{}”", text::brief(&request, 100)));
     }
     Ok(Some(parts.join(" ")))
 }

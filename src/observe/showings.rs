@@ -55,7 +55,8 @@ impl<'a> Context<'a> {
                 "UPDATE showings SET in_context = 1, item = ?4, at = ?5, cued = ?6, fleeting = ?7, trace = ?8 WHERE {OWN} AND subject = ?3 AND fleeting"
             );
             if db.run(&renewed, noted.clone())? == 0 {
-                let sql = "INSERT INTO showings (session, agent, subject, item, at, cued, fleeting, trace) VALUES (?, ?, ?, ?, ?, ?, ?, ?)";
+                let sql = "INSERT INTO showings (session, agent, subject, item, at, cued, fleeting, trace, since)
+                           VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?5)";
                 db.run(sql, noted)?;
                 showing.item.iter().try_for_each(|item| Item::count_showing(db, *item))?;
             }
@@ -184,6 +185,22 @@ impl<'a> Context<'a> {
         }
         Ok(())
     }
+}
+
+/// When each context of the workspace first got each subject.
+pub(super) fn first_times(cx: evolve_store::Cx) -> Result<Vec<First>> {
+    let sql = "SELECT session, agent, subject, since FROM showings
+               WHERE session IN (SELECT key FROM sessions WHERE workspace = ?) AND since NOTNULL ORDER BY since";
+    cx.db.rows(sql, [cx.ws.id], |row| {
+        Ok(First { session: row.get(0)?, agent: row.get(1)?, subject: row.get(2)?, at: row.get(3)? })
+    })
+}
+
+pub(super) struct First {
+    pub session: SessionKey,
+    pub agent: String,
+    pub subject: String,
+    pub at: Time,
 }
 
 /// Of its first letters and digits, which outlast escaping and cutting.

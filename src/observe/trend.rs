@@ -51,3 +51,11 @@ pub fn days(cx: Cx, mut end: Time, most: usize) -> Result<Vec<DayFigures>> {
     days.reverse();
     Ok(days)
 }
+
+/// The last day with calls before a day, and the first after it.
+pub fn days_around(cx: Cx, date: NaiveDate) -> Result<Vec<NaiveDate>> {
+    let span = cx.ws.span_of(date);
+    let before = cx.db.value("SELECT max(at) FROM calls WHERE workspace = ? AND at < ?", (cx.ws.id, span.start))?;
+    let after = cx.db.value("SELECT min(at) FROM calls WHERE workspace = ? AND at >= ?", (cx.ws.id, span.end))?;
+    Ok([before, after].into_iter().flatten().map(|at| cx.ws.day_of(at)).collect())
+}

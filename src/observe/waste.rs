@@ -59,16 +59,21 @@ pub fn tally<'a>(found: impl IntoIterator<Item = (String, &'a ToolCall)>) -> Vec
 
 /// `calls` are session by session and in order.
 pub fn find(calls: &[ToolCall], scores: &[Score]) -> Waste {
-    // An edit takes no time of its own, only that until someone allows it.
-    let waits_for_a_person = |call: &ToolCall| matches!(call.kind(), ToolKind::Wait | ToolKind::Write);
+    // An edit takes no time of its own, only that until someone allows it. A subagent's time is that of its calls.
+    let waits_for_another = |call: &ToolCall| {
+        matches!(call.kind(), ToolKind::Wait | ToolKind::Write)
+            || ToolKind::of(call.tool.rsplit("__").next().unwrap_or_default()) == ToolKind::Wait
+            || evolve_base::text::among("Task Agent task delegate_task", &call.tool)
+            || call.is_an_outage()
+    };
     let mut timed: Vec<&ToolCall> = calls
         .iter()
-        .filter(|call| call.duration_ms.is_some() && (call.worked() || call.failed()) && !waits_for_a_person(call))
+        .filter(|call| call.duration_ms.is_some() && (call.worked() || call.failed()) && !waits_for_another(call))
         .collect();
     timed.sort_by_key(|call| Reverse(call.duration_ms));
     let slow = |call: &&ToolCall| Slow {
         id: call.id(),
-        call: call.describe(70),
+        call: call.describe_slow(70),
         seconds: f64::from(call.duration_ms.unwrap_or(0)) / 1e3,
     };
     let described = |kind| tally(needless_repeats(calls, kind).into_iter().map(|call| (call.describe(70), call)));

@@ -8,44 +8,54 @@ use evolve_store::Cx;
 use evolve_store::config::Language;
 use evolve_store::memory::{Item, State};
 
-use super::digest::phrase;
+use super::wording::phrase;
 use crate::change::{Proposal, Status, Summary};
 use crate::observe::contradictions;
+use evolve_store::workspace::Naming;
+
+#[derive(Debug, Clone)]
+pub struct Matter {
+    pub text: String,
+    /// False for what has been so for a while, and is brought up once a week.
+    pub is_news: bool,
+}
 
 /// Lessons that do not help, that a success contradicts, or whose fix waits for the owner.
-pub fn doubtful_lessons(cx: Cx, lang: Language, entries: &[Item], period: &Range<Time>) -> Result<Vec<String>> {
-    let mut points = Vec::new();
+pub fn doubtful_lessons(cx: Cx, lang: Language, entries: &[Item], period: &Range<Time>) -> Result<Vec<Matter>> {
+    let (mut points, naming) = (Vec::new(), Naming::of(cx)?);
     for entry in entries
         .iter()
         .filter(|entry| !entry.content.state().is_some_and(State::is_closed) || entry.is_unhelpful())
-        .filter(|entry| !entry.is_retired())
+        .filter(|entry| !entry.is_retired() && !entry.muted)
     {
-        let Item { reference, shown, recurred, worked, .. } = entry;
+        let (Item { shown, recurred, worked, .. }, reference) = (entry, naming.id(&entry.reference));
+        let is_news = entry.content.day().max(entry.content.last_seen) == Some(cx.ws.day_of(period.start));
+        let mut add = |text| points.push(Matter { text, is_news });
         if let Some(fix) = &entry.withheld_fix {
             let why = lang.pick(
                 "its fix gets around a safeguard, so it is not recalled",
                 "它的做法绕过了安全措施，因此不会被召回",
             );
-            points.push(format!("{reference}: {why}\n{}\nevolve accept {reference}", phrase(fix, 160)));
+            add(format!("{reference}: {why}\n{}\nevolve accept {reference}", phrase(fix, 160)));
         } else if entry.is_unhelpful() && !entry.is_discredited() {
-            points.push(lang.pick(
-                format!("{reference} does not help: shown {shown} times, the error came back {recurred} times and the next attempt worked {worked}"),
+            add(lang.pick( format!("{reference} does not help: shown {shown} times, the error came back {recurred} times and the next attempt worked {worked}"),
                 format!("{reference} 没有帮助：展示 {shown} 次，错误重现 {recurred} 次，下次尝试成功 {worked} 次"),
             ));
         }
     }
     for (entry, call) in contradictions::contradicted(cx, entries, period)? {
-        let (id, command) = (entry.reference, call.describe(60));
-        points.push(lang.pick(
+        let (id, command) = (naming.id(&entry.reference), call.describe(60));
+        let text = lang.pick(
             format!("{id} may be out of date: it says that something does not work, but `{command}` succeeded"),
             format!("{id} 可能已过时：它说行不通，但 `{command}` 成功了"),
-        ));
+        );
+        points.push(Matter { text, is_news: true });
     }
     Ok(points)
 }
 
 /// What was applied, kept or reverted in the period, and what is built on a lesson that was marked wrong.
-pub fn changes(cx: Cx, lang: Language, period: &Range<Time>) -> Result<Vec<String>> {
+pub fn changes(cx: Cx, lang: Language, period: &Range<Time>) -> Result<Vec<Matter>> {
     let mut points = Vec::new();
     for proposal in Proposal::all(cx)?.into_iter().filter(|proposal| !proposal.draft.change.is_a_saying()) {
         let applied = proposal.history.trial.as_ref().is_some_and(|trial| period.contains(&trial.started));
@@ -70,12 +80,9 @@ pub fn changes(cx: Cx, lang: Language, period: &Range<Time>) -> Result<Vec<Strin
             }),
         ];
         if applied || settled || notes[2].is_some() {
-            points.push(
-                std::iter::once(format!("{id} {status}: {}", phrase(&title, 100)))
-                    .chain(notes.into_iter().flatten())
-                    .collect::<Vec<_>>()
-                    .join("\n"),
-            );
+            let head = format!("{id} {}: {}", status.in_words(lang), phrase(&title, 100));
+            let text = std::iter::once(head).chain(notes.into_iter().flatten()).collect::<Vec<_>>().join("\n");
+            points.push(Matter { text, is_news: applied || settled });
         }
     }
     Ok(points)

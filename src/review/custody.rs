@@ -8,36 +8,37 @@ use evolve_store::database::{Sql, damage};
 use evolve_store::{Cx, job_runs, ledger};
 
 use super::Day;
-use super::digest::{at_most, phrase};
-use crate::audit::{passport, witness};
-use crate::chat::Report;
+use super::wording::{at_most, phrase};
+use crate::audit::witness;
 use crate::safety;
+use evolve_store::workspace::Naming;
 
-pub fn add_to(report: &mut Report, cx: Cx, lang: Language, day: &Day) -> Result<()> {
-    let status = safety::status(cx.store, cx.db)?;
-    let stopped = status.stops_something().then(|| format!("evolve is {status}\nevolve resume"));
-    let mut urgent: Vec<String> = stopped.into_iter().chain(damage::notice(&cx.store.home)).collect();
-    urgent.extend(passport::check(cx).err().map(|problem| format!("{problem:#}")));
+/// What stops evolve, and what is lost.
+pub fn urgent(cx: Cx, lang: Language, day: &Day) -> Result<Vec<String>> {
+    let stopped = safety::stoppages(cx, lang)?;
+    let mut urgent: Vec<String> =
+        stopped.iter().map(ToString::to_string).chain(damage::notice(&cx.store.home)).collect();
     if !day.lost.is_empty() {
+        let recover = Naming::of(cx)?.command("recover");
         // By id alone, since the text may be a secret that was deleted on purpose.
-        let names = at_most(lang, 5, day.lost.iter().map(|item| item.label().to_owned()));
+        let names = at_most(lang, 5, day.lost.iter().map(|item| item.label().to_owned()), &recover);
         let lead = lang.pick(
             "What evolve wrote is gone from its file, perhaps overwritten:",
             "evolve 写入的内容从文件中消失了，可能被覆盖：",
         );
-        urgent.push(format!("{lead}\n{}\n{}evolve recover", names.join(", "), lang.pick("To put it back: ", "恢复：")));
+        urgent.push(format!("{lead}\n{}\n{}{recover}", names.join(", "), lang.pick("To put it back: ", "恢复：")));
     }
-    if !urgent.is_empty() {
-        report.add(lang.pick("Needs attention", "需要注意"), urgent);
-        report.sections.rotate_right(1);
-    }
+    Ok(urgent)
+}
+
+/// The files that were edited outside evolve, and the ledger's tip.
+pub fn record(cx: Cx, lang: Language, day: &Day) -> Result<Vec<String>> {
     let edited = witness::edited_outside(cx, &(told_until(cx, day)?..cx.ws.span_of(day.date).end))?;
     let edited = (!edited.is_empty()).then(|| {
         format!("{}{}", lang.pick("Edited outside evolve: ", "在 evolve 之外被编辑："), phrase(&edited.join(", "), 160))
     });
     let tip = ledger::tip(cx.db)?.get(..16).map(|tip| format!("{}{tip}", lang.pick("Ledger tip: ", "账本末端：")));
-    report.add(lang.pick("For the record", "备查"), edited.into_iter().chain(tip).collect());
-    Ok(())
+    Ok(edited.into_iter().chain(tip).collect())
 }
 
 /// Where the previous review left off. A quiet day sends no digest, so the next busy one tells its edits.

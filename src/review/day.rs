@@ -10,11 +10,13 @@ use evolve_store::ids::ItemKey;
 use evolve_store::memory::signals::{self, CLUSTER_DAYS, CLUSTER_SIZE, Cluster, Signal};
 use evolve_store::memory::{Item, State, daily, language, lost, queries, recurrence};
 
-use super::attention;
+use super::attention::{self, Matter};
 use super::instructions::Instructions;
+use super::lessons::{self, Lessons};
 use crate::change::Proposal;
 use crate::observe::Session;
 use crate::observe::analysis::{self, Analysis};
+use crate::observe::learning::Card;
 
 /// An entry that is still pending after more days than this is overdue.
 pub const PENDING_DAYS: i64 = 7;
@@ -24,6 +26,7 @@ pub struct Day {
     /// Logged on the day, most important first.
     pub entries: Vec<Item>,
     pub repeats: Vec<Repeat>,
+    pub lessons: Lessons,
     /// What the agent or its host wrote into the daily file.
     pub notes: Vec<Item>,
     pub has_session_records: bool,
@@ -33,11 +36,11 @@ pub struct Day {
     pub waiting: Vec<Proposal>,
     pub instructions: Instructions,
     pub analysis: Analysis,
-    pub doubtful_lessons: Vec<String>,
-    pub changes: Vec<String>,
+    pub doubtful_lessons: Vec<Matter>,
+    pub changes: Vec<Matter>,
     /// What we wrote and was found gone on the day.
     pub lost: Vec<Item>,
-    has_verdicts: bool,
+    /// The entries that are reported as repeats or as lessons of the learner.
     repeated: HashSet<ItemKey>,
 }
 
@@ -57,18 +60,19 @@ impl Day {
         for entry in all.iter_mut().filter(|entry| entry.from_repository) {
             entry.content.summary = entry.attributed(entry.content.summary.clone());
         }
-        all.sort_by_key(|entry| (Reverse(entry.content.rank()), entry.content.logged));
+        all.sort_by_key(|entry| (Reverse(entry.content.rank()), entry.content.day()));
         let seen_again = recurrence::keys_seen_on(cx, date)?;
         let touched = |entry: &&Item| {
-            [entry.content.logged, entry.content.last_seen].contains(&Some(date)) || seen_again.contains(&entry.key)
+            [entry.content.day(), entry.content.last_seen].contains(&Some(date)) || seen_again.contains(&entry.key)
         };
 
-        let (mut repeats, mut repeated) = (Vec::new(), HashSet::new());
+        let learners = Card::with_entries(cx.db, cx.ws.id)?.into_iter().filter_map(|card| Some(card.entry?.item));
+        let (mut repeats, mut repeated): (_, HashSet<ItemKey>) = (Vec::new(), learners.collect());
         let mut mistakes: Vec<&Item> = all.iter().filter(touched).filter(|entry| entry.is_mistake()).collect();
-        mistakes.sort_by_key(|entry| Reverse((entry.content.logged, entry.content.count(), entry.key)));
+        mistakes.sort_by_key(|entry| Reverse((entry.content.day(), entry.content.count(), entry.key)));
         for entry in mistakes {
             let mut family = recurrence::family(cx, entry)?;
-            family.retain(|member| member.content.logged <= Some(date));
+            family.retain(|member| member.content.day() <= Some(date));
             let times = recurrence::times_seen(&family);
             if times > 1 && !repeated.contains(&entry.key) {
                 repeated.extend(family.iter().map(|member| member.key));
@@ -77,7 +81,7 @@ impl Day {
                 repeats.push(Repeat {
                     latest: entry.clone(),
                     times,
-                    earlier_fix: fix.map(|(item, fix)| (item.label().to_owned(), item.attributed(fix.to_owned()))),
+                    earlier_fix: fix.map(|(item, fix)| (item.reference.clone(), item.attributed(fix.to_owned()))),
                 });
             }
         }
@@ -85,7 +89,7 @@ impl Day {
 
         let is_overdue = |entry: &&Item| {
             entry.content.state() == Some(State::Pending)
-                && entry.content.logged.is_some_and(|logged| (date - logged).num_days() > PENDING_DAYS)
+                && entry.content.day().is_some_and(|logged| (date - logged).num_days() > PENDING_DAYS)
         };
         let span = cx.ws.span_of(date);
         let week = signals::during(cx, span.end - TimeDelta::days(CLUSTER_DAYS)..span.end)?;
@@ -97,12 +101,10 @@ impl Day {
         let (lang, proposals) = (language(cx)?, Proposal::all(cx)?);
         Ok(Self {
             date,
-            entries: all.iter().filter(|entry| entry.content.logged == Some(date)).cloned().collect(),
+            entries: all.iter().filter(|entry| entry.content.day() == Some(date)).cloned().collect(),
             overdue: all.iter().filter(is_overdue).cloned().collect(),
             failing_skills: signals::clusters(&week, CLUSTER_SIZE),
-            has_verdicts: proposals
-                .iter()
-                .any(|proposal| !proposal.draft.change.is_a_saying() && span.contains(&proposal.changed)),
+            lessons: lessons::on(cx, lang, date)?,
             waiting: proposals
                 .into_iter()
                 .filter(|proposal| {
@@ -135,7 +137,8 @@ impl Day {
     /// How many things happened. It grows if more do after a review.
     pub fn activity(&self) -> u32 {
         let analysis = &self.analysis;
-        let observed = analysis.sessions + analysis.calls + analysis.errors.patterns.len();
+        let observed =
+            analysis.sessions + analysis.calls + analysis.errors.patterns.len() + analysis.errors.outages.len();
         (self.entries.len() + self.repeats.len() + self.signals.len() + self.notes.len() + observed) as u32
     }
 
@@ -143,8 +146,8 @@ impl Day {
         self.activity() > 0
     }
 
-    /// Old pending entries alone are no news, or a quiet workspace would send the same digest for ever.
-    pub fn has_news(&self) -> bool {
-        self.had_activity() || !self.waiting.is_empty() || self.has_verdicts || !self.lost.is_empty()
+    /// Those that were logged, and those that the calls show.
+    pub fn repeated_mistakes(&self) -> usize {
+        self.repeats.len() + self.lessons.repeats
     }
 }

@@ -1,236 +1,207 @@
-//! Words a day for a phone: short lines, and what needs the owner first.
+//! Picks from a review what fits a phone's screen, and what the agent is to read in its daily file.
 
 use anyhow::Result;
-use evolve_base::text;
+use chrono::{NaiveDate, TimeDelta};
+use evolve_base::clock::Time;
 use evolve_store::Cx;
 use evolve_store::config::Language;
-use evolve_store::memory::signals::{self, Cluster};
-use evolve_store::memory::{Item, Kind, Priority, language};
+use evolve_store::database::Sql;
+use evolve_store::memory::language;
+use evolve_store::workspace::Naming;
+use serde::{Deserialize, Serialize};
 
-use super::day::{Day, PENDING_DAYS, Repeat};
-use super::findings::{self, Finding};
-use super::{Figures, Review, unlogged};
-use crate::change::{Proposal, Status};
+use super::points::{self, Point, Topic, Worth};
+use super::wording::phrase;
+use super::{Review, impact};
 use crate::chat::Report;
 
-/// Findings that a digest has room for.
-pub(super) const FINDINGS: usize = 4;
+/// About a phone's screen: so many lines of so many columns for the points, beside their headings.
+const SCREEN: (usize, usize) = (24, 45);
+const WEEK: TimeDelta = TimeDelta::days(7);
+/// A proposal that has waited this long is no longer a reason to write on an idle day.
+const LONGEST_NAGGING: TimeDelta = TimeDelta::days(30);
 
-/// One line that takes about `width` columns. A CJK character takes two.
-pub(super) fn phrase(words: &str, width: usize) -> String {
-    let items: Vec<&str> = words
-        .lines()
-        .filter(|line| evolve_entries::markdown::fence(line).is_none())
-        .map(|line| evolve_entries::markdown::bullet(line).unwrap_or(line))
-        .collect();
-    let line = text::one_line(&items.join(" ").replace("**", ""));
-    let mut used = 0;
-    let fitting = line.chars().take_while(|c| {
-        used += if text::is_cjk(*c) { 2 } else { 1 };
-        used <= width
-    });
-    let cut: String = fitting.collect();
-    if cut.len() == line.len() {
-        return line;
+/// The parts of a digest: the heading in each language, its topics, and how many points it takes at most.
+const PARTS: [([&str; 2], &[Topic], usize); 8] = [
+    (
+        ["Needs you", "需要你处理"],
+        &[Topic::Urgent, Topic::SaidTwice, Topic::Waiting, Topic::Candidates, Topic::Doubtful],
+        3,
+    ),
+    (["Learned", "今日所学"], &[Topic::Learned, Topic::Features], 3),
+    (["Repeated mistakes", "重复犯的错误"], &[Topic::Repeated], 2),
+    (["Changes", "改动"], &[Topic::Changes], 2),
+    (["Cost most", "代价最大"], &[Topic::FailingSkills, Topic::Findings], 2),
+    (["A model's reflection on the day before", "模型对前一天的反思"], &[Topic::Reflection], 1),
+    (["Outages, not the agent's doing", "外部故障（与智能体无关）"], &[Topic::Outages], 1),
+    (["Notes", "笔记"], &[Topic::Notes], 2),
+];
+
+/// What the scheduled digests have told the owner so far.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Told {
+    until: Option<Time>,
+    reminded: Option<NaiveDate>,
+    impact: Option<NaiveDate>,
+}
+
+impl Told {
+    fn load(cx: Cx) -> Result<Self> {
+        Ok(cx
+            .db
+            .setting(&format!("digest.{}", cx.ws.id))?
+            .map(|told| serde_json::from_str(&told))
+            .transpose()?
+            .unwrap_or_default())
     }
-    let at_a_gap = cut.rfind([' ', '，', '；', '。']).filter(|gap| *gap > cut.len() * 3 / 4);
-    format!("{}…", cut[..at_a_gap.unwrap_or(cut.len())].trim_end_matches([',', ';', ':']))
-}
 
-/// The first `most` points, and how many more there are.
-pub(super) fn at_most(lang: Language, most: usize, points: impl IntoIterator<Item = String>) -> Vec<String> {
-    let mut points: Vec<String> = points.into_iter().collect();
-    if points.len() > most + 1 {
-        let more = points.split_off(most).len();
-        points.push(lang.pick(format!("and {more} more"), format!("另有 {more} 条")));
-    }
-    points
-}
-
-pub(super) fn counted(lang: Language, count: usize, english: &str, chinese: &str) -> String {
-    lang.pick(format!("{count} {english}{}", if count == 1 { "" } else { "s" }), format!("{count} {chinese}"))
-}
-
-pub fn report(cx: Cx, day: &Day, figures: &Figures, found: &[Finding], problems: &[String]) -> Result<Report> {
-    let lang = language(cx)?;
-    let title = format!("{} · {} · {}", lang.pick("Daily review", "每日复盘"), cx.ws.name, day.date);
-    let mut report = Report { title, headline: headline(lang, day, figures), sections: Vec::new() };
-
-    let said_again = day.instructions.repeated.iter().map(|repeated| repeated.describe(lang));
-    report.add(lang.pick("Said twice", "说了不止一次"), at_most(lang, 3, said_again));
-    report.add(
-        lang.pick("Repeated mistakes", "重复犯的错误"),
-        at_most(lang, 5, day.repeats.iter().map(|repeat| repeated(lang, repeat))),
-    );
-    let waiting = day.waiting.iter().map(decision);
-    report.add(lang.pick("Waiting for your decision", "等你决定"), at_most(lang, 5, waiting));
-    report.add(lang.pick("Keep as instructions?", "要设为常驻指令吗？"), day.instructions.candidate_points(lang));
-    report.add(lang.pick("New instructions", "新的常驻指令"), day.instructions.new_points(lang));
-    report.add(lang.pick("Changes", "改动"), day.changes.clone());
-    report.add(
-        lang.pick("Findings", "发现"),
-        found.iter().take(FINDINGS).map(|finding| findings::graded(lang, finding)).collect(),
-    );
-    report.add(lang.pick("Lessons to check", "需要核实的经验"), at_most(lang, 3, day.doubtful_lessons.clone()));
-    report.add(
-        lang.pick("Failing skills", "表现不佳的技能"),
-        at_most(lang, 4, day.failing_skills.iter().map(|cluster| failing(lang, cluster))),
-    );
-
-    let (wishes, lessons): (Vec<&Item>, Vec<&Item>) =
-        day.first_time_entries().partition(|entry| entry.kind == Kind::Feature);
-    report.add(
-        lang.pick("Learned", "今日所学"),
-        at_most(lang, 6, lessons.iter().enumerate().map(|(at, entry)| learned(lang, entry, at < 3))),
-    );
-    report.add(
-        lang.pick("Feature requests", "功能请求"),
-        at_most(lang, 2, wishes.iter().map(|entry| learned(lang, entry, false))),
-    );
-    if day.entries.is_empty() {
-        report.add(
-            lang.pick("Notes", "笔记"),
-            at_most(lang, 3, day.notes.iter().map(|note| phrase(&note.content.summary, 140))),
-        );
-    }
-    report.add(lang.pick("Gaps", "遗漏"), [problems.to_vec(), gaps(cx, lang, day)?].concat());
-    let overdue = day.overdue.iter().map(|entry| {
-        let days = entry.content.logged.map_or(0, |logged| (day.date - logged).num_days());
-        format!("{} ({}, {days} {})", phrase(&entry.content.summary, 90), entry.label(), lang.pick("days", "天"))
-    });
-    report.add(
-        lang.pick(format!("Pending for over {PENDING_DAYS} days"), format!("超过 {PENDING_DAYS} 天未处理")),
-        at_most(lang, 2, overdue),
-    );
-    Ok(report)
-}
-
-fn decision(proposal: &Proposal) -> String {
-    let (id, title) = (proposal.id(), phrase(&proposal.draft.case.title, 120));
-    match (proposal.status, &proposal.history.reason) {
-        (Status::Trial, Some(reason)) => {
-            format!("{title}\n{}\nevolve keep {id} / evolve rollback {id}", phrase(reason, 160))
-        }
-        _ => format!("{title}\nevolve approve {id}"),
+    /// Together with the digest that it belongs to.
+    pub fn save(&self, cx: Cx) -> Result<()> {
+        cx.db.set_setting(&format!("digest.{}", cx.ws.id), &serde_json::to_string(self)?)
     }
 }
 
-fn headline(lang: Language, day: &Day, figures: &Figures) -> String {
-    let counts = [
-        (figures.repeated_mistakes, "repeated mistake", "个重复错误"),
-        (figures.errors, "error", "个错误"),
-        (figures.learnings, "learning", "条经验"),
-        (figures.features, "feature request", "个功能请求"),
-        (figures.notes, "note", "条笔记"),
-        (figures.signals, "skill use", "次技能使用"),
-    ];
-    let mut parts: Vec<String> =
-        counts.iter().filter(|(count, ..)| *count > 0).map(|(count, en, zh)| counted(lang, *count, en, zh)).collect();
-    if let Some(rate) = signals::pass_rate(&day.signals) {
-        parts.push(lang.pick(format!("{:.0}% passed", 100.0 * rate), format!("通过率 {:.0}%", 100.0 * rate)));
-    }
-    if figures.remembered > 0 {
-        parts.push(lang.pick(
-            format!("{} kept in long-term memory", figures.remembered),
-            format!("{} 条存入长期记忆", figures.remembered),
-        ));
-    }
-    let mut lines = findings::headline(lang, &day.analysis);
-    if !parts.is_empty() || lines.is_empty() {
-        lines.push(
-            text::non_empty(&parts.join(" · "))
-                .unwrap_or_else(|| lang.pick("Nothing was logged.", "没有任何记录。").to_owned()),
-        );
-    }
-    lines.join("\n")
+/// The digest that someone has asked for. It leaves nothing out for having been said before.
+pub fn on_request(cx: Cx, review: &Review) -> Result<Report> {
+    let news: Vec<&Point> = review.points.iter().filter(|point| point.worth != Worth::Detail).collect();
+    for_a_phone(cx, review, &news, Vec::new())
 }
 
-fn repeated(lang: Language, Repeat { latest, times, earlier_fix }: &Repeat) -> String {
-    let fix = match earlier_fix {
-        Some((id, fix)) if id == latest.label() => {
-            format!("{}{}", lang.pick("Recorded fix: ", "已记录的做法："), phrase(fix, 180))
-        }
-        Some((id, fix)) => format!(
-            "{}{}",
-            lang.pick(format!("Earlier fix ({id}): "), format!("上次的做法（{id}）：")),
-            phrase(fix, 180)
-        ),
-        None => lang.pick("No fix is recorded yet.", "还没有记录解决办法。").to_owned(),
-    };
-    format!("{times}× {} ({})\n{fix}", phrase(&latest.content.summary, 150), latest.label())
-}
-
-fn learned(lang: Language, entry: &Item, with_fix: bool) -> String {
-    let content = &entry.content;
-    let mut marks = vec![entry.label().to_owned()];
-    if content.rank() >= Priority::High && content.state().is_some_and(|state| !state.is_closed()) {
-        marks.push(lang.pick("still open", "未解决").to_owned());
-    }
-    if content.count() > 1 {
-        marks.push(
-            lang.pick(format!("topic seen {}×", content.count()), format!("该主题第 {} 次出现", content.count())),
-        );
-    }
-    let fix = content.fix().filter(|_| with_fix).map(|fix| format!("\n→ {}", phrase(fix, 160)));
-    format!("{} ({}){}", phrase(&content.summary, 150), marks.join(", "), fix.unwrap_or_default())
-}
-
-fn failing(lang: Language, cluster: &Cluster) -> String {
-    let Cluster { skill, count, trouble, .. } = cluster;
-    let said = cluster.feedback.first().map(|feedback| format!("\n“{}”", phrase(feedback, 120))).unwrap_or_default();
-    lang.pick(
-        format!("{skill}: {count}× {trouble} in 7 days{said}"),
-        format!("{skill}：7 天内 {count} 次 {trouble}{said}"),
-    )
-}
-
-fn gaps(cx: Cx, lang: Language, day: &Day) -> Result<Vec<String>> {
-    let mut gaps = Vec::new();
-    if day.had_activity() && day.notes.is_empty() && !day.has_session_records {
-        gaps.push(
-            lang.pick("The daily file is empty, though there was activity.", "当天有活动，但每日记忆文件是空的。")
-                .to_owned(),
-        );
-    }
-    let without_fix: Vec<&str> = day
-        .first_time_entries()
-        .filter(|entry| entry.kind == Kind::Error && entry.content.fix().is_none() && !entry.is_observed())
-        .map(Item::label)
-        .collect();
-    if !without_fix.is_empty() {
-        gaps.push(format!(
-            "{}{}",
-            lang.pick("No fix recorded: ", "未记录解决办法："),
-            phrase(&without_fix.join(", "), 90)
-        ));
-    }
-    for note in unlogged(cx, &day.notes)?.iter().take(2) {
-        gaps.push(format!(
-            "{}{}",
-            lang.pick("Reads like a lesson, but has no entry: ", "像是经验，但没有登记："),
-            phrase(&note.content.summary, 110)
-        ));
-    }
-    Ok(gaps)
-}
-
-/// One report for several days: the latest with news in full, and the others in a few lines each.
-pub fn catch_up(cx: Cx, mut reviews: Vec<Review>) -> Result<Option<Report>> {
-    let latest = reviews
+/// One digest for the days that were reviewed, if there is anything to say: the latest busy day, and the others in a line each.
+pub fn scheduled(cx: Cx, reviews: &[Review]) -> Result<Option<(Report, Told)>> {
+    let Some(last) = reviews.last() else { return Ok(None) };
+    let (lang, mut told, today) = (language(cx)?, Told::load(cx)?, last.day.date);
+    let busy = reviews.iter().rfind(|review| review.was_busy());
+    let main = busy.unwrap_or(last);
+    // What needs the owner is as it stands now, whichever day is shown.
+    let is_a_state =
+        |point: &&Point| matches!(point.topic, Topic::Urgent | Topic::Waiting | Topic::Changes | Topic::Record);
+    let earlier_changes = reviews.iter().rev().skip(1).flat_map(|review| &review.points);
+    let earlier_changes = earlier_changes.filter(|point| point.topic == Topic::Changes && point.worth == Worth::News);
+    let all: Vec<&Point> = last
+        .points
         .iter()
-        .rposition(|review| review.day.had_activity())
-        .or_else(|| reviews.iter().rposition(|review| review.day.has_news()));
-    let Some(latest) = latest else { return Ok(None) };
-    let mut report = reviews.remove(latest).digest;
+        .filter(is_a_state)
+        .chain(earlier_changes)
+        .chain(main.points.iter().filter(|point| !is_a_state(point)))
+        .collect();
+
+    let end = cx.now().min(cx.ws.span_of(today).end);
+    let is_new = |point: &Point| match point.worth {
+        Worth::Since(since) => Some(since) > told.until,
+        worth => worth == Worth::News,
+    };
+    let is_old = |point: &Point| match point.worth {
+        Worth::Since(since) => !is_new(point) && today - cx.ws.day_of(since) >= WEEK,
+        worth => worth == Worth::Weekly,
+    };
+    let is_due = |last: Option<NaiveDate>| last.is_none_or(|last| today - last >= WEEK);
+    let reminds = is_due(told.reminded) && all.iter().any(|point| is_old(point));
+    let shown: Vec<&Point> = all.into_iter().filter(|point| is_new(point) || (reminds && is_old(point))).collect();
+    let is_a_reason = |point: &&Point| match (point.topic, point.worth) {
+        (_, Worth::Since(since)) => is_new(point) || end - since <= LONGEST_NAGGING,
+        (topic, worth) => {
+            (topic == Topic::Changes && worth == Worth::News) || (topic == Topic::Urgent && !last.day.lost.is_empty())
+        }
+    };
+    if busy.is_none() && !shown.iter().any(is_a_reason) {
+        return Ok(None);
+    }
+
+    let mut extras = Vec::new();
+    if busy.is_some()
+        && is_due(told.impact)
+        && let Some(line) = impact::weekly_line(cx, lang)?
+    {
+        extras.push((lang.pick("What the lessons have saved", "经验带来的节省"), vec![line]));
+        told.impact = Some(today);
+    }
+    let gist = |review: &Review| {
+        let main = review.points.iter().find(|point| matches!(point.topic, Topic::Learned | Topic::Repeated));
+        main.map_or_else(|| figures(lang, review), |point| phrase(&point.text, 70))
+    };
+    let others = reviews.iter().rev().filter(|review| review.was_busy() && review.day.date != main.day.date);
+    let others: Vec<String> = others.map(|review| format!("{}: {}", review.day.date, gist(review))).collect();
+    extras
+        .push((lang.pick("Earlier days", "更早的日子"), super::wording::at_most(lang, 3, others, "evolve dashboard")));
+    told.reminded = if reminds { Some(today) } else { told.reminded };
+    told.until = told.until.max(Some(end));
+    Ok(Some((for_a_phone(cx, main, &shown, extras)?, told)))
+}
+
+fn for_a_phone(cx: Cx, review: &Review, points: &[&Point], extras: Vec<(&str, Vec<String>)>) -> Result<Report> {
     let lang = language(cx)?;
-    let earlier = reviews.iter().rev().filter(|review| review.day.had_activity()).map(|review| {
-        let main = review.day.repeats.first().map(|repeat| &repeat.latest).or(review.day.entries.first());
-        let main = main.map(|entry| format!("\n{}", phrase(&entry.content.summary, 120))).unwrap_or_default();
-        format!("{}: {}{main}", review.day.date, review.digest.headline.lines().next_back().unwrap_or_default())
-    });
-    report.add(
-        lang.pick("Earlier days, each reviewed in its daily file", "更早的日子（复盘已写入各自的每日文件）"),
-        at_most(lang, 7, earlier),
-    );
-    Ok(Some(report))
+    let of = |topics: &[Topic]| -> Vec<&Point> {
+        topics.iter().flat_map(|topic| points.iter().copied().filter(move |point| point.topic == *topic)).collect()
+    };
+    let offered: Vec<Vec<&Point>> = PARTS.iter().map(|(_, topics, _)| of(topics)).collect();
+    let mut taken: Vec<Vec<String>> = vec![Vec::new(); PARTS.len()];
+    let mut room = SCREEN.0.saturating_sub(extras.iter().flat_map(|(_, texts)| texts).map(|text| height(text)).sum());
+    // Each part gets its first point before any gets a second. What stops evolve is never left out, and neither is a part's lead.
+    for rank in 0..offered.iter().map(Vec::len).max().unwrap_or(0) {
+        for (at, point) in offered.iter().enumerate().filter_map(|(at, own)| Some((at, own.get(rank)?))) {
+            let fits = rank < PARTS[at].2 && taken[at].len() == rank && height(&point.text) <= room;
+            if fits || point.topic == Topic::Urgent || (rank == 0 && at < 4) {
+                room = room.saturating_sub(height(&point.text));
+                taken[at].push(point.text.clone());
+            }
+        }
+    }
+    let mut digest =
+        Report { title: review.report.title.clone(), headline: figures(lang, review), ..Report::default() };
+    for ((([english, chinese], ..), mut texts), offered) in PARTS.iter().zip(taken).zip(&offered) {
+        let more = offered.len() - texts.len();
+        if more > 0 && !texts.is_empty() {
+            texts.push(lang.pick(format!("and {more} more"), format!("另有 {more} 条")));
+        }
+        digest.add(lang.pick(*english, chinese), texts);
+    }
+    extras.into_iter().for_each(|(heading, texts)| digest.add(heading, texts));
+    let typed = cx.store.config().telegram.approvals.then(|| format!("/review {}", review.day.date));
+    let whole = format!("{}{}", lang.pick("All of it: ", "完整复盘："), typed.unwrap_or(opening_command(cx, review)?));
+    let record = of(&[Topic::Record]).into_iter().map(|point| point.text.clone());
+    digest.footer = std::iter::once(whole).chain(record).collect::<Vec<_>>().join("\n");
+    Ok(digest)
+}
+
+/// The agent reads this, so it has the day's lessons and nothing that is the owner's to decide.
+pub fn for_the_daily_file(cx: Cx, review: &Review) -> Result<Report> {
+    const MOST: usize = 3;
+    let lang = language(cx)?;
+    let mut block = Report { title: review.report.title.clone(), headline: figures(lang, review), ..Report::default() };
+    for topic in [Topic::Repeated, Topic::Learned] {
+        let own = review.points.iter().filter(|point| point.topic == topic).map(|point| phrase(&point.text, 300));
+        block.add(topic.heading(lang), super::wording::at_most(lang, MOST, own, &opening_command(cx, review)?));
+    }
+    Ok(block)
+}
+
+fn opening_command(cx: Cx, review: &Review) -> Result<String> {
+    Ok(Naming::of(cx)?.command(&format!("review --date {}", review.day.date)))
+}
+
+/// The day in one line.
+fn figures(lang: Language, review: &Review) -> String {
+    let analysis = &review.day.analysis;
+    let mut parts = points::what_was_logged(lang, &review.day, &review.figures);
+    if analysis.sessions > 0 {
+        parts.truncate(usize::from(review.figures.repeated_mistakes > 0));
+        parts.splice(
+            ..0,
+            [lang.count(analysis.sessions, "session", "个会话"), lang.count(analysis.calls, "call", "次调用")],
+        );
+    }
+    parts.truncate(3);
+    if parts.is_empty() {
+        lang.pick("Nothing was logged.", "没有任何记录。").to_owned()
+    } else {
+        parts.join(" · ")
+    }
+}
+
+/// In lines on a phone.
+fn height(text: &str) -> usize {
+    let columns = |line: &str| line.chars().map(|c| if evolve_base::text::is_cjk(c) { 2 } else { 1 }).sum::<usize>();
+    text.lines().map(|line| columns(line).div_ceil(SCREEN.1).max(1)).sum()
 }

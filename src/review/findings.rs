@@ -5,7 +5,7 @@ use evolve_store::config::Language;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::digest::{at_most, counted, phrase};
+use super::wording::phrase;
 use crate::chat::Report;
 use crate::observe::analysis::{Analysis, Pattern};
 use crate::observe::waste::Repeated;
@@ -15,6 +15,8 @@ choice!(Grade { High = "high", Medium = "medium", Low = "low" });
 /// A minute of waiting costs as much as one wasted call, and a person's correction as much as three.
 const SECONDS_A_CALL: f64 = 60.0;
 const CALLS_A_CORRECTION: usize = 3;
+/// For each grade above low: how many findings can have it, their least cost, and that as a share of the period's calls.
+const GRADES: [(Grade, usize, usize, f64); 2] = [(Grade::High, 2, 8, 0.01), (Grade::Medium, 6, 4, 0.003)];
 
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct Finding {
@@ -22,23 +24,31 @@ pub struct Finding {
     /// In wasted calls.
     pub cost: usize,
     pub text: String,
+    /// A lesson or an entry has its fix.
+    #[serde(skip)]
+    pub is_answered: bool,
 }
 
 /// Most costly first.
 pub fn findings(lang: Language, analysis: &Analysis) -> Vec<Finding> {
     let (errors, waste) = (&analysis.errors, &analysis.waste);
-    // A failure costs itself and the attempt after it, and twice that if an earlier session had met it.
-    let mut costs: Vec<(usize, String)> = errors
-        .patterns
-        .iter()
-        .filter(|pattern| pattern.times > 1 || pattern.repeats > 0)
-        .map(|pattern| (2 * (pattern.times + pattern.repeats), failure(lang, pattern)))
+    // A failure costs itself and the attempt after it, and one more if an earlier session had met it.
+    let recurring = errors.patterns.iter().filter(|pattern| pattern.times > 1 || pattern.repeats > 0);
+    let mut found: Vec<Finding> = recurring
+        .map(|pattern| Finding {
+            grade: Grade::Low,
+            cost: 2 * pattern.times + pattern.repeats,
+            text: failure(lang, pattern),
+            is_answered: pattern.fix.is_some(),
+        })
         .collect();
-    let mut add_sum = |all: &[Repeated], english: &str, chinese: &str| {
+    let mut costs: Vec<(usize, String)> = Vec::new();
+    // A look costs little, and so counts as a part of a call.
+    let mut add_sum = |all: &[Repeated], to_a_call: usize, english: &str, chinese: &str| {
         if let Some(worst) = all.first() {
             let total: usize = all.iter().map(|repeated| repeated.times).sum();
             costs.push((
-                total,
+                total.div_ceil(to_a_call),
                 lang.pick(
                     format!("{total}× {english}{}{}", if all.len() > 1 { ", most often " } else { ": " }, worst.what),
                     format!("{total} 次{chinese}{}{}", if all.len() > 1 { "，最多的是 " } else { "：" }, worst.what),
@@ -46,13 +56,13 @@ pub fn findings(lang: Language, analysis: &Analysis) -> Vec<Finding> {
             ));
         }
     };
-    add_sum(&errors.retries, "a failing call retried unchanged", "原样重试失败的调用");
-    add_sum(&errors.chains, "a failure that followed from another", "由别的失败引起的失败");
-    add_sum(&waste.rereads, "a file read again unchanged", "重复读取未改动的文件");
-    add_sum(&waste.repeated_searches, "a search repeated", "重复搜索");
+    add_sum(&errors.retries, 1, "a failing call retried unchanged", "原样重试失败的调用");
+    add_sum(&errors.chains, 1, "a failure that followed from another", "由别的失败引起的失败");
+    add_sum(&waste.rereads, 4, "a file read again unchanged", "重复读取未改动的文件");
+    add_sum(&waste.repeated_searches, 4, "a search repeated", "重复搜索");
     costs.extend(waste.chains.first().map(|chain| {
         (
-            chain.times,
+            chain.times.div_ceil(4),
             lang.pick(
                 format!("{}× {}, which could be one call", chain.times, chain.what),
                 format!("{} 次 {}，可以合成一次调用", chain.times, chain.what),
@@ -61,22 +71,20 @@ pub fn findings(lang: Language, analysis: &Analysis) -> Vec<Finding> {
     }));
     let mut add_list = |texts: &[String], each: usize, english: &str, chinese: &str| {
         costs.extend(texts.last().map(|last| {
-            (each * texts.len(), format!("{}\n“{}”", counted(lang, texts.len(), english, chinese), phrase(last, 110)))
+            (each * texts.len(), format!("{}\n“{}”", lang.count(texts.len(), english, chinese), phrase(last, 110)))
         }));
     };
     add_list(&errors.corrections, CALLS_A_CORRECTION, "user correction", "次用户纠正");
     add_list(&errors.unfinished, CALLS_A_CORRECTION, "unfinished session", "个未完成的会话");
-    add_list(&errors.api_errors, 1, "API error", "个 API 错误");
-    for session in &waste.long_sessions {
-        let (rounds, ideal, category) = (session.rounds, session.ideal_rounds, session.category);
-        costs.push((
-            (rounds - ideal) as usize / 2,
-            lang.pick(
-                format!("A {category} session took {rounds} rounds, where {ideal} are usual"),
-                format!("一个 {category} 会话用了 {rounds} 轮，通常是 {ideal} 轮"),
-            ),
-        ));
-    }
+    // A long session may just have had much to do.
+    costs.extend(waste.long_sessions.iter().max_by_key(|session| session.rounds).map(|longest| {
+        let (count, rounds, ideal) = (waste.long_sessions.len(), longest.rounds, longest.ideal_rounds);
+        let english = format!(
+            "{}, the longest with {rounds} rounds where {ideal} are usual",
+            lang.count(count, "long session", "")
+        );
+        (count.min(3), lang.pick(english, format!("{count} 个会话偏长，最长的用了 {rounds} 轮，通常是 {ideal} 轮")))
+    }));
     let slowest = waste.slowest.first().filter(|slow| slow.seconds >= 2.0 * SECONDS_A_CALL);
     costs.extend(slowest.map(|slow| {
         (
@@ -85,17 +93,35 @@ pub fn findings(lang: Language, analysis: &Analysis) -> Vec<Finding> {
         )
     }));
 
-    costs.sort_by_key(|(cost, _)| std::cmp::Reverse(*cost));
-    let grade = |cost| match cost {
-        8.. => Grade::High,
-        4.. => Grade::Medium,
-        _ => Grade::Low,
-    };
-    costs.into_iter().map(|(cost, text)| Finding { grade: grade(cost), cost, text }).collect()
+    found.extend(costs.into_iter().map(|(cost, text)| Finding { grade: Grade::Low, cost, text, is_answered: false }));
+    found.sort_by_key(|finding| std::cmp::Reverse(finding.cost));
+    for (rank, finding) in found.iter_mut().enumerate() {
+        let share = finding.cost as f64 / analysis.calls.max(1) as f64;
+        let reached =
+            GRADES.iter().find(|(_, most, cost, least)| rank < *most && finding.cost >= *cost && share >= *least);
+        finding.grade = reached.map_or(Grade::Low, |(grade, ..)| *grade);
+    }
+    found
+}
+
+/// What went wrong with the model's provider or another service, which the agent could not help.
+pub fn outages(lang: Language, analysis: &Analysis) -> Vec<String> {
+    let errors = &analysis.errors;
+    let of_the_model = errors.api_errors.last().map(|last| {
+        format!("{}: “{}”", lang.count(errors.api_errors.len(), "model API error", "次模型 API 错误"), phrase(last, 80))
+    });
+    let of_a_service =
+        |outage: &Pattern| format!("{}× {}: {}", outage.times, phrase(&outage.call, 50), phrase(&outage.error, 80));
+    of_the_model.into_iter().chain(errors.outages.iter().map(of_a_service)).collect()
 }
 
 pub fn of_a_repeat(lang: Language, repeated: &super::Repeated) -> Finding {
-    Finding { grade: Grade::High, cost: CALLS_A_CORRECTION * repeated.times, text: repeated.describe(lang) }
+    Finding {
+        grade: Grade::High,
+        cost: CALLS_A_CORRECTION * repeated.times,
+        text: repeated.describe(lang),
+        is_answered: false,
+    }
 }
 
 fn failure(lang: Language, pattern: &Pattern) -> String {
@@ -105,13 +131,8 @@ fn failure(lang: Language, pattern: &Pattern) -> String {
         (_, 1..) => lang.pick(", seen in an earlier session too", "，以前的会话也出现过").to_owned(),
         _ => String::new(),
     };
-    let lesson = pattern.lesson.as_ref().map(|id| format!(" ({id})")).unwrap_or_default();
-    let fix = pattern.fix.as_ref().map(|fix| format!("\n→ {}{lesson}", phrase(fix, 160))).unwrap_or(lesson);
-    format!(
-        "{times}×{spread}: {}\n{}{call}{fix}",
-        phrase(&pattern.error, 120),
-        lang.pick("latest call: ", "最近一次：")
-    )
+    let fix = pattern.fix.as_ref().map(|fix| format!("\n→ {}", phrase(fix, 200))).unwrap_or_default();
+    format!("{times}×{spread}: {call}\n{}{fix}", phrase(&pattern.error, 120))
 }
 
 pub fn graded(lang: Language, finding: &Finding) -> String {
@@ -130,9 +151,9 @@ pub fn headline(lang: Language, analysis: &Analysis) -> Vec<String> {
         analysis.repeat_rate.iter().rev().take(4).rev().map(|week| format!("{:.1}", week.per_100_calls)).collect();
     let trend = analysis.earlier_mean_score.map(|earlier| format!(" ({:+.2})", score - earlier)).unwrap_or_default();
     let mut overview = vec![
-        counted(lang, analysis.sessions, "session", "个会话"),
+        lang.count(analysis.sessions, "session", "个会话"),
         format!("{} {score:.2}{trend}", lang.pick("score", "评分")),
-        counted(lang, analysis.calls, "call", "次调用"),
+        lang.count(analysis.calls, "call", "次调用"),
     ];
     overview.extend(
         analysis
@@ -148,7 +169,7 @@ pub fn headline(lang: Language, analysis: &Analysis) -> Vec<String> {
 
 pub fn add_error_counts(lang: Language, report: &mut Report, analysis: &Analysis) {
     let tally = |label: &str, all: &[Repeated]| {
-        let counts = at_most(lang, 6, all.iter().map(|repeated| format!("{} {}", repeated.what, repeated.times)));
+        let counts: Vec<String> = all.iter().map(|repeated| format!("{} {}", repeated.what, repeated.times)).collect();
         (!all.is_empty()).then(|| format!("{label}{}", counts.join(", ")))
     };
     let errors = [

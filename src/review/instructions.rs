@@ -8,7 +8,7 @@ use evolve_store::memory::instruction;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::digest::{at_most, phrase};
+use super::wording::phrase;
 use crate::change::sayings::{self, Candidate};
 use crate::observe::sayings::Saying;
 
@@ -35,7 +35,7 @@ impl Instructions {
         let (mut repeated, mut new) = (Vec::new(), Vec::new());
         for known in standing {
             let (id, text) = (known.item.reference.clone(), known.text().to_owned());
-            new.extend((known.item.content.logged == Some(date)).then(|| (id.clone(), text.clone())));
+            new.extend((known.item.content.day() == Some(date)).then(|| (id.clone(), text.clone())));
             let times =
                 Saying::times(&Vec::from_iter(said.iter().filter(|saying| saying.repeats == Some(known.item.key))));
             if times > 0 {
@@ -49,14 +49,16 @@ impl Instructions {
     }
 
     pub fn new_points(&self, lang: Language) -> Vec<String> {
-        at_most(lang, 3, self.new.iter().map(|(id, text)| format!("{} ({id})", phrase(text, 160))))
+        let lead = lang.pick("Your instruction: ", "你的指令：");
+        self.new.iter().map(|(id, text)| format!("{lead}{} ({id})", phrase(text, 160))).collect()
     }
 
     pub fn candidate_points(&self, lang: Language) -> Vec<String> {
         let point = |Candidate { proposal, text, times, .. }: &Candidate| {
-            format!("{times}× “{}”\nevolve approve {proposal}", phrase(text, 140))
+            let said = format!("{times}× “{}”", phrase(text, 140));
+            format!("{}{said}\nevolve approve {proposal}", lang.pick("A rule? You said ", "设为规则？你说过 "))
         };
-        at_most(lang, 3, self.candidates.iter().map(point))
+        self.candidates.iter().map(point).collect()
     }
 }
 

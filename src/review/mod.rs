@@ -3,11 +3,16 @@
 mod attention;
 mod custody;
 mod day;
-mod digest;
+pub mod digest;
 mod findings;
+pub mod impact;
 mod instructions;
+mod lessons;
+mod points;
 pub mod reflection;
+pub mod retrospective;
 mod unlogged;
+mod wording;
 
 use anyhow::Result;
 use chrono::NaiveDate;
@@ -18,23 +23,43 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 pub use day::Day;
-pub use digest::catch_up;
-pub use findings::Finding;
+pub use findings::{Finding, Grade};
 pub use instructions::Repeated;
 pub use unlogged::{is_logged, reads_like_a_lesson, unlogged};
+pub use wording::at_most;
 
 use crate::chat::Report;
-use crate::observe::analysis;
 
 pub struct Review {
     pub day: Day,
-    /// For a chat.
-    pub digest: Report,
-    /// The digest and the figures behind it.
+    points: Vec<points::Point>,
+    /// Every point.
     pub report: Report,
     pub findings: Vec<Finding>,
     pub figures: Figures,
     pub warnings: Vec<String>,
+}
+
+impl Review {
+    /// With a model's claims about the day, and the figures behind the findings.
+    pub fn in_full(&self, cx: Cx) -> Result<Report> {
+        let (lang, mut report) = (language(cx)?, self.report.clone());
+        reflection::Reflection::stored(cx, self.day.date)?
+            .iter()
+            .for_each(|reflection| reflection.add_claims(lang, &mut report));
+        findings::add_details(lang, &mut report, &self.day.analysis);
+        Ok(report)
+    }
+
+    /// An agent that only ran on its own schedule, and met nothing of note, has been idle.
+    fn was_busy(&self) -> bool {
+        use points::{Topic, Worth};
+        let is_news =
+            |point: &points::Point| point.worth == Worth::News && !matches!(point.topic, Topic::Urgent | Topic::Record);
+        let was_asked =
+            self.day.analysis.scores.iter().any(|score| score.user_turns > 0) || !self.day.signals.is_empty();
+        self.day.had_activity() && (was_asked || self.points.iter().any(is_news))
+    }
 }
 
 #[derive(Debug, Serialize, JsonSchema)]
@@ -70,12 +95,16 @@ pub fn run_missed(cx: Cx, dates: &[NaiveDate]) -> Result<Vec<Review>> {
 
 fn run_as_mirrored(cx: Cx, date: NaiveDate, warnings: Vec<String>) -> Result<Review> {
     let mut review = compose(cx, date, warnings, remember_valuable)?;
-    let markdown = review.report.to_markdown();
+    let markdown = review.in_full(cx)?.to_markdown();
     cx.db.run(
         "INSERT OR REPLACE INTO reviews VALUES (?, ?, ?, ?)",
         (cx.ws.id, date, markdown.join("\n"), review.day.activity()),
     )?;
-    if let Err(error) = daily::write_review(cx, date, &markdown) {
+    // A folder that was deleted is not brought back by a review.
+    let is_gone = cx.ws.notes() == cx.ws.root && !cx.ws.root.is_dir();
+    if !is_gone
+        && let Err(error) = daily::write_review(cx, date, &digest::for_the_daily_file(cx, &review)?.to_markdown())
+    {
         review.warnings.push(format!("the review is not in the daily file: {error:#}"));
     }
     Ok(review)
@@ -95,7 +124,7 @@ fn compose(cx: Cx, date: NaiveDate, warnings: Vec<String>, remember: fn(Cx, &Day
         features: of_kind(Kind::Feature),
         notes: day.notes.len(),
         signals: day.signals.len(),
-        repeated_mistakes: day.repeats.len(),
+        repeated_mistakes: day.repeated_mistakes(),
         pending_too_long: day.overdue.len(),
         failing_skills: day.failing_skills.len(),
         proposals_waiting: day.waiting.len(),
@@ -103,18 +132,8 @@ fn compose(cx: Cx, date: NaiveDate, warnings: Vec<String>, remember: fn(Cx, &Day
     };
     let lang = language(cx)?;
     let findings = findings::findings(lang, &day.analysis);
-    let mut digest = digest::report(cx, &day, &figures, &findings, &warnings)?;
-    custody::add_to(&mut digest, cx, lang, &day)?;
-    reflection::add_last_night(cx, lang, date, &mut digest)?;
-    let mut report = digest.clone();
-    if let Some(reflection) = reflection::Reflection::stored(cx, date)? {
-        reflection.add_claims(lang, &mut report);
-    }
-    report.add(
-        lang.pick("Further findings", "其他发现"),
-        findings.iter().skip(digest::FINDINGS).map(|finding| findings::graded(lang, finding)).collect(),
-    );
-    findings::add_details(lang, &mut report, &day.analysis);
+    let points = points::of(cx, lang, &day, &findings, &warnings)?;
+    let report = points::report(cx, lang, &day, &figures, &points)?;
     let findings = day
         .instructions
         .repeated
@@ -122,7 +141,7 @@ fn compose(cx: Cx, date: NaiveDate, warnings: Vec<String>, remember: fn(Cx, &Day
         .map(|repeated| findings::of_a_repeat(lang, repeated))
         .chain(findings)
         .collect();
-    Ok(Review { day, digest, report, findings, figures, warnings })
+    Ok(Review { day, points, report, findings, figures, warnings })
 }
 
 /// Reviews a day again if more happened after its review, as in the hour after 23:00.
@@ -167,18 +186,4 @@ pub fn stored_days(cx: Cx) -> Result<Vec<NaiveDate>> {
 
 pub fn latest_with_news(cx: Cx) -> Result<Option<NaiveDate>> {
     cx.db.value("SELECT max(day) FROM reviews WHERE workspace = ? AND activity", [cx.ws.id])
-}
-
-/// What the agent keeps getting wrong over all its recorded history, with the number of its failures.
-pub fn retrospective(cx: Cx) -> Result<Option<(usize, Report)>> {
-    let Some(period) = analysis::whole_history(cx)? else { return Ok(None) };
-    mirror::refresh_entries(cx)?;
-    let (lang, analysis) = (language(cx)?, analysis::of(cx, &period)?);
-    let (first, last) = (cx.ws.day_of(period.start), cx.ws.day_of(period.end - chrono::TimeDelta::seconds(1)));
-    let title = format!("{} · {} · {first} – {last}", lang.pick("Retrospective", "回顾"), cx.ws.name);
-    let mut report = Report { title, headline: findings::headline(lang, &analysis).join("\n"), sections: Vec::new() };
-    let graded = findings::findings(lang, &analysis).into_iter().map(|finding| findings::graded(lang, &finding));
-    report.add(lang.pick("Findings", "发现"), digest::at_most(lang, 8, graded));
-    findings::add_error_counts(lang, &mut report, &analysis);
-    Ok(Some((analysis.failures, report)))
 }

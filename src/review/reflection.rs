@@ -8,7 +8,7 @@ use evolve_store::database::{Json, Sql};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::digest::phrase;
+use super::wording::phrase;
 use super::{Day, findings};
 use crate::chat::Report;
 
@@ -75,7 +75,7 @@ impl Reflection {
                 format!("Proposals: {proposals} · Lessons: {lessons} · Dropped: {dropped}"),
                 format!("提案：{proposals} · 经验：{lessons} · 已丢弃：{dropped}"),
             ),
-            sections: Vec::new(),
+            ..Default::default()
         };
         self.add_claims(lang, &mut report);
         if self.model.is_none() {
@@ -111,17 +111,12 @@ impl Reflection {
 }
 
 /// The night's reflection comes after a day's digest, so the next digest tells of it.
-pub(super) fn add_last_night(cx: Cx, lang: Language, date: NaiveDate, digest: &mut Report) -> Result<()> {
-    let Some(night) = Reflection::stored(cx, date - TimeDelta::days(1))? else { return Ok(()) };
-    let points = match night.model {
+pub(super) fn of_last_night(cx: Cx, date: NaiveDate) -> Result<Vec<String>> {
+    let Some(night) = Reflection::stored(cx, date - TimeDelta::days(1))? else { return Ok(Vec::new()) };
+    Ok(match night.model {
         Some(_) => night.recommendations.iter().take(3).map(|claim| phrase(&claim.text, 200)).collect(),
         // Only a failed attempt makes a second note, and the owner should hear that a model is down.
         None if night.notes.len() > 1 => night.notes.iter().take(2).map(|note| phrase(note, 160)).collect(),
         None => Vec::new(),
-    };
-    digest.add(
-        lang.pick(format!("A model's reflection on {}", night.date), format!("模型对 {} 的反思", night.date)),
-        points,
-    );
-    Ok(())
+    })
 }

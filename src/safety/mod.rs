@@ -3,6 +3,7 @@
 //! The state is in the database, so all processes share it and it survives restarts. Logging, search,
 //! rollback, the digest and alerts never ask here.
 
+mod blockage;
 mod health;
 mod switch;
 
@@ -15,6 +16,7 @@ use rusqlite::Connection;
 use schemars::JsonSchema;
 use serde::Serialize;
 
+pub use blockage::{Blockage, blockages, stoppages};
 pub use health::{Pace, heartbeat};
 pub use switch::{Level, PAUSED, alert, keep_pause_in_a_file, note_change, note_failure, pause, resume};
 
@@ -67,6 +69,19 @@ pub fn check(store: &Store, db: &Connection, work: Work) -> Result<()> {
 }
 
 impl Status {
+    /// A whole sentence, without its full stop.
+    pub fn describe(&self, lang: evolve_store::config::Language) -> String {
+        let chinese = match (&self.reason, self.breaker_open_until) {
+            _ if self.paused => "已被主人暂停".to_owned(),
+            (Some(reason), _) => {
+                format!("处于{}状态（{reason}）", if self.level == Level::Emergency { "紧急" } else { "受限" })
+            }
+            (None, Some(until)) => format!("因连续几个改动失败，在 {} 之前不做新改动", until.format("%F %H:%M UTC")),
+            (None, None) => "运行正常".to_owned(),
+        };
+        lang.pick(format!("evolve is {self}"), format!("evolve {chinese}"))
+    }
+
     pub fn stops_something(&self) -> bool {
         self.level != Level::Normal || self.breaker_open_until.is_some()
     }

@@ -106,7 +106,8 @@ pub(super) fn update(store: &Store, db: &Connection, door: Door, change: impl Fn
         }
         let event = if breaker_opened { Act::BreakerOpened } else { Act::LevelChanged };
         ledger::record_for_home(store, db, door, event, state.level.as_str(), json!({"reason": state.reason}))?;
-        alert(store, db, &format!("evolve is {}.", super::status(store, db)?))
+        let lang = store.config().language.unwrap_or(evolve_store::config::Language::En);
+        alert(store, db, &(super::status(store, db)?.describe(lang) + lang.pick(".", "。")))
     })
 }
 
@@ -115,7 +116,7 @@ pub fn alert(store: &Store, db: &Connection, message: &str) -> Result<()> {
     tracing::warn!("{message}");
     let chats: std::collections::BTreeSet<_> =
         Workspace::registered(store, db)?.into_iter().flat_map(|ws| ws.chats).collect();
-    let report = [Report { title: "evolve safety".into(), headline: message.to_owned(), sections: Vec::new() }];
+    let report = [Report { title: "evolve safety".into(), headline: message.to_owned(), ..Default::default() }];
     outbox::enqueue(db, store.clock.now(), &Vec::from_iter(chats), &report).map(drop)
 }
 

@@ -185,17 +185,21 @@ fn run_reviews(App { store, models }: &App, may_sweep: bool, tick: &mut Tick) ->
         let day_before = review::run_again_if_outdated(cx, ws.day_of(times[0]) - TimeDelta::days(1));
         let days: Vec<NaiveDate> = times.iter().map(|time| ws.day_of(*time)).collect();
         let reviews =
-            day_before.and_then(|before| Ok(before.into_iter().chain(review::run_missed(cx, &days)?).collect()));
-        let Some(digest) = tick.attempt(ws, reviews.and_then(|reviews| review::catch_up(cx, reviews))) else {
+            day_before.and_then(|before| Ok(Vec::from_iter(before.into_iter().chain(review::run_missed(cx, &days)?))));
+        let Some(digest) = tick.attempt(ws, reviews.and_then(|reviews| review::digest::scheduled(cx, &reviews))) else {
             continue;
         };
+        let (digest, told) = digest.unzip();
         for (chat, digest) in ws.chats.iter().filter_map(|chat| Some((chat, digest.clone()?))) {
             digests.entry((chat, latest)).or_default().push(digest);
         }
-        finished.push((cx, times));
+        finished.push((cx, times, told));
     }
     db.atomically(|| {
-        finished.iter().try_for_each(|(cx, times)| tick.finish(*cx, Job::Review, times))?;
+        for (cx, times, told) in &finished {
+            tick.finish(*cx, Job::Review, times)?;
+            told.iter().try_for_each(|told| told.save(*cx))?;
+        }
         digests.iter().try_for_each(|((chat, _), reports)| {
             outbox::enqueue(&db, store.clock.now(), std::slice::from_ref(chat), reports).map(drop)
         })

@@ -192,7 +192,6 @@ impl Marks {
         let starts_then =
             self.times.iter().any(|at| head.ends_with(&at.with_timezone(&self.ws.zone).format("%H:%M").to_string()));
         starts_then
-            && (!rest.contains("Asked: “")
-                || self.prompts.iter().any(|prompt| rest.contains(&text::brief(prompt, 140))))
+            && (!rest.contains('“') || self.prompts.iter().any(|prompt| rest.contains(&text::brief(prompt, 140))))
     }
 }

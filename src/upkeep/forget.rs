@@ -4,6 +4,7 @@ use std::path::Path;
 
 use anyhow::Result;
 use evolve_store::Cx;
+use evolve_store::config::Language;
 use evolve_store::database::{Json, Sql};
 use evolve_store::erased::{Blot, Needle, traces};
 use evolve_store::files::{self, Locked};
@@ -22,10 +23,8 @@ const SHORTEST: usize = 8;
 /// Returns a warning for each place that may still hold the text.
 pub fn forget(cx: Cx, door: Door, item: &Item) -> Result<Vec<String>> {
     let copies = item.copies(cx.db)?;
-    let episodes =
-        Card::behind(cx.db, item.key)?.map(|card| card.lesson(cx.db)).transpose()?.map(|lesson| lesson.episodes);
-    let failed_calls: Vec<(i64, i64)> =
-        episodes.iter().flatten().map(|episode| (episode.mark.call, episode.mark.at.timestamp())).collect();
+    let failed_calls =
+        Card::behind(cx.db, item.key)?.map(|card| failed_calls(cx, &card)).transpose()?.unwrap_or_default();
     take_out_of_its_file(cx, item)?;
     // What was proposed from it is withdrawn, as for any lesson that is wrong.
     cx.db.run("UPDATE items SET wrong = helped + 1 WHERE key = ? AND kind != 'memory'", [item.key])?;
@@ -40,10 +39,7 @@ pub fn forget(cx: Cx, door: Door, item: &Item) -> Result<Vec<String>> {
     }
     let handles: Vec<String> = all.iter().map(|item| item.handle.clone()).collect();
     let rows = |db: &rusqlite::Connection| {
-        db.run(
-            "DELETE FROM calls WHERE (key, unixepoch(at)) IN (SELECT value ->> 0, value ->> 1 FROM json_each(?))",
-            [Json(&failed_calls)],
-        )?;
+        delete_calls(db, &failed_calls)?;
         Ok(tables::blank_calls_about(db, item)? + tables::blank_items(db, &handles)?)
     };
     let file = |path: &Path, bytes: &[u8]| without(item, path, bytes);
@@ -52,6 +48,44 @@ pub fn forget(cx: Cx, door: Door, item: &Item) -> Result<Vec<String>> {
             .run(cx.store)?;
     ledger::record(cx, door, Act::Forgotten, item.label(), json!({}))?;
     Ok(found.warnings)
+}
+
+/// Forgets a lesson that has no entry, with the failed calls that it was learned from. New ones do not bring it back.
+pub fn lesson(cx: Cx, door: Door, card: &Card) -> Result<Vec<String>> {
+    let failed_calls = failed_calls(cx, card)?;
+    card.set_muted(cx.db, true)?;
+    let words = [Language::En, Language::Zh].map(|lang| card.words(lang));
+    let texts: Vec<&str> = words
+        .iter()
+        .flat_map(|words| std::iter::once(&words.mistake).chain(&words.remedy))
+        .map(String::as_str)
+        .collect();
+    let rows = |db: &rusqlite::Connection| {
+        delete_calls(db, &failed_calls)?;
+        let has_lessons = db.table_exists(None::<&str>, "lessons")?;
+        if has_lessons {
+            db.run("DELETE FROM lessons WHERE workspace = ? AND key = ?", (cx.ws.id, &card.key))
+        } else {
+            Ok(0)
+        }
+    };
+    let found = Job { rows: &rows, ..Job::new(Blot::of_texts(&texts, SHORTEST), Extent::Copies(Some(cx.ws.id))) }
+        .run(cx.store)?;
+    follow::lessons(cx, door)?;
+    ledger::record(cx, door, Act::Forgotten, &card.name(), json!({}))?;
+    Ok(found.warnings)
+}
+
+/// Each with its time, since a backup may have another call under that key.
+fn failed_calls(cx: Cx, card: &Card) -> Result<Vec<(i64, i64)>> {
+    Ok(card.lesson(cx.db)?.episodes.iter().map(|episode| (episode.mark.call, episode.mark.at.timestamp())).collect())
+}
+
+fn delete_calls(db: &rusqlite::Connection, calls: &[(i64, i64)]) -> Result<usize> {
+    db.run(
+        "DELETE FROM calls WHERE (key, unixepoch(at)) IN (SELECT value ->> 0, value ->> 1 FROM json_each(?))",
+        [Json(calls)],
+    )
 }
 
 fn take_out_of_its_file(cx: Cx, item: &Item) -> Result<()> {

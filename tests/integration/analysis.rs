@@ -65,7 +65,7 @@ fn errors_and_waste_are_counted() {
     let (errors, waste) = (&review["analysis"]["errors"], &review["analysis"]["waste"]);
     assert_eq!(tallies(&errors["by_tool"]), ["Bash 3"]);
     assert_eq!([tallies(&errors["retries"]), tallies(&errors["chains"])], [["git add . 1"], ["`git add .` 2"]]);
-    assert_eq!(["corrections", "api_errors", "unfinished"].map(|key| items(&errors[key]).len()), [2, 1, 1]);
+    assert_eq!(["corrections", "api_errors", "unfinished"].map(|key| items(&errors[key]).len()), [2, 1, 0]);
     assert_eq!([tallies(&waste["rereads"]), tallies(&waste["repeated_searches"])], [["Read b.rs 1"], ["Grep main 1"]]);
     assert_eq!(column(&review["findings"], "grade")[..3], ["medium", "medium", "low"]);
 }

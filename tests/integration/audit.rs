@@ -76,10 +76,10 @@ fn an_edit_between_changes_is_named_by_verify_and_is_one_quiet_line_in_one_diges
     );
 
     world.set_time("2026-03-26T23:00:30Z").json(&["tick"]);
-    assert_has(&world.read("memory/2026-03-26.md"), &["Edited outside evolve: SOUL.md, skills/job/SKILL.md"]);
+    assert_has(&world.stored_review("2026-03-26"), &["Edited outside evolve: SOUL.md, skills/job/SKILL.md"]);
     assert_eq!(world.json(&["status"])["safety"]["level"], "normal");
     world.set_time("2026-03-27T23:00:30Z").json(&["tick"]);
-    assert_lacks(&world.read("memory/2026-03-27.md"), &["Edited outside"]);
+    assert_lacks(&world.stored_review("2026-03-27"), &["Edited outside"]);
 }
 
 #[test]
@@ -106,7 +106,7 @@ fn an_edit_after_the_nightly_review_or_on_a_quiet_day_is_in_the_next_digest() {
     let busy_day = |day: u32| {
         world.set_time(&format!("2026-03-{day}T12:00:00Z")).json(&["log", "--summary", &format!("Day {day}")]);
         world.set_time(&format!("2026-03-{day}T23:00:30Z")).json(&["tick"]);
-        world.read(format!("memory/2026-03-{day}.md"))
+        world.stored_review(&format!("2026-03-{day}"))
     };
     busy_day(25);
     world.write("SOUL.md", "Be brief.");

@@ -141,9 +141,11 @@ fn the_owner_approves_votes_and_rolls_back() {
         &["+2. Steep for four minutes.", "The tea was weak.", "Guests like strong tea"],
     );
     assert_has(&browser.submit(PROPOSAL, &[("decision", "approve")]), &["P-1 is approved."]);
-    assert_has(&browser.submit(PROPOSAL, &[("decision", "approve")]), &["role=\"alert\"", "P-1 is trial"]);
+    assert_has(&browser.submit(PROPOSAL, &[("decision", "approve")]), &["P-1 is approved."]);
     assert_eq!(world.read(PATH), SKILL.replace("two minutes", "four minutes"));
-    assert_has(&browser.submit(PROPOSAL, &[("decision", "bad")]), &["0 good, 0 neutral, 1 bad"]);
+    for _tap in 0..2 {
+        assert_has(&browser.submit(PROPOSAL, &[("decision", "bad")]), &["0 good, 0 neutral, 1 bad"]);
+    }
     assert_has(
         &browser.submit(PROPOSAL, &[("decision", "rollback"), ("reason", "Bitter")]),
         &["rolled back", "Bitter"],
@@ -184,7 +186,10 @@ fn a_pause_holds_an_approval_until_it_is_lifted() {
     let world = with_proposal();
     let (_server, mut browser) = signed_in(&world);
     browser.submit("/w/1/system", &[("switch", "pause")]);
-    assert_has(&browser.submit(PROPOSAL, &[("decision", "approve")]), &["role=\"alert\"", "Resume it under System"]);
+    assert_has(
+        &browser.submit(PROPOSAL, &[("decision", "approve")]),
+        &["role=\"alert\"", "The way out is under System"],
+    );
     assert_eq!(world.read(PATH), SKILL);
     browser.submit("/w/1/system", &[("switch", "resume")]);
     assert_has(&browser.submit(PROPOSAL, &[("decision", "approve")]), &["P-1 is approved."]);
@@ -247,11 +252,15 @@ fn lessons_are_filtered_chained_and_resolved() {
     assert_has(&browser.page(LESSONS), &["seen 2×", "helped 1×"]);
     assert_has(&browser.page("/w/1/lessons/ERR-20260325-001"), &["Recurrence chain", "Kettle leaks"]);
 
-    browser.submit(LESSONS, &[("lesson", "ERR-20260201-001"), ("resolve", "LRN-20260325-001")]);
+    browser.submit(LESSONS, &[("lesson.ERR-20260201-001", "on"), ("resolve", "LRN-20260325-001")]);
     assert_eq!(listed(&mut browser, "status=open"), "drips leaks");
     assert_has(&browser.submit(LESSONS, &[("state", "resolved")]), &["no lesson is selected"]);
-    let many =
-        [("lesson", "ERR-20260201-001"), ("lesson", "gone"), ("lesson", "ERR-20260325-001"), ("state", "resolved")];
+    let many = [
+        ("lesson.ERR-20260201-001", "on"),
+        ("lesson.gone", "on"),
+        ("lesson.ERR-20260325-001", "on"),
+        ("state", "resolved"),
+    ];
     assert_has(&browser.submit(LESSONS, &many), &["2 of 3 were changed", "gone"]);
     assert_eq!(statuses(&world, "list", "entries"), "resolved resolved resolved pending");
 }
@@ -307,7 +316,7 @@ fn empty_pages_say_what_to_do_and_bad_addresses_name_the_cause() {
 fn the_reflect_job_is_off_until_there_is_a_model() {
     let world = World::new();
     let next_run = || signed_in(&world).1.page("/w/1/system");
-    let off = "<td>reflect</td><td>never</td><td>off</td>";
+    let off = r#"reflect</div></td><td data-label="Last run"><div>never</div></td><td data-label="Next"><div>off<"#;
     assert_has(&next_run(), &[off]);
     world.configure(&Llm::start(|_| Says::Nothing).config("m"));
     assert_lacks(&next_run(), &[off]);

@@ -99,7 +99,11 @@ fn every_write_changes_only_its_own_lines(saved: fn(&[u8]) -> Vec<u8>) -> Vec<Ve
             for field in ["summary", "details", "error", "command", "suggested_action"] {
                 repeat[field] = entry[field].clone();
             }
-            let repeated = write("self_improvement_log", repeat, &["Status", "状态", "Recurrence-Count", "Last-Seen"]);
+            let repeated = write(
+                "self_improvement_log",
+                repeat,
+                &["Status", "状态", "Recurrence-Count", "Last-Seen", "**Resolved**"],
+            );
             assert_eq!((&repeated["ref"], &repeated["created"]), (&id, &json!(false)), "{}", form.name);
             write("update_learning", json!({"id": id, "note": "Seen on Monday"}), &[]);
             write("update_learning", json!({"id": id, "verdict": "helped"}), &[]);

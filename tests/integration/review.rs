@@ -11,7 +11,7 @@ fn log(world: &World, kind: &str, summary: &str, flags: &[&str]) {
 }
 
 #[test]
-fn a_busy_day_is_reported_with_repeats_first() {
+fn a_busy_day_leads_with_what_needs_the_owner_and_what_was_learned() {
     let world = World::new();
     world.write("skills/brew/SKILL.md", "---\nname: brew\ndescription: Make tea.\n---\nSteep for two minutes.\n");
     world.set_time("2026-03-10T12:00:00Z");
@@ -41,7 +41,7 @@ fn a_busy_day_is_reported_with_repeats_first() {
     assert_eq!([&review["date"], &review["delivery"]["status"]], ["2026-03-25", "not_requested"]);
     let digest = text(&review["text"]);
     assert_has(digest, &["scorched", "Fill it first", "cooler water", "brew", text(&proposal), "ran dry", "empty"]);
-    assert!(digest.find("scorched") < digest.find("cooler water"), "{digest}");
+    assert!([text(&proposal), "cooler water", "scorched"].map(|words| digest.find(words)).is_sorted(), "{digest}");
 }
 
 #[test]

@@ -435,7 +435,14 @@ fn existing_history_is_read_and_looked_back_on() {
         let lines = format!("{}\n{}\n", record("assistant", call), record("user", result));
         world.write(format!("../.claude/projects/agent/{session}.jsonl"), lines);
     }
-    assert_has(&world.run(&["init"]).success(), &["3 new sessions with 3 tool calls", "pnpm: command not found"]);
+    assert_has(
+        &world.run(&["init"]).success(),
+        &[
+            "3 new sessions with 3 tool calls",
+            "2 repeated mistakes cost about 2 calls",
+            "`pnpm` fails here (command not found)",
+        ],
+    );
     assert_eq!(world.json(&["init"])["history"]["tool_calls"], 0);
 }
 

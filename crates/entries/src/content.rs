@@ -100,6 +100,9 @@ pub struct Content {
     pub area: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub logged: Option<NaiveDate>,
+    /// The date in its id or its heading, where it has no other.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub dated: Option<NaiveDate>,
     /// The Logged field as written.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub logged_at: Option<String>,
@@ -176,6 +179,11 @@ impl Content {
     /// What to do about it: the suggested action, else how it was resolved.
     pub fn fix(&self) -> Option<&str> {
         self.suggested_action.as_deref().or(self.resolution.as_deref())
+    }
+
+    /// When it was logged, as far as is known.
+    pub fn day(&self) -> Option<NaiveDate> {
+        self.logged.or(self.dated)
     }
 
     pub fn count(&self) -> u32 {

@@ -92,7 +92,7 @@ pub enum Objection {
 }
 
 impl Moment {
-    pub(crate) fn prompt(message: UserMessage, opens: bool) -> Self {
+    pub fn prompt(message: UserMessage, opens: bool) -> Self {
         Self::Prompt { message, opens, still_there: None, heard: true }
     }
 }
@@ -123,7 +123,7 @@ impl Host {
 
 impl Hooked {
     /// An event of the main agent in a private chat, in the workspace around `folder` or else around our own.
-    pub(crate) fn new(host: Host, name: &str, session: Option<&str>, folder: Option<&str>, moment: Moment) -> Self {
+    pub fn new(host: Host, name: &str, session: Option<&str>, folder: Option<&str>, moment: Moment) -> Self {
         Self {
             host,
             name: name.to_owned(),

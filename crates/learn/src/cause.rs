@@ -83,7 +83,7 @@ const SIGNS: [(Cause, &str); 10] = [
          bad gateway|service unavailable|internal server error|hung up|connection reset|fetch failed|network is|\
          tls handshake|http 5|(429)|(500)|(502)|(503)|超时",
     ),
-    (Cause::Findings, "assertionerror|assertion failed|error ts"),
+    (Cause::Findings, "assertionerror|assertion failed|expect(received)|error ts"),
 ];
 
 /// A sign is searched for only if the line has each pair of its bytes.

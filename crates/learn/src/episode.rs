@@ -6,7 +6,7 @@ use crate::call::{Call, Mark, ToolKind};
 use crate::cause::Cause;
 use crate::form::Form;
 use crate::outcome::Fault;
-use crate::remedy::Finding;
+use crate::remedy::{Finding, Remedy};
 use crate::shell::base_name;
 use crate::text::among;
 use crate::token::{self, Class};
@@ -43,6 +43,31 @@ pub struct Episode {
     pub is_past: bool,
     /// The same call worked with nothing done in between.
     pub is_flaky: bool,
+    pub way_out: Option<WayOut>,
+}
+
+/// The call that got the agent past a failure.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct WayOut {
+    pub mark: Mark,
+    /// The calls between the last failure and it.
+    pub detour: u32,
+}
+
+/// What a mistake took from the agent.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub struct Cost {
+    pub calls: f64,
+    pub minutes: f64,
+}
+
+/// An agent does other work between a failure and its way out, so only this much is put down to the mistake.
+const LONGEST_DETOUR: Cost = Cost { calls: 4.0, minutes: 5.0 };
+
+impl std::iter::Sum for Cost {
+    fn sum<I: Iterator<Item = Self>>(all: I) -> Self {
+        all.fold(Self::default(), |sum, one| Self { calls: sum.calls + one.calls, minutes: sum.minutes + one.minutes })
+    }
 }
 
 impl Episode {
@@ -102,7 +127,26 @@ impl Episode {
             finding: None,
             is_past: false,
             is_flaky: false,
+            way_out: None,
         })
+    }
+
+    /// Whether the agent could have avoided it. A red run counts only if a step would have spared it.
+    pub fn is_a_mistake(&self) -> bool {
+        let has_a_cure = self.finding.as_ref().is_some_and(|finding| finding.remedy.is_shared());
+        !self.is_flaky && (self.cause.is_a_mistake() || has_a_cure)
+    }
+
+    /// Its failed calls, and the search for a way out. A step that had to come first was needed anyway.
+    pub fn cost(&self) -> Cost {
+        let takes_a_step = self.finding.as_ref().is_some_and(|finding| matches!(finding.remedy, Remedy::Step(_)));
+        let (detour, minutes) = self.way_out.map_or((0, 0.0), |WayOut { mark, detour }| {
+            (detour.saturating_sub(takes_a_step.into()), (mark.at - self.mark.at).as_seconds_f64() / 60.0)
+        });
+        Cost {
+            calls: f64::from(self.failures) + f64::from(detour).min(LONGEST_DETOUR.calls),
+            minutes: minutes.clamp(0.0, LONGEST_DETOUR.minutes),
+        }
     }
 
     /// As narrow as its remedy shows it to be.

@@ -67,23 +67,30 @@ impl ErrorKind {
     }
 }
 
+impl ErrorKind {
+    /// In English and in Chinese.
+    pub fn names(self) -> (&'static str, &'static str) {
+        match self {
+            Self::MissingCommand => ("missing command", "缺少命令"),
+            Self::MissingDependency => ("missing dependency", "缺少依赖"),
+            Self::EditDidNotApply => ("edit did not apply", "编辑未生效"),
+            Self::MissingFile => ("missing file", "文件不存在"),
+            Self::Permission => ("permission", "权限"),
+            Self::Timeout => ("timeout", "超时"),
+            Self::Network => ("network", "网络"),
+            Self::FailedTest => ("failed test", "测试失败"),
+            Self::Syntax => ("syntax", "语法"),
+            Self::WrongUsage => ("wrong usage", "用法错误"),
+            Self::TypeOrLintError => ("type or lint error", "类型或 lint 错误"),
+            Self::FailingCheck => ("failing check", "检查未通过"),
+            Self::ExitCodeOnly => ("exit code only", "只有退出码"),
+            Self::Other => ("other", "其他"),
+        }
+    }
+}
+
 impl fmt::Display for ErrorKind {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.pad(match self {
-            Self::MissingCommand => "missing command",
-            Self::MissingDependency => "missing dependency",
-            Self::EditDidNotApply => "edit did not apply",
-            Self::MissingFile => "missing file",
-            Self::Permission => "permission",
-            Self::Timeout => "timeout",
-            Self::Network => "network",
-            Self::FailedTest => "failed test",
-            Self::Syntax => "syntax",
-            Self::WrongUsage => "wrong usage",
-            Self::TypeOrLintError => "type or lint error",
-            Self::FailingCheck => "failing check",
-            Self::ExitCodeOnly => "exit code only",
-            Self::Other => "other",
-        })
+        f.pad(self.names().0)
     }
 }

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::call::{Mark, ToolKind};
 use crate::cause::Cause;
-use crate::episode::Episode;
+use crate::episode::{Cost, Episode};
 use crate::remedy::{Change, Finding, Proof, Remedy};
 use crate::shell::{Role, is_viewer};
 use crate::token;
@@ -123,6 +123,31 @@ impl Lesson {
         }
     }
 
+    /// Whether it would have been told in time, given only what had happened before.
+    pub fn was_timely_before(&self, at: DateTime<Utc>) -> bool {
+        let mut earlier = self.clone();
+        earlier.rewind(|mark| mark.at >= at);
+        earlier.read().is_some_and(|reading| reading.is_timely() && !reading.is_a_bypass())
+    }
+
+    /// What its mistake costs on average.
+    pub fn cost(&self) -> Cost {
+        let (sum, count) = (self.episodes.iter().map(Episode::cost).sum::<Cost>(), self.episodes.len().max(1) as f64);
+        Cost { calls: sum.calls / count, minutes: sum.minutes / count }
+    }
+
+    /// When the mistake was made: the first time on each occasion, oldest first.
+    pub fn made(&self) -> Vec<Mark> {
+        occasions(self.failures())
+    }
+
+    fn failures(&self) -> Vec<Mark> {
+        let mut failures: Vec<Mark> =
+            self.episodes.iter().map(|episode| episode.mark).chain(self.recurred.iter().copied()).collect();
+        failures.sort();
+        failures
+    }
+
     /// The episodes of the remedy that has most support, where recent and evident ones count more.
     fn vote(&self, now: DateTime<Utc>) -> Vec<&Episode> {
         let mut camps: BTreeMap<String, Vec<&Episode>> = BTreeMap::new();
@@ -160,9 +185,7 @@ impl Lesson {
         if support.is_empty() {
             support = self.episodes.iter().collect();
         }
-        let mut failures: Vec<Mark> =
-            self.episodes.iter().map(|episode| episode.mark).chain(self.recurred.iter().copied()).collect();
-        failures.sort();
+        let failures = self.failures();
         let (last_made, failures) = (failures[failures.len() - 1], occasions(failures));
         let example = support[support.len() - 1];
         let relapses = self

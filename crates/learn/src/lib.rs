@@ -9,12 +9,14 @@
 mod book;
 mod call;
 mod cause;
+mod chance;
 mod clause;
 mod episode;
 mod error_kind;
 pub mod fingerprint;
 mod form;
 pub mod guard;
+mod hindsight;
 mod lesson;
 mod outcome;
 pub mod output;
@@ -33,8 +35,10 @@ pub mod written;
 pub use book::Book;
 pub use call::{Call, Mark, Report, ToolKind};
 pub use cause::Cause;
-pub use episode::Episode;
+pub use chance::Chances;
+pub use episode::{Cost, Episode, WayOut};
 pub use error_kind::ErrorKind;
+pub use hindsight::{Hindsight, Repeat};
 pub use lesson::{Lesson, Reading, Standing, need};
 pub use outcome::{Fault, Outcome, Verdict};
 pub use remedy::Remedy;
@@ -43,4 +47,4 @@ pub use trigger::{Holds, OTHER_OPTIONS, Shape, Trigger};
 pub use wording::{Language, Words, loop_warning};
 
 /// Raise it whenever the same calls would give other outcomes or lessons. Each home then derives them again.
-pub const VERSION: u32 = 1;
+pub const VERSION: u32 = 2;

@@ -6,7 +6,7 @@ use serde_json::{Map, Value};
 
 use crate::call::{Call, Mark, ToolKind};
 use crate::cause::Cause;
-use crate::episode::Episode;
+use crate::episode::{Episode, WayOut};
 use crate::form::Form;
 use crate::outcome::{Fault, Outcome, Verdict};
 use crate::remedy::{Finding, Proof, Remedy, command, tool};
@@ -219,6 +219,7 @@ impl Trail {
                 Progress::Passed { by_itself } => (open.episode.finding, open.episode.is_flaky) = (None, by_itself),
             }
             open.episode.is_past = !stays_open;
+            open.episode.way_out = Some(WayOut { mark: call.mark, detour: open.calls.saturating_sub(1) });
             news.episodes.push(open.episode.clone());
             stays_open
         });

@@ -20,6 +20,10 @@ pub struct Filter {
     pub area: Option<String>,
     pub pattern_key: Option<String>,
     pub since: Option<NaiveDate>,
+    /// Logged before this day.
+    pub before: Option<NaiveDate>,
+    /// Whether it is an entry that nobody has closed.
+    pub open: Option<bool>,
 }
 
 impl Filter {
@@ -57,7 +61,8 @@ impl Filter {
              AND (:status IS NULL OR content ->> 'status' = lower(:status) OR (kind != 'memory' AND state = :state))
              AND (:area IS NULL OR instr('|' || replace(replace(lower(content ->> 'area'), ',', '|'), ' ', '') || '|', '|' || replace(lower(:area), ' ', '') || '|'))
              AND (:pattern_key IS NULL OR pattern_key = :pattern_key)
-             AND (:since IS NULL OR day >= :since)",
+             AND (:since IS NULL OR day >= :since) AND (:before IS NULL OR day < :before)
+               AND (:open IS NULL OR :open = (kind NOT IN ('memory', 'note') AND coalesce(state, 'pending') IN ('pending', 'in_progress')))",
             columns = Item::COLUMNS
         );
         let parameters = rusqlite::named_params! {
@@ -68,7 +73,7 @@ impl Filter {
             ":state": self.status.as_deref().and_then(State::of),
             ":area": self.area,
             ":pattern_key": self.pattern_key,
-            ":since": self.since,
+            ":since": self.since, ":before": self.before, ":open": self.open,
         };
         let mut passing = Vec::new();
         for item in db.rows(&sql, parameters, Item::read)? {

@@ -13,8 +13,11 @@ use crate::app::Operation;
 use crate::app::status::{self, SkillFigures};
 use crate::change::{Proposal, Status};
 use crate::observe::analysis::{self, Week};
+use crate::observe::learning::Card;
 use crate::observe::trend::{self, DayFigures};
 use crate::review;
+use crate::review::impact::{self, Impact};
+use crate::review::retrospective::{self, Retrospective};
 
 const TREND_DAYS: usize = 30;
 const RECURRING: usize = 5;
@@ -22,6 +25,8 @@ const RECURRING: usize = 5;
 pub struct Glance {
     pub lessons: usize,
     pub open_lessons: usize,
+    /// Those that were learned from calls and are told in time.
+    pub learned: usize,
     /// How often a lesson was marked as helpful, or the attempt after it worked.
     pub helped: u32,
     pub on_trial: usize,
@@ -38,6 +43,8 @@ pub struct Trends {
 
 pub struct Overview {
     pub glance: Glance,
+    pub impact: Impact,
+    pub retrospective: Option<Retrospective>,
     pub trends: Trends,
     /// The latest entry of each trouble that was seen most often.
     pub recurring: Vec<Lesson>,
@@ -50,6 +57,7 @@ pub fn glance(cx: Cx) -> Result<Glance> {
     let with = |status| proposals.iter().filter(|proposal| proposal.status == status).count();
     Ok(Glance {
         lessons: entries.len(),
+        learned: Card::holding(cx)?.iter().filter(|card| card.is_timely).count(),
         open_lessons: entries.iter().filter(|entry| is_open(entry)).count(),
         helped: entries.iter().map(|entry| entry.helped + entry.worked).sum(),
         on_trial: with(Status::Trial),
@@ -74,9 +82,16 @@ pub fn overview(op: Operation) -> Result<Overview> {
             recurring.push(Lesson { item, times_seen });
         }
     }
-    recurring.sort_by_key(|lesson| Reverse((lesson.times_seen, lesson.item.content.logged)));
+    recurring.sort_by_key(|lesson| Reverse((lesson.times_seen, lesson.item.content.day())));
     recurring.truncate(RECURRING);
     let mut skills = status::status(op, status::Args::default())?.skills;
     skills.retain(|skill| skill.signals_30d + skill.candidates + skill.on_trial + skill.kept > 0);
-    Ok(Overview { glance, trends: trends(cx, cx.now())?, recurring, skills })
+    Ok(Overview {
+        glance,
+        impact: impact::of(cx, None)?,
+        retrospective: retrospective::of(cx, true)?,
+        trends: trends(cx, cx.now())?,
+        recurring,
+        skills,
+    })
 }

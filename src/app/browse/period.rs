@@ -45,20 +45,20 @@ pub fn of(cx: Cx, dates: RangeInclusive<NaiveDate>) -> Result<Period> {
         .collect::<Result<Vec<_>>>()?;
     reviews.retain(|review| review.day.had_activity() || review.day.date == last);
     for review in &mut reviews {
-        add_reflection(cx, review.day.date, &mut review.digest)?;
+        add_reflection(cx, review.day.date, &mut review.report)?;
     }
     // What stays true from day to day, such as a failing skill, is told once.
     let mut told = HashSet::new();
-    for digest in reviews.iter_mut().rev().map(|review| &mut review.digest) {
+    for digest in reviews.iter_mut().rev().map(|review| &mut review.report) {
         digest.sections.retain(|section| told.insert((section.heading.clone(), section.points.clone())));
     }
     let span = cx.ws.start_of(first)..cx.ws.span_of(last).end;
     Ok(Period {
         dates,
         entries: reviews.iter().map(|review| review.day.entries.len()).sum(),
-        repeated_mistakes: reviews.iter().map(|review| review.day.repeats.len()).sum(),
+        repeated_mistakes: reviews.iter().map(|review| review.figures.repeated_mistakes).sum(),
         analysis: analysis::of(cx, &span)?,
-        digests: reviews.into_iter().rev().map(|review| (review.day.date, review.digest)).collect(),
+        digests: reviews.into_iter().rev().map(|review| (review.day.date, review.report)).collect(),
         trends: glance::trends(cx, span.end)?,
     })
 }
@@ -78,13 +78,24 @@ pub fn week_until(last: NaiveDate) -> RangeInclusive<NaiveDate> {
     last - chrono::TimeDelta::days(6)..=last
 }
 
+/// The nearest days before and after it on which anything happened.
+pub fn neighbours(cx: Cx, date: NaiveDate) -> Result<[Option<NaiveDate>; 2]> {
+    let logged = Item::entries(cx)?.into_iter().filter_map(|entry| entry.content.day());
+    let days: Vec<NaiveDate> = logged
+        .chain(review::stored_days(cx)?)
+        .chain(trend::days_around(cx, date)?)
+        .filter(|day| *day <= cx.today())
+        .collect();
+    Ok([days.iter().filter(|day| **day < date).max().copied(), days.iter().filter(|day| **day > date).min().copied()])
+}
+
 /// The days that have a review, an entry or a call, newest first.
 pub fn active_days(cx: Cx) -> Result<Vec<(NaiveDate, ActiveDay)>> {
     mirror::refresh_entries(cx)?;
     let mut days: BTreeMap<_, _> =
         review::stored_days(cx)?.into_iter().map(|date| (date, ActiveDay::default())).collect();
     for entry in Item::entries(cx)? {
-        if let Some(date) = entry.content.logged.filter(|date| *date <= cx.today()) {
+        if let Some(date) = entry.content.day().filter(|date| *date <= cx.today()) {
             days.entry(date).or_default().entries.push(entry);
         }
     }

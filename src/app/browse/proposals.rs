@@ -7,7 +7,7 @@ use evolve_store::Cx;
 use statrs::distribution::{Beta, ContinuousCDF};
 
 use crate::change::evidence::{self, Evidence};
-use crate::change::{Proposal, Summary, modify};
+use crate::change::{Proposal, Status, Summary, evaluate, modify};
 
 /// The chance that a true pass rate lies in its [`plausible_rates`].
 pub const CREDIBILITY: f64 = 0.9;
@@ -17,6 +17,10 @@ pub struct Dossier {
     /// Each cited id, and what it stands for if that is still known.
     pub evidence: Vec<(String, Option<Evidence>)>,
     pub editable_text: String,
+    /// Those of the lesson that it was made from.
+    pub episodes: Vec<crate::observe::learning::episodes::Shown>,
+    /// An evaluator has yet to measure it.
+    pub awaits_evaluation: bool,
 }
 
 /// Newest first.
@@ -33,12 +37,28 @@ pub fn own(cx: Cx, id: &str) -> Result<Proposal> {
 
 pub fn dossier(cx: Cx, id: &str) -> Result<Dossier> {
     let proposal = own(cx, id)?;
-    let cited = proposal.draft.case.evidence.iter().map(|id| Ok((id.clone(), evidence::find(cx, id)?)));
+    let episodes = evidence::episodes(cx, &proposal.draft.case)?;
+    // The episodes show those calls, and what came of them.
+    let cited = proposal
+        .draft
+        .case
+        .evidence
+        .iter()
+        .filter(|id| episodes.is_empty() || !id.starts_with("call-"))
+        .map(|id| Ok((id.clone(), evidence::find(cx, id)?)));
     Ok(Dossier {
         summary: Summary::of(cx, &proposal)?,
         evidence: cited.collect::<Result<_>>()?,
         editable_text: modify::editable_text(&proposal),
+        episodes,
+        awaits_evaluation: awaits_evaluation(cx, &proposal),
     })
+}
+
+pub fn awaits_evaluation(cx: Cx, proposal: &Proposal) -> bool {
+    proposal.status == Status::Pending
+        && proposal.history.evaluation.is_none()
+        && evaluate::applies_to(cx, &proposal.draft.change)
 }
 
 /// The central credible interval of a pass rate, from the uniform prior that trials are judged with.

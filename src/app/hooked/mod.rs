@@ -1,6 +1,7 @@
 //! What happens at each moment of an agent's work: it is recorded, and answered with a lesson or a rule.
 
 mod notices;
+pub mod rehearsal;
 mod requirements;
 mod rules;
 
@@ -22,7 +23,7 @@ use evolve_store::{Cx, Store};
 pub use notices::announce;
 pub use rules::owners_decision;
 
-use super::recall::Recall;
+use super::recall::{self, Recall, Told};
 use crate::change::rule::Setting;
 use crate::change::{instructions, rule_sets, solidify};
 use crate::observe::learning::{self, Reaction, entries};
@@ -119,8 +120,10 @@ pub fn answer(store: &Store, hooked: &Hooked, report: &dyn Fn(anyhow::Error)) ->
             reaction,
             said: if recorded { &totals.said } else { &[] },
             attempt: &attempt,
+            is_a_rehearsal: false,
         }
         .respond()
+        .map(|(answer, _)| answer)
     })
 }
 
@@ -140,13 +143,19 @@ struct Responder<'a> {
     /// What may state a rule in the words that the owner has just sent.
     said: &'a [Saying],
     attempt: &'a dyn Fn(Result<()>) -> bool,
+    /// The owner only wants to see the answer, and no file may change.
+    is_a_rehearsal: bool,
 }
 
 impl Responder<'_> {
-    fn respond(&self) -> Result<Answer> {
+    /// With the lines of its context.
+    fn respond(&self) -> Result<(Answer, Vec<Told>)> {
         let (cx, can, private) = (self.cx, self.hooked.can, !self.hooked.in_group);
         let recall_in = |context| Recall::new(cx, context, Some(self.hooked.host), private);
         let (mut answer, mut recall) = (Answer::default(), recall_in(self.context));
+        if self.is_a_rehearsal {
+            recall = recall.never_held_out();
+        }
         let mut reaches_the_owner = can.show_a_notice;
         if !can.keep_prompt_text && matches!(self.hooked.moment, Moment::Prompt { .. } | Moment::Other(_)) {
             self.context.iter().for_each(|context| _ = (self.attempt)(context.end_turn(cx.db)));
@@ -161,7 +170,7 @@ impl Responder<'_> {
                     (self.attempt)(context.owe(cx.db, Some(CROWDED_OUT.0), ""));
                 }
             }
-            Moment::Prompt { heard: false, .. } => return Ok(answer),
+            Moment::Prompt { heard: false, .. } => return Ok((answer, Vec::new())),
             Moment::Prompt { message, opens, still_there, .. } => {
                 reaches_the_owner = private && message.words().is_some();
                 self.at_the_start_of_a_turn(&mut recall, message);
@@ -191,16 +200,16 @@ impl Responder<'_> {
                 (self.attempt)(settle::write_session_records(cx, self.session));
                 // The session's commits are what the project is known by once its folder is gone.
                 (self.attempt)(workspace::survey(cx.store, cx.db, cx.ws));
-                return Ok(answer);
+                return Ok((answer, Vec::new()));
             }
             Moment::Other(What::Compacted) if can.keep_prompt_text => {
                 self.context
                     .iter()
                     .for_each(|context| _ = (self.attempt)(context.owe(cx.db, Some(&briefing_of(context)), "")));
-                return Ok(answer);
+                return Ok((answer, Vec::new()));
             }
-            Moment::Other(What::Answered) => return self.at_the_end_of_a_turn(),
-            Moment::Other(_) => return Ok(answer),
+            Moment::Other(What::Answered) => return Ok((self.at_the_end_of_a_turn()?, Vec::new())),
+            Moment::Other(_) => return Ok((answer, Vec::new())),
             Moment::AfterCall { .. } => {}
         }
         let may_have_kept_one = match &self.hooked.moment {
@@ -211,11 +220,12 @@ impl Responder<'_> {
         if may_have_kept_one && private {
             (self.attempt)(notices::new_instructions(cx, can.show_a_notice).map(|line| answer.add_notice(line)));
         }
-        answer.context = recall.finish();
+        let told = recall.into_lines();
+        answer.context = recall::wrap(&told);
         if reaches_the_owner {
             (self.attempt)(notices::config_notice(cx).map(|line| answer.add_notice(line)));
         }
-        Ok(answer)
+        Ok((answer, told))
     }
 
     /// Returns a notice for the owner. `words` are theirs.
@@ -280,7 +290,9 @@ impl Responder<'_> {
     ) -> Result<Option<String>> {
         let cx = self.cx;
         (self.attempt)(mirror::refresh(cx).and_then(|_| mirror::refresh_clones(cx)));
-        (self.attempt)(solidify::watch(cx, Door::Hook));
+        if !self.is_a_rehearsal {
+            (self.attempt)(solidify::watch(cx, Door::Hook));
+        }
         self.takes_owed_briefing();
         self.standing(recall)?;
         cue(recall)?;

@@ -83,13 +83,21 @@ pub fn days_notice(cx: Cx) -> Result<Option<String>> {
     let count = |wanted: &dyn Fn(&Proposal) -> bool| {
         Some(proposals.iter().filter(|proposal| wanted(proposal)).count()).filter(|count| *count > 0)
     };
+    // What has waited since the last notice is named again only after a week.
+    let reminded_key = format!("notice.reminded.{}", cx.ws.id);
+    let reminded: Option<chrono::NaiveDate> = cx.db.setting(&reminded_key)?.and_then(|day| day.parse().ok());
+    let is_due = reminded.is_none_or(|day| (cx.today() - day).num_days() >= 7)
+        || proposals.iter().any(|proposal| proposal.needs_the_owner() && Some(proposal.changed) > last);
+    let waiting = count(&Proposal::needs_the_owner).filter(|_| is_due);
+    if waiting.is_some() {
+        cx.db.set_setting(&reminded_key, &cx.today().to_string())?;
+    }
     let just = |status: Status| count(&|proposal| proposal.status == status && Some(proposal.changed) > last);
     let parts = [
         review::latest_with_news(cx)?
             .filter(|day| last.is_none_or(|last| *day >= cx.ws.day_of(last)))
             .map(|day| lang.pick(format!("the review of {day} is ready"), format!("{day} 的复盘已生成"))),
-        count(&Proposal::needs_the_owner)
-            .map(|n| lang.pick(format!("proposals waiting: {n}"), format!("{n} 个提案等待决定"))),
+        waiting.map(|n| lang.pick(format!("proposals waiting: {n}"), format!("{n} 个提案等待决定"))),
         just(Status::Reverted).map(|n| lang.pick(format!("changes reverted: {n}"), format!("{n} 个改动已撤销"))),
         just(Status::Kept).map(|n| lang.pick(format!("changes kept: {n}"), format!("{n} 个改动已保留"))),
     ];

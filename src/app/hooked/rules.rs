@@ -8,7 +8,7 @@ use evolve_hosts::hook::{Answer, Hooked, Moment, Objection, Tool};
 use evolve_store::workspace::Workspace;
 
 use super::{Responder, topics_of};
-use crate::app::recall::{self, Recall};
+use crate::app::recall::{self, Ground, Recall};
 use crate::change::rule::{self, Action, Rule};
 use crate::change::{reserved, rule_sets};
 use crate::observe::{Attempt, ToolKind};
@@ -136,8 +136,13 @@ pub fn advise(recall: &mut Recall, rules: &[(String, Rule)]) {
     for (id, rule) in rules {
         let message = recall::inline(&rule.message, 600);
         match rule.action {
-            Action::Hint => recall.say_once(id, &format!("The owner approved this hint ({id}): {message}")),
-            Action::Warn => recall.say(&format!("The owner approved this warning ({id}): {message}")),
+            Action::Hint => recall.say_once(
+                Ground::Proposal(id.clone()),
+                id,
+                &format!("The owner approved this hint ({id}): {message}"),
+            ),
+            Action::Warn => recall
+                .say_from(Ground::Proposal(id.clone()), &format!("The owner approved this warning ({id}): {message}")),
             Action::Block | Action::Rewrite | Action::Require => {}
         }
     }

@@ -46,7 +46,7 @@ pub(super) fn candidates(cx: Cx, lang: Language) -> Result<Vec<Candidate>> {
             .map(|(day, session)| session.clone().unwrap_or(day.to_string()))
             .collect::<HashSet<_>>()
             .len();
-        let all_recent = family.iter().all(|member| member.content.logged >= Some(since));
+        let all_recent = family.iter().all(|member| member.content.day() >= Some(since));
         let times = sightings.len().max(if all_recent { recurrence::times_seen(&family) as usize } else { 0 });
         // What fails every time is proposed as a rule, and once is enough.
         let card = Card::behind(cx.db, lesson.key)?;

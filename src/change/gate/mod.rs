@@ -69,11 +69,20 @@ pub struct Shift {
     pub chance_higher: f64,
 }
 
+/// The uses before a change that prompted it, and that it is not compared with.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct LeftOut {
+    pub passes: usize,
+    pub failures: usize,
+}
+
 /// The uses before a change, oldest first, without the failures that prompted it.
 ///
 /// Changes are proposed after bad luck, and keeping it would make any change look like a gain.
 /// `cited` tells which uses the proposal gave as evidence.
-pub fn baseline(mut uses: Vec<Use>, cited: &[bool]) -> Vec<Use> {
+pub fn baseline(mut uses: Vec<Use>, cited: &[bool]) -> (Vec<Use>, LeftOut) {
+    let count = |uses: &[Use], passed| uses.iter().filter(|one| one.passed == passed).count();
+    let (passes, failures) = (count(&uses, true), count(&uses, false));
     let run = uses.iter().rev().take_while(|one| !one.passed).count();
     if run >= 3 {
         // The pass that ends a short run was selected just as much as the run was.
@@ -85,7 +94,8 @@ pub fn baseline(mut uses: Vec<Use>, cited: &[bool]) -> Vec<Use> {
             uses.remove(at);
         }
     }
-    uses.split_off(uses.len().saturating_sub(BASELINE_USES))
+    let left_out = LeftOut { passes: passes - count(&uses, true), failures: failures - count(&uses, false) };
+    (uses.split_off(uses.len().saturating_sub(BASELINE_USES)), left_out)
 }
 
 impl Comparison {

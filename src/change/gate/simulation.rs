@@ -35,7 +35,7 @@ fn simulate(case: Case) -> (f64, f64) {
         while history.len() < 40 || history.iter().rev().take(case.after_failures).any(|one: &Use| one.passed) {
             history.push(draw(&mut rng, case.before, 1.0));
         }
-        let before = baseline(history.split_off(history.len() - 40), &[]);
+        let before = baseline(history.split_off(history.len() - 40), &[]).0;
         let after: Vec<Use> = (0..MOST_USES).map(|_| draw(&mut rng, case.after, case.slowdown)).collect();
         match (1..=MOST_USES)
             .map(|uses| Comparison::of(&before, &after[..uses]).verdict(false))

@@ -105,7 +105,7 @@ pub(super) fn sightings(cx: Cx) -> Result<Vec<Sighting>> {
     let week = cx.now() - TimeDelta::days(DAYS)..cx.now() + TimeDelta::seconds(1);
     let failures = ToolCall::failures_by_pattern(cx, &week)?.into_iter().flatten().filter(|call| !call.is_red_run());
     let request = |entry: Item| {
-        let at = cx.ws.start_of(entry.content.logged.filter(|_| !entry.content.state().is_some_and(State::is_closed))?);
+        let at = cx.ws.start_of(entry.content.day().filter(|_| !entry.content.state().is_some_and(State::is_closed))?);
         Some(Sighting::new(entry.reference, at, String::new(), &["user_feature_request"]))
     };
     let mut all: Vec<Sighting> = failures

@@ -7,7 +7,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use chrono::TimeDelta;
 use evolve_base::text::pattern;
-use evolve_store::config::{Channel, Chat};
+use evolve_store::config::Chat;
 use evolve_store::home::Lock;
 use evolve_store::ledger::Door;
 use rusqlite::ErrorCode;
@@ -126,7 +126,9 @@ fn handle(app: &Arc<App>, bot: &Bot, update: &Value) -> Result<()> {
     let is_owners =
         press::is_allowed(&app.store.config(), source.door, &source.user) && message.get("forward_origin").is_none();
     let Some(words) = message["text"].as_str().filter(|_| is_owners) else { return Ok(()) };
-    let is_reply = message.get("reply_to_message").is_some();
+    // In a topic, a plain message counts as a reply to the one that opened it.
+    let is_reply = message.get("reply_to_message").is_some_and(|earlier| earlier.get("forum_topic_created").is_none());
+    let topic = message["message_thread_id"].as_u64().filter(|_| message["is_topic_message"] == true);
     let command = pattern!(r"(?s)^/([A-Za-z]+)(?:@([A-Za-z0-9_]+))?(?:\s+(.*))?$").captures(words.trim());
     // A skill's new text can start with a command of the agent's, such as /compact.
     if let Some(command) = command.filter(|command| !is_reply || commands::is_known(&command[1].to_lowercase())) {
@@ -137,10 +139,11 @@ fn handle(app: &Arc<App>, bot: &Bot, update: &Value) -> Result<()> {
         {
             return Ok(());
         }
-        let argument = command.get(3).map_or("", |argument| argument.as_str());
+        let typed = as_typed(words, &message["entities"]);
+        let argument = typed.trim().split_once(char::is_whitespace).map_or("", |(_, argument)| argument.trim_start());
         return commands::run(
             app,
-            Chat { channel: Channel::Telegram, id: chat },
+            Chat::in_telegram(&chat, topic.and_then(|topic| topic.try_into().ok())),
             &source.user,
             &command[1].to_lowercase(),
             argument,

@@ -17,8 +17,8 @@ use crate::service::running::Starter;
 #[command(name = "evolve", version)]
 pub struct Cli {
     #[command(subcommand)]
-    pub command: Command,
-    /// The agent's or project's folder [default: EVOLVE_WORKSPACE, else the one around here]
+    pub command: Option<Command>,
+    /// The agent's or project's folder, or @NAME of a known one [default: EVOLVE_WORKSPACE, else the one around here]
     #[arg(long, global = true, value_name = "DIR")]
     pub workspace: Option<PathBuf>,
     /// Print the result as JSON
@@ -54,6 +54,23 @@ pub enum Command {
     Init(super::setup::Args),
     /// Try the hooks, the server, the model and the chat, and say how to mend what fails
     Doctor,
+    /// Show what an agent would be told now, and why
+    Briefing {
+        #[command(flatten)]
+        args: app::briefing::Args,
+        /// List every other lesson too
+        #[arg(long)]
+        full: bool,
+    },
+    /// Show what the lessons have saved
+    Impact {
+        /// In the last N days [default: all that is on record]
+        #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=36_500))]
+        days: Option<u32>,
+        /// For every workspace
+        #[arg(long)]
+        all: bool,
+    },
     /// Add an entry
     Log(app::log::Args),
     /// Search entries, notes and memories
@@ -64,7 +81,7 @@ pub enum Command {
         #[arg(long)]
         all: bool,
     },
-    /// Print an entry, a note, a memory or a proposal
+    /// Print a lesson with its evidence, a note, a memory or a proposal
     Show { id: String },
     /// List the entries in file order
     List,
@@ -75,8 +92,17 @@ pub enum Command {
         #[command(subcommand)]
         action: Option<InstructionsAction>,
     },
-    /// Close, annotate or judge an entry, or forget an entry, a note or a memory
-    Update(app::update::Args),
+    /// Reword, mute, close or forget a lesson, a note or a memory
+    Update {
+        #[command(flatten)]
+        args: app::update::Args,
+        /// Tell it to no agent; it can still be searched for
+        #[arg(long, conflicts_with_all = ["unmute", "forget"])]
+        mute: bool,
+        /// Tell it again
+        #[arg(long, conflicts_with = "forget")]
+        unmute: bool,
+    },
     /// Show where a text or a session is kept, ask, and erase it from all of that
     Erase {
         #[arg(required_unless_present = "session", conflicts_with = "session")]
@@ -139,7 +165,7 @@ pub enum Command {
         #[arg(ignore_case = true)]
         vote: Vote,
     },
-    /// Take an import out of quarantine, take a repository's entry as yours, or allow an observed fix that gets around a safeguard
+    /// Allow what waits for your word: an import, a repository's entry, or a way around a safeguard
     Accept { id: String },
     /// List the rules in force and their versions
     Rules {
@@ -153,17 +179,20 @@ pub enum Command {
     Press,
     /// Read transcripts or host databases [default: each host's own history]
     Ingest { paths: Vec<PathBuf> },
-    /// Derive outcomes and lessons again from the stored calls and the hosts' history
+    /// Learn again from all recorded calls and the hosts' history
     Relearn,
     /// Show what the agent keeps getting wrong, over all its recorded history
     Retrospective {
         /// For every workspace
         #[arg(long)]
         all: bool,
+        /// With every finding
+        #[arg(long)]
+        full: bool,
     },
-    /// Cluster the last week's signals by skill and outcome
+    /// List the skills that went wrong the same way three times this week
     Observe,
-    /// Turn clusters, recurring lessons and recorded calls into proposals
+    /// Draft proposals now from what keeps going wrong
     Distill,
     /// Propose a lesson or a preference as a standing instruction or a memory
     Promote {
@@ -171,7 +200,7 @@ pub enum Command {
         #[arg(long, default_value = "instructions")]
         to: Promotion,
     },
-    /// Draw one pending proposal by Thompson sampling, show it, and ask
+    /// Pick a promising proposal, show it, and ask
     Inject {
         /// Do not ask
         #[arg(long, short)]
@@ -195,9 +224,9 @@ pub enum Command {
     Blame { skill: String },
     /// Stop changes, model calls and background work until `resume`
     Pause,
-    /// Lift a pause, the kill switch and the circuit breaker
+    /// Go on after a pause or a safety stop
     Resume,
-    /// Check the ledger, and name files that were changed outside the pipeline
+    /// Check the record of changes, and name files that were edited outside evolve
     Verify {
         /// A tip from a digest, which the ledger must still hold
         #[arg(long, value_name = "HASH")]
@@ -223,7 +252,7 @@ pub enum Command {
     Import(crate::exchange::ImportArgs),
     /// Show what was imported and waits to be accepted or rejected
     Quarantine,
-    /// Print the ledger
+    /// Print the record of changes and decisions
     Events {
         /// Keep printing new events
         #[arg(long)]
@@ -258,6 +287,9 @@ pub struct ReviewPage {
     /// The page covers the seven days that end with the date
     #[arg(long, requires = "html")]
     pub week: bool,
+    /// Print only the digest, as a chat gets it
+    #[arg(long)]
+    pub digest: bool,
 }
 
 #[derive(Subcommand)]

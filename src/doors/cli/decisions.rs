@@ -1,9 +1,13 @@
 //! The owner's commands on proposals.
 
+use crate::app::known::Subject;
+use crate::observe::learning::entries;
 use anyhow::{Context, Result, ensure};
 use evolve_base::text;
+use evolve_store::config::Language;
 use evolve_store::ledger::{self, Act};
-use evolve_store::memory::{Item, mirror};
+use evolve_store::memory::entry::Writer;
+use evolve_store::memory::{Item, language};
 use evolve_store::{Cx, limits};
 use serde_json::json;
 
@@ -11,7 +15,7 @@ use super::Shell;
 use super::output::lines_or;
 use crate::app::Operation;
 use crate::change::decide::{self, Vote};
-use crate::change::{Proposal, Summary, follow, rule_sets};
+use crate::change::{Proposal, Summary, evidence, follow, rule_sets};
 use crate::exchange::quarantine;
 
 pub fn summaries(cx: Cx, proposals: &[Proposal]) -> Result<Vec<Summary>> {
@@ -34,16 +38,21 @@ pub fn row(proposal: &Summary) -> String {
 }
 
 pub fn row_with_reason(proposal: &Summary) -> String {
-    let said = proposal.reason.clone().or_else(|| proposal.trial.as_ref().map(ToString::to_string));
+    let said = proposal.reason.clone().or_else(|| proposal.trial.as_ref().map(|trial| trial.describe(Language::En)));
     format!("{}{}", row(proposal), said.map(|said| format!("\n       {said}")).unwrap_or_default())
 }
 
 /// Everything that the owner needs to decide.
-fn card(proposal: &Summary) -> String {
+fn card(shell: &Shell, proposal: &Summary) -> Result<String> {
+    let stored = Proposal::by_id(&*shell.app.store.connect()?, &proposal.id)?;
+    let evidence = shell.call_in(stored.workspace, |op| evidence::in_words(op.cx, Language::En, &stored.draft.case))?;
     // Indented, so that an agent's text cannot pass for a line of the diff.
-    let facts: String =
-        proposal.facts().iter().map(|(label, value)| format!("{label}: {}\n", value.replace('\n', "\n    "))).collect();
-    format!("{}\n{facts}\n{}", row(proposal), proposal.diff.as_deref().unwrap_or_default())
+    let facts: String = proposal
+        .facts(Language::En, &evidence)
+        .iter()
+        .map(|(label, value)| format!("{label}: {}\n", value.replace('\n', "\n    ")))
+        .collect();
+    Ok(format!("{}\n{facts}\n{}", row(proposal), proposal.diff.as_deref().unwrap_or_default()))
 }
 
 /// Runs an operation in the proposal's own workspace, and returns where the proposal stands after it.
@@ -63,12 +72,14 @@ fn decide(shell: &Shell, id: &str, decision: impl FnOnce(Operation) -> Result<Pr
 }
 
 pub fn show(shell: &Shell, id: &str) -> Result<()> {
-    shell.out.print(&on_proposal(shell, id, |op| Proposal::by_id(op.cx.db, id))?, card)
+    let proposal = on_proposal(shell, id, |op| Proposal::by_id(op.cx.db, id))?;
+    let card = card(shell, &proposal)?;
+    shell.out.print(&proposal, |_| card)
 }
 
 /// Shows the proposal, asks unless `yes`, and approves it. `None` if the answer is no.
 pub fn show_and_approve(shell: &Shell, id: &str, yes: bool) -> Result<Option<Summary>> {
-    shell.out.tell(&card(&on_proposal(shell, id, |op| decide::prepare(op.cx, op.door, id))?))?;
+    shell.out.tell(&card(shell, &on_proposal(shell, id, |op| decide::prepare(op.cx, op.door, id))?)?)?;
     let agreed = yes || shell.out.confirm("Apply this change?")?;
     agreed.then(|| on_proposal(shell, id, |op| decide::approve(op.cx, op.door, id))).transpose()
 }
@@ -105,9 +116,14 @@ pub fn accept(shell: &Shell, id: &str) -> Result<()> {
     if quarantine::is_id(id) {
         return super::sharing::accept(shell, id);
     }
-    shell.call(|Operation { cx, door, .. }| {
-        mirror::refresh_entries(cx)?;
-        let entry = Item::only(cx, "ID", id)?;
+    shell.call_about(id, |Operation { cx, door, .. }, id| {
+        let entry = match Subject::named(cx, "ID", id)? {
+            Subject::Item(entry) => *entry,
+            Subject::Lesson(card) => {
+                ensure!(card.is_a_bypass && card.entry.is_none(), "{id} has no fix that waits to be accepted");
+                entries::write(cx, &Writer::open(cx)?, &card, language(cx)?)?
+            }
+        };
         ensure!(entry.withheld_fix.is_some() || entry.from_repository, "{id} has no fix that waits to be accepted");
         entry.vouch(cx.db)?;
         entry.accept_fix(cx.db)?;

@@ -17,10 +17,9 @@ use crate::app::status::{Overview, Trouble};
 use crate::app::{self, Operation};
 use crate::change::propose::{self, Promotion};
 use crate::change::{Status, Summary, blame, distill, pick, skill, solidify};
-use crate::chat::{Report, outbox};
+use crate::chat::outbox;
 use crate::observe::Host;
 use crate::observe::history::Destination;
-use crate::review;
 
 pub fn ingest(shell: &Shell, paths: &[PathBuf]) -> Result<()> {
     let destination = || match shell.place()? {
@@ -65,17 +64,6 @@ pub fn relearn(shell: &Shell) -> Result<()> {
     Ok(())
 }
 
-pub fn retrospective(shell: &Shell, all: bool) -> Result<()> {
-    let reports = match all || shell.visited()?.is_none() {
-        true => app::ingest::retrospective(&shell.app)?,
-        false => Vec::from_iter(shell.call_anywhere(|op| review::retrospective(op.cx))?.map(|(_, report)| report)),
-    };
-    let texts = reports.iter().map(|report| Report::to_text(report) + "\n");
-    shell.out.print(&json!({"retrospectives": reports}), |_| {
-        lines_or(texts, "No calls are recorded yet. `evolve ingest` reads your agents' history.")
-    })
-}
-
 fn trouble(Trouble { cluster, points_at, .. }: &Trouble) -> String {
     let feedback: String =
         cluster.feedback.iter().map(|said| format!("\n    “{}”", evolve_base::text::brief(said, 160))).collect();
@@ -107,7 +95,7 @@ pub fn distill(shell: &Shell) -> Result<()> {
 }
 
 pub fn promote(shell: &Shell, id: &str, to: Promotion) -> Result<()> {
-    shell.call(|Operation { cx, door, .. }| {
+    shell.call_about(id, |Operation { cx, door, .. }, id| {
         mirror::refresh(cx)?;
         let (item, lang) = (Item::only(cx, "ID", id)?, language(cx)?);
         ensure!(item.present, "{id} has been superseded or forgotten");
@@ -213,6 +201,7 @@ fn describe_status(overview: &Overview) -> String {
     let undelivered = overview.outbox.as_ref().filter(|outbox| outbox.waiting + outbox.given_up > 0);
     let warnings = [
         overview.safety.switch.stops_something().then(|| format!("evolve is {}", overview.safety.switch)),
+        overview.safety.ledger_problem.clone(),
         flagged("Approved without a terminal", &overview.safety.approved_without_terminal),
         flagged("Built on a lesson that was marked wrong", &overview.safety.built_on_wrong_lessons),
         undelivered.map(|outbox| {

@@ -3,15 +3,16 @@
 use anyhow::{Context, Result, bail, ensure};
 use evolve_base::paths;
 use evolve_base::text::{self, pattern};
-use evolve_store::memory::{GLOBAL, Item, mirror};
+use evolve_store::memory::{Item, mirror};
 use serde_json::json;
 
 use super::args::ReviewPage;
 use super::output::lines_or;
-use super::{Covered, Shell, decisions};
+use super::{Shell, decisions};
 use crate::app::browse::period;
 use crate::app::find::{Hit, Scope};
-use crate::app::{self, Operation, resources};
+use crate::app::known::Subject;
+use crate::app::{self, Operation, steer};
 use crate::chat::outbox::DeliveryStatus;
 use crate::doors::web;
 
@@ -57,22 +58,10 @@ pub fn show(shell: &Shell, id: &str) -> Result<()> {
     if pattern!("^[Pp]-[0-9]+$").is_match(id) {
         return decisions::show(shell, id);
     }
-    let found = shell.read(false, |Operation { cx, .. }| {
+    shell.call_about(id, |Operation { cx, .. }, id| {
         shell.out.warn(&mirror::refresh(cx)?);
-        Ok(Item::only(cx, "ID", id).and_then(|item| Ok((resources::as_written(cx, &item)?, item))))
-    })?;
-    let (written, item) = match found {
-        // Every workspace sees a global memory.
-        Covered::Each(mut all)
-            if all.iter().all(|(_, found)| found.as_ref().is_ok_and(|(_, item)| item.workspace == GLOBAL)) =>
-        {
-            all.truncate(1);
-            Covered::Each(all)
-        }
-        found => found,
-    }
-    .only(id)?;
-    shell.out.print(&item, |item| text::non_empty(&written).or(item.content.status.clone()).unwrap_or_default())
+        shell.out.print(&Subject::named(cx, "ID", id)?.open(cx)?, |known| known.describe(cx, usize::MAX))
+    })
 }
 
 #[derive(serde::Serialize)]
@@ -113,7 +102,24 @@ pub fn remember(shell: &Shell, args: app::remember::Args) -> Result<()> {
     })
 }
 
-pub fn update(shell: &Shell, args: app::update::Args) -> Result<()> {
+pub fn update(shell: &Shell, mut args: app::update::Args, mute: Option<bool>) -> Result<()> {
+    args.id = shell.qualified(&args.id)?;
+    let (id, forgets) = (args.id.clone(), args.forget);
+    if forgets {
+        let forgotten = shell.call_anywhere(|op| steer::forget(op, &id))?;
+        shell.out.warn(&forgotten.warnings);
+        return shell.out.print(
+            &json!({"id": forgotten.id, "ref": forgotten.id, "status": "forgotten", "warnings": forgotten.warnings}),
+            |_| format!("Forgot {}.", forgotten.id),
+        );
+    }
+    let steered = mute.map(|muted| shell.call_anywhere(|op| steer::mute(op, &id, muted))).transpose()?;
+    if let Some(steered) = steered.filter(|_| !args.amends()) {
+        return shell.out.print(&steered, |steer::Steered { id, muted, .. }| match muted {
+            true => format!("Muted {id}: no agent is told. `evolve update {id} --unmute` takes that back."),
+            false => format!("{id} is no longer muted."),
+        });
+    }
     let updated = shell.call_anywhere(|op| app::update::update(op, args))?;
     shell.out.warn(&updated.warnings);
     shell.out.print(&updated, |app::update::Updated { item, .. }| {
@@ -124,9 +130,11 @@ pub fn update(shell: &Shell, args: app::update::Args) -> Result<()> {
 pub fn review(shell: &Shell, args: app::daily_review::Args, all: bool, page: ReviewPage) -> Result<()> {
     let all = all || shell.visited()?.is_none();
     ensure!(!all || page.html.is_none(), "--html is for one workspace; run the command in it, or give --workspace");
-    // A review is written into the daily file, and a workspace that is gone gets none.
-    let review =
-        |op: Operation| op.cx.ws.root.is_dir().then(|| app::daily_review::review(op, args.clone())).transpose();
+    // Workspaces whose folder is gone are passed over, unless no other is left.
+    let skips_the_gone = all && !evolve_store::workspace::Workspace::active(&shell.app.store)?.is_empty();
+    let review = |op: Operation| {
+        (!skips_the_gone || op.cx.ws.root.is_dir()).then(|| app::daily_review::review(op, args.clone())).transpose()
+    };
     let reviews: Vec<_> = shell.read(all, review)?.all().into_iter().flatten().collect();
     reviews.iter().for_each(|review| shell.out.warn(&review.warnings));
     if let (Some(file), [review]) = (page.html.as_deref().map(paths::expand), &reviews[..]) {
@@ -136,7 +144,7 @@ pub fn review(shell: &Shell, args: app::daily_review::Args, all: bool, page: Rev
             .with_context(|| format!("cannot write {}", file.display()))?;
         shell.out.warn(&[format!("wrote {}", file.display())]);
     }
-    shell.out.print_each(all, &reviews, |review| review.text.clone())?;
+    shell.out.print_each(all, &reviews, |review| if page.digest { &review.digest } else { &review.text }.clone())?;
     match reviews
         .iter()
         .map(|review| &review.delivery)

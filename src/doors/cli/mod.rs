@@ -6,6 +6,8 @@ mod decisions;
 mod demo;
 mod evolution;
 mod guards;
+mod help;
+mod insight;
 mod instructions;
 mod lessons;
 mod output;
@@ -14,6 +16,7 @@ mod serve;
 mod service;
 mod setup;
 mod sharing;
+mod state;
 mod workspaces;
 
 use std::io::IsTerminal;
@@ -21,7 +24,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
-use clap::Parser;
+use clap::FromArgMatches;
 use evolve_base::clock::Clock;
 use evolve_base::paths::{self, Place};
 use evolve_base::text;
@@ -33,7 +36,7 @@ use evolve_store::workspace::Workspace;
 use tracing_subscriber::filter::{LevelFilter, Targets};
 use tracing_subscriber::prelude::*;
 
-use crate::app::{App, Caller, Operation};
+use crate::app::{App, Caller, Operation, naming};
 use crate::change::skill::Reach;
 use crate::search::Patience;
 use args::{Cli, Command};
@@ -46,7 +49,7 @@ pub fn run() -> ExitCode {
         hook.run();
         return ExitCode::SUCCESS;
     }
-    let cli = Cli::parse();
+    let cli = Cli::from_arg_matches(&help::command().get_matches()).unwrap_or_else(|error| error.exit());
     let ours_only = Targets::new().with_target("evolve_", LevelFilter::INFO);
     tracing_subscriber::registry()
         .with(tracing_subscriber::fmt::layer().with_writer(std::io::stderr).with_target(false))
@@ -64,6 +67,10 @@ pub fn run() -> ExitCode {
 
 fn dispatch(Cli { command, workspace, json }: Cli) -> Result<()> {
     let out = Output { json };
+    let Some(command) = command else {
+        let app = App::open(Home::locate()?, Clock::from_environment()?, Patience::Wait)?;
+        return state::show(&Shell { app, workspace, out });
+    };
     let clock = match &command {
         Command::Demo => return demo::run(out),
         Command::Completions { shell } => return admin::completions(*shell),
@@ -85,13 +92,15 @@ fn dispatch(Cli { command, workspace, json }: Cli) -> Result<()> {
         Command::Serve { http, no_auth, started_by } => serve::run(shell, http.as_deref(), no_auth, started_by),
         Command::Dashboard { stop } => service::dashboard(&shell, stop),
         Command::Service(action) => service::service(&shell, action),
+        Command::Briefing { args, full } => insight::briefing(&shell, args, full),
+        Command::Impact { days, all } => insight::impact(&shell, days, all),
         Command::Log(args) => lessons::log(&shell, args),
         Command::Search { args, all } => lessons::search(&shell, args, all),
         Command::Show { id } => lessons::show(&shell, &id),
         Command::List => lessons::list(&shell),
         Command::Remember(args) => lessons::remember(&shell, args),
         Command::Instructions { action } => instructions::instructions(&shell, action.is_some()),
-        Command::Update(args) => lessons::update(&shell, args),
+        Command::Update { args, mute, unmute } => lessons::update(&shell, args, (mute || unmute).then_some(mute)),
         Command::Erase { text, session, yes } => guards::erase(&shell, text, session, yes),
         Command::Review { args, all, page } => lessons::review(&shell, args, all, page),
         Command::Status { args, all } => evolution::status(&shell, args, all),
@@ -108,7 +117,7 @@ fn dispatch(Cli { command, workspace, json }: Cli) -> Result<()> {
         }
         Command::Ingest { paths } => evolution::ingest(&shell, &paths),
         Command::Relearn => evolution::relearn(&shell),
-        Command::Retrospective { all } => evolution::retrospective(&shell, all),
+        Command::Retrospective { all, full } => insight::retrospective(&shell, all, full),
         Command::Observe => evolution::observe(&shell),
         Command::Distill => evolution::distill(&shell),
         Command::Promote { id, to } => evolution::promote(&shell, &id, to),
@@ -117,7 +126,7 @@ fn dispatch(Cli { command, workspace, json }: Cli) -> Result<()> {
         Command::Reflect { date, dry_run } => reflect::reflect(&shell, &date, dry_run),
         Command::Blame { skill } => evolution::blame(&shell, &skill),
         Command::Pause => guards::switch(&shell, crate::safety::pause),
-        Command::Resume => guards::switch(&shell, crate::safety::resume),
+        Command::Resume => guards::switch(&shell, crate::change::decide::resume),
         Command::Verify { prove: Some(file), .. } => guards::prove(&shell, &file),
         Command::Verify { tip, .. } => guards::verify(&shell, tip.as_deref()),
         Command::Backup { file } => guards::backup(&shell, file),
@@ -144,7 +153,26 @@ struct Shell {
 
 impl Shell {
     fn workspace(&self) -> Result<Workspace> {
-        Workspace::of(&self.app.store, &self.place()?)
+        self.tagged()?.map_or_else(|| Workspace::of(&self.app.store, &self.place()?), Ok)
+    }
+
+    /// The one that `--workspace @NAME` picks. Unlike a folder, that trusts nothing and registers nothing.
+    fn tagged(&self) -> Result<Option<Workspace>> {
+        let (store, tag) =
+            (&self.app.store, self.workspace.as_ref().and_then(|given| given.to_str()?.strip_prefix('@')));
+        tag.map(|tag| Workspace::by_tag(store, &*store.connect()?, tag)).transpose()
+    }
+
+    /// An id as the application takes it. Outside any workspace, a plain one is looked for in all.
+    fn qualified(&self, id: &str) -> Result<String> {
+        let among = if self.visited()?.is_some() { Vec::new() } else { Workspace::included(&self.app.store)? };
+        self.call_anywhere(|op| naming::qualified(op.cx, &among, id))
+    }
+
+    /// Runs an operation in the workspace of what the id names. It gets the plain id.
+    fn call_about<T>(&self, id: &str, operation: impl FnOnce(Operation, &str) -> Result<T>) -> Result<T> {
+        let id = self.qualified(id)?;
+        self.call_anywhere(|op| naming::at_its_place(op, &id, operation))
     }
 
     /// What `--workspace`, `EVOLVE_WORKSPACE`, the host's project folder or else the current one says.
@@ -170,6 +198,9 @@ impl Shell {
 
     /// The workspace that the command runs in, which is not registered by this. `None` outside any.
     fn visited(&self) -> Result<Option<Workspace>> {
+        if let Some(ws) = self.tagged()? {
+            return Ok(Some(ws));
+        }
         match self.place()? {
             Place::Named(folder) => Workspace::named(&self.app.store, &folder).map(Some),
             Place::Around(folder) => Workspace::visit(&self.app.store, &folder),

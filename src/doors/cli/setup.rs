@@ -10,8 +10,14 @@ use super::Shell;
 use super::instructions::{choose_among, describe_candidates};
 use crate::app::{ingest, instructions, relearn};
 use crate::observe::Host;
+use crate::review::at_most;
+use crate::review::retrospective::Retrospective;
 use crate::setup::doctor::{self, Check, Health};
 use crate::setup::{Goal, Plan, here};
+use evolve_store::config::Language;
+
+/// Workspaces whose replay is shown.
+const MOST_REPLAYS: usize = 3;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -71,7 +77,7 @@ pub fn init(shell: &Shell, args: Args) -> Result<()> {
             let totals = ingest::history(&shell.app, &plans.iter().map(|plan| plan.host).collect::<Vec<_>>())?;
             out.warn(&[&totals.problems[..], &totals.warnings].concat());
             history = Some(totals);
-            reports = ingest::retrospective(&shell.app)?.iter().map(|report| report.to_text()).collect();
+            reports = ingest::retrospective(&shell.app, false)?;
             learned = relearn::learned(&shell.app)?;
             said = shell.read(true, |op| instructions::list(op, true))?.all();
             said.retain(|listed| !listed.candidates.is_empty());
@@ -79,24 +85,31 @@ pub fn init(shell: &Shell, args: Args) -> Result<()> {
         }
     }
     let result = json!({
-        "changed": changes && go_ahead, "hosts": plans, "moved": moves,
-        "history": history, "retrospective": reports, "learned": learned, "instructions": said, "problems": problems,
-    });
+           "changed": changes && go_ahead, "hosts": plans, "moved": moves,
+           "history": history, "retrospective": Vec::from_iter(reports.iter().map(|one| one.report.to_text())),
+    "replay": Vec::from_iter(reports.iter().map(|one| one.replay)), "learned": learned, "instructions": said, "problems": problems,
+       });
     let closing = match () {
         () if !problems.is_empty() => "Not everything could be done.",
         () if !go_ahead => "Nothing was changed.",
         () if args.here && plans.is_empty() => "This workspace's entries live in its own folder from now on.",
         () if !changes => "There was nothing to change.",
         () if args.undo => "Undone. Restart your agents. Lessons and history stay.",
-        () => "Done. Restart your agents, then try it with `evolve doctor`. `evolve init --undo` takes it back.",
+        () => {
+            "Done. Restart your agents, then try it with `evolve doctor`. `evolve briefing` lets you correct what they are told, and `evolve init --undo` takes it all back."
+        }
     };
     out.print(&result, |_| {
         let read = history.map(|new| format!("Read {} new sessions with {} tool calls.", new.sessions, new.tool_calls));
-        let briefings = learned.iter().filter(|learned| learned.lessons > 0).map(relearn::Learned::describe);
+        let replays = at_most(
+            Language::En,
+            MOST_REPLAYS,
+            reports.iter().map(|one| replay(one, &learned)),
+            "evolve retrospective --all",
+        );
         read.into_iter()
-            .chain(reports.clone())
-            .chain(briefings)
             .chain(said.iter().filter_map(describe_candidates))
+            .chain(replays)
             .chain([closing.to_owned()])
             .collect::<Vec<_>>()
             .join("\n\n")
@@ -106,6 +119,17 @@ pub fn init(shell: &Shell, args: Args) -> Result<()> {
         choose_among(shell, &said)?;
     }
     Ok(())
+}
+
+/// The owner's own history: what its repeats cost, and what a session is told from now on.
+fn replay(history: &Retrospective, learned: &[relearn::Learned]) -> String {
+    let Retrospective { report, sessions, calls, replay, workspace, .. } = history;
+    let (lang, told) =
+        (Language::En, learned.iter().find(|own| own.id == *workspace).map(relearn::Learned::told).unwrap_or_default());
+    let lead =
+        if told.is_empty() { "There is nothing to tell a session yet." } else { "From now on, a new session is told:" };
+    let size = format!("{} and {}", lang.count(*sessions, "session", ""), lang.count(*calls, "call", ""));
+    format!("{}\nIn {size}: {}\n{lead}{told}", report.title, replay.describe(lang))
 }
 
 fn asks(args: &Args) -> bool {

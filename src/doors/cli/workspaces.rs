@@ -19,7 +19,7 @@ pub fn workspace(shell: &Shell, action: WorkspaceAction) -> Result<()> {
     let store = &shell.app.store;
     let db = store.connect()?;
     let clones = |ws: &Workspace| Vec::from_iter(ws.clones(store, &db).into_iter().flatten().map(|clone| clone.root));
-    let describe = |ws: &Workspace| json!({"clones": clones(ws), "name": ws.name, "path": ws.root, "files": ws.files, "daily_files": ws.notes().join("memory"), "trusted": ws.is_trusted, "timezone": ws.zone, "exists": ws.root.is_dir()});
+    let describe = |ws: &Workspace| json!({"clones": clones(ws), "name": ws.name, "tag": ws.tag(store, &db).ok(), "path": ws.root, "files": ws.files, "daily_files": ws.notes().join("memory"), "trusted": ws.is_trusted, "timezone": ws.zone, "exists": ws.root.is_dir()});
     match action {
         WorkspaceAction::List => {
             // The folder may have been renamed just now.
@@ -28,7 +28,12 @@ pub fn workspace(shell: &Shell, action: WorkspaceAction) -> Result<()> {
             let rows = all.iter().map(|ws| {
                 let shares = clones(ws).first().map(|clone| format!(" (shares its lessons with {})", clone.display()));
                 let gone = if ws.root.is_dir() { "" } else { " (gone)" };
-                format!("{:<20} {}{gone}{}", ws.name, ws.root.display(), shares.unwrap_or_default())
+                format!(
+                    "{:<20} {}{gone}{}",
+                    ws.tag(store, &db).unwrap_or_default(),
+                    ws.root.display(),
+                    shares.unwrap_or_default()
+                )
             });
             shell.out.print(&json!({"workspaces": all.iter().map(describe).collect::<Vec<_>>()}), |_| {
                 lines_or(rows, "No workspaces yet.")
@@ -77,6 +82,9 @@ pub fn workspace(shell: &Shell, action: WorkspaceAction) -> Result<()> {
 
 /// By its name or folder, or else the current one.
 fn the_workspace(shell: &Shell, name: Option<String>) -> Result<Workspace> {
+    if let Some(tag) = name.as_deref().and_then(|name| name.strip_prefix('@')) {
+        return Workspace::by_tag(&shell.app.store, &*shell.app.store.connect()?, tag);
+    }
     let Some(folder) = name.as_deref().map(Path::new).map(paths::resolve) else { return shell.workspace() };
     let mut all = Workspace::all(&shell.app.store)?;
     all.retain(|ws| ws.root == folder || Some(&ws.name) == name.as_ref());

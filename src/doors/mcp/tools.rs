@@ -60,7 +60,7 @@ pub static TOOLS: LazyLock<Vec<Entry>> = LazyLock::new(|| {
         tool("remember", "Keep a note for today, or a lasting fact, preference, decision or procedure. Call it when the user says something worth knowing later, and with `quote` when they state a rule.", Effect::Adds, app::remember::remember).always_loaded(),
         tool(
             "update_learning",
-            "Close an entry, add a note, mark it as a repeat, or forget a memory. Call it when you fixed the cause, and with a verdict after following a lesson.",
+            "Reword or close an entry, add a note, mark it as a repeat, or forget a memory. Call it when you fixed the cause, and with a verdict after following a lesson.",
             Effect::Erases,
             app::update::update,
         ),

@@ -119,8 +119,9 @@ pub struct Submission {
 pub struct Fields(Vec<(String, String)>);
 
 impl Fields {
-    pub fn all(&self, name: &str) -> Vec<String> {
-        self.0.iter().filter(|(key, _)| key == name).map(|(_, value)| value.clone()).collect()
+    /// The rest of each name that starts this way.
+    pub fn named(&self, start: &str) -> Vec<String> {
+        self.0.iter().filter_map(|(key, _)| key.strip_prefix(start)).map(str::to_owned).collect()
     }
 
     /// Empty if it is missing.

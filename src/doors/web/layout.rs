@@ -1,11 +1,16 @@
 //! What is around a page's content: the document, the navigation, and the outcome of the last action.
 
+use std::collections::HashSet;
+
 use anyhow::Result;
 use axum::http::StatusCode;
 use axum::response::{Html, IntoResponse, Response};
 use evolve_base::clock::Time;
+use evolve_base::text::pattern;
 use evolve_store::Cx;
+use evolve_store::config::Language;
 use evolve_store::ids::WorkspaceId;
+use evolve_store::memory::Item;
 use evolve_store::workspace::Workspace;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
@@ -17,6 +22,8 @@ use crate::safety;
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Tab {
     Overview,
+    Briefing,
+    Impact,
     Lessons,
     Reviews,
     Proposals,
@@ -24,8 +31,10 @@ pub enum Tab {
     System,
 }
 
-const TABS: [(Tab, &str); 6] = [
+const TABS: [(Tab, &str); 8] = [
     (Tab::Overview, "Overview"),
+    (Tab::Briefing, "Briefing"),
+    (Tab::Impact, "Impact"),
     (Tab::Lessons, "Lessons"),
     (Tab::Reviews, "Reviews"),
     (Tab::Proposals, "Proposals"),
@@ -37,6 +46,8 @@ impl Tab {
     pub fn path(self, workspace: WorkspaceId) -> String {
         let rest = match self {
             Self::Overview => "",
+            Self::Briefing => "/briefing",
+            Self::Impact => "/impact",
             Self::Lessons => "/lessons",
             Self::Reviews => "/reviews",
             Self::Proposals => "/proposals",
@@ -63,16 +74,48 @@ pub struct View {
     workspace: Workspace,
     workspaces: Vec<Workspace>,
     waiting: usize,
-    safety: safety::Status,
+    blockages: Vec<safety::Blockage>,
+    /// Those that have a page here.
+    ids: HashSet<String>,
     csrf: String,
     notice: Option<Notice>,
 }
 
 impl View {
     pub fn new(cx: Cx, csrf: String, notice: Option<Notice>) -> Result<Self> {
-        let waiting = Proposal::all(cx)?.iter().filter(|proposal| proposal.needs_the_owner()).count();
-        let safety = safety::status(cx.store, cx.db)?;
-        Ok(Self { workspace: cx.ws.clone(), workspaces: Workspace::active(cx.store)?, waiting, safety, csrf, notice })
+        let (proposals, mut ids) = (Proposal::all(cx)?, Item::ids(cx)?);
+        ids.extend(proposals.iter().map(Proposal::id));
+        Ok(Self {
+            workspace: cx.ws.clone(),
+            workspaces: Workspace::active(cx.store)?,
+            waiting: proposals.iter().filter(|proposal| proposal.needs_the_owner()).count(),
+            blockages: safety::blockages(cx, Language::En)?,
+            ids,
+            csrf,
+            notice,
+        })
+    }
+
+    pub fn blockages(&self) -> &[safety::Blockage] {
+        &self.blockages
+    }
+
+    /// Like [`parts::prose`], with each id as a link.
+    pub fn prose(&self, words: &str) -> Markup {
+        parts::marked_up(words, &|plain| {
+            let mut shown = 0;
+            let named = pattern!(r"(?-u:\b)[A-Za-z]{1,8}-[0-9a-f](?:[0-9A-Za-z_-]*[0-9A-Za-z])?").find_iter(plain);
+            let has_a_page =
+                |id: &str| self.ids.contains(id) || pattern!("^(L-[0-9a-f]{7}|ref-[0-9a-f]{10})$").is_match(id);
+            html! {
+                @for found in named.filter(|found| has_a_page(found.as_str())) {
+                    @let id = found.as_str();
+                    (plain[std::mem::replace(&mut shown, found.end())..found.start()])
+                    a href=(self.link(if id.starts_with("P-") { Tab::Proposals } else { Tab::Lessons }, id)) { (id) }
+                }
+                (plain[shown..])
+            }
+        })
     }
 
     pub fn path(&self, tab: Tab) -> String {
@@ -126,8 +169,8 @@ impl View {
                     Some(Notice { message, .. }) => p.notice.bad role="alert" { (parts::prose(message)) },
                     None => {}
                 }
-                @if self.safety.stops_something() && current != Tab::System {
-                    p.notice.warn { "evolve is " (self.safety) ". " a href=(self.path(Tab::System)) { "Resume it under System." } }
+                @for blockage in self.blockages.iter().filter(|_| current != Tab::System) {
+                    p.notice.warn { (blockage.what) ". " a href=(self.path(Tab::System)) { "The way out is under System." } }
                 }
                 (body)
             }

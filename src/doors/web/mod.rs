@@ -20,7 +20,7 @@ pub use pages::reviews::shared_review;
 
 use crate::app::App;
 use access::Web;
-use pages::{lessons, overview, proposals, reviews, system, trials};
+use pages::{briefing, impact, lesson, lessons, overview, proposals, reviews, system, trials};
 
 const STYLE: &str = include_str!("style.css");
 const LOGO: &str = include_str!("logo.svg");
@@ -32,7 +32,9 @@ pub fn routes(app: Arc<App>) -> Router {
         .route("/", get(overview::workspaces))
         .route("/w/{workspace}", get(overview::page))
         .route("/w/{workspace}/lessons", get(lessons::list).post(lessons::change))
-        .route("/w/{workspace}/lessons/{name}", get(lessons::page))
+        .route("/w/{workspace}/lessons/{name}", get(lesson::page).post(lesson::change))
+        .route("/w/{workspace}/briefing", get(briefing::page))
+        .route("/w/{workspace}/impact", get(impact::page))
         .route("/w/{workspace}/reviews", get(reviews::list))
         .route("/w/{workspace}/reviews/{date}", get(reviews::page))
         .route("/w/{workspace}/proposals", get(proposals::list))

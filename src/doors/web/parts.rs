@@ -6,6 +6,9 @@ use evolve_base::text::{self, pattern};
 use maud::{Markup, html};
 
 use crate::change::Status;
+use crate::observe::learning::episodes::Shown;
+use evolve_base::clock::Time;
+use evolve_store::config::Language;
 
 #[derive(Clone, Copy)]
 pub enum Tone {
@@ -40,15 +43,20 @@ pub fn status_badge(status: Status) -> Markup {
 
 /// Text with its `code` and **bold** spans set off, and its hidden characters spelled out. No other Markdown counts.
 pub fn prose(words: &str) -> Markup {
+    marked_up(words, &|plain| html! { (plain) })
+}
+
+/// The same, with `show` for each stretch of text.
+pub fn marked_up(words: &str, show: &dyn Fn(&str) -> Markup) -> Markup {
     let words = text::printable(words);
     let mut shown = 0;
     html! {
         @for found in pattern!(r"`+([^`\n]+)`+|\B\*\*([^*`/\s][^*`\n]*)\*\*\B").captures_iter(&words) {
-            (words[std::mem::replace(&mut shown, found.get_match().end())..found.get_match().start()])
-            @if let Some(code) = found.get(1) { code { (code.as_str()) } }
-            @if let Some(bold) = found.get(2) { strong { (bold.as_str()) } }
+            (show(&words[std::mem::replace(&mut shown, found.get_match().end())..found.get_match().start()]))
+            @if let Some(code) = found.get(1) { code { (show(code.as_str())) } }
+            @if let Some(bold) = found.get(2) { strong { (show(bold.as_str())) } }
         }
-        (words[shown..])
+        (show(&words[shown..]))
     }
 }
 
@@ -79,13 +87,29 @@ pub fn stat(label: &str, value: impl Display, note: &str) -> Markup {
     html! { div.stat { span { (label) } b { (value) } small { (note) } } }
 }
 
-/// Scrolls sideways by itself, so that the page never has to.
-pub fn table(label: &str, columns: &[&str], rows: Markup) -> Markup {
+/// On a phone each row becomes a block, and its cells show their columns' names.
+pub fn table<const N: usize>(label: &str, columns: [&str; N], rows: impl IntoIterator<Item = [Markup; N]>) -> Markup {
     html! {
-        div.scroll tabindex="0" role="region" aria-label=(label) {
-            table { thead { tr { @for column in columns { th scope="col" { (column) } } } } tbody { (rows) } }
+        table aria-label=(label) {
+            thead { tr { @for column in columns { th scope="col" { (column) } } } }
+            tbody { @for row in rows { tr { @for (cell, column) in row.iter().zip(columns) { td data-label=(column) { div { (cell) } } } } } }
         }
     }
+}
+
+/// A lesson's episodes: the call that failed, its error, and what worked.
+pub fn episodes(all: &[Shown], time: impl Fn(Time) -> Markup) -> Markup {
+    const FIRST: usize = 3;
+    let list = |some: &[Shown]| {
+        html! {
+            ul.rows { @for episode in some { li { div.grow {
+                div.meta { (time(episode.at)) }
+                dl.episode { @for (label, words) in episode.lines(Language::En, 400) { dt { (label) } dd { (prose(&words)) } } }
+            } } } }
+        }
+    };
+    let (first, rest) = all.split_at(all.len().min(FIRST));
+    html! { (list(first)) @if !rest.is_empty() { details { summary { (rest.len()) " more" } (list(rest)) } } }
 }
 
 pub fn percent(rate: Option<f64>) -> String {

@@ -39,6 +39,14 @@ pub struct Advice {
     pub is_timely: bool,
     /// When its mistake was last made, if we saw that.
     pub last_made: Option<Mark>,
+    /// The row of the lesson behind it.
+    pub lesson: Option<i64>,
+    /// Set for a memory, which the owner has approved or said.
+    pub memory: Option<ItemKey>,
+}
+
+pub fn subject_of_item(key: ItemKey) -> String {
+    format!("item {key}")
 }
 
 /// Whom advice is for.
@@ -69,9 +77,10 @@ pub fn entry_line(item: &Item, lang: Language) -> String {
     item.attributed(format!("[{}] {}{fix}", item.reference, inline(&item.content.summary, 200)))
 }
 
-/// It is not marked wrong, retired, superseded, withheld, suspect or hearsay.
+/// It is not muted, marked wrong, retired, superseded, withheld, suspect or hearsay.
 pub fn may_be_told(item: &Item) -> bool {
-    !item.is_discredited()
+    !item.muted
+        && !item.is_discredited()
         && !item.is_retired()
         && !item.is_superseded()
         && item.withheld_fix.is_none()
@@ -80,6 +89,11 @@ pub fn may_be_told(item: &Item) -> bool {
 }
 
 impl Advice {
+    /// Its line without the id that leads it.
+    pub fn text(&self) -> &str {
+        self.line.strip_prefix('[').and_then(|rest| rest.split_once("] ")).map_or(&self.line, |(_, text)| text)
+    }
+
     /// An entry or a memory that a search found. One that stands for a lesson says what that lesson says now.
     pub fn of_item(cx: Cx, item: &Item, lang: Language) -> Result<Option<Self>> {
         let origin = item.origin.map(|origin| Item::by_key(cx.db, origin)).transpose()?;
@@ -88,12 +102,15 @@ impl Advice {
         };
         let source = origin.as_ref().filter(stands_for).unwrap_or(item);
         if source.is_observed()
+            && !item.muted
             && let Some(card) = Card::behind(cx.db, source.key)?
         {
             return Self::of_card(cx, &card, lang);
         }
-        let is_sound =
-            source.present && may_be_told(source) && origin.as_ref().is_none_or(|origin| !origin.is_retired());
+        let is_sound = !item.muted
+            && source.present
+            && may_be_told(source)
+            && origin.as_ref().is_none_or(|origin| !origin.is_retired());
         Ok(is_sound.then(|| Self::as_written(cx, source, lang)))
     }
 
@@ -110,12 +127,12 @@ impl Advice {
 
     pub fn as_written(cx: Cx, item: &Item, lang: Language) -> Self {
         let key = item.origin.unwrap_or(item.key);
-        let day = item.content.last_seen.max(item.content.logged);
+        let day = item.content.last_seen.max(item.content.day());
         let days = day.map_or(OLDEST_ENTRY_DAYS, |day| (cx.today() - day).num_days().min(OLDEST_ENTRY_DAYS));
         // A repository grades its own entries.
         let weight = 1.0 + if item.from_repository { item.weight.min(1.0) } else { item.weight };
         Self {
-            subject: format!("item {key}"),
+            subject: subject_of_item(key),
             item: Some(key),
             // An id means another entry in each workspace.
             line: match [cx.ws.id, GLOBAL].contains(&item.workspace) {
@@ -129,6 +146,8 @@ impl Advice {
             stamp: text::key_of(&[&item.content.summary, item.content.fix().unwrap_or_default()]),
             is_learned: false,
             last_made: None,
+            lesson: None,
+            memory: (item.kind == Kind::Memory).then_some(item.key),
             is_timely: !item.is_unhelpful() && !matches!(item.content.state(), Some(State::Promoted | State::WontFix)),
         }
     }
@@ -138,9 +157,15 @@ impl Advice {
         let need = need(card.evidence, (cx.now() - card.last).num_days());
         let written = |item: &Item| {
             let advice = Self::as_written(cx, item, lang);
-            Self { need: need.max(advice.need), last_made: Some(card.last_made), ..advice }
+            Self { need: need.max(advice.need), last_made: Some(card.last_made), lesson: Some(card.id), ..advice }
         };
         let mut logged = recurrence::with_error(cx, card.pattern.as_slice())?;
+        // The lesson must not step in for a muted entry that has been told in its place.
+        if card.is_muted
+            || logged.iter().any(|entry| entry.muted && entry.workspace == cx.ws.id && !entry.is_observed())
+        {
+            return Ok(None);
+        }
         logged.retain(|entry| {
             entry.workspace == cx.ws.id
                 && (!entry.from_repository || card.standing < Standing::Tentative)
@@ -156,7 +181,9 @@ impl Advice {
             return Ok((card.standing != Standing::Retired).then(|| written(entry)));
         }
         let learned = Self {
-            subject: format!("lesson {}", card.key),
+            subject: card.subject(),
+            lesson: Some(card.id),
+            memory: None,
             item: None,
             line: inline(&card.words(lang).line(), 420),
             need,
@@ -169,7 +196,7 @@ impl Advice {
         let Some(link) = &card.entry else { return Ok((holds && !card.is_a_bypass).then_some(learned)) };
         let entry = Item::by_key(cx.db, link.item)?;
         let is_closed_by_hand = entry.content.state() == Some(State::WontFix) && !link.retired;
-        if !entry.present || entry.is_discredited() || is_closed_by_hand {
+        if !entry.present || entry.muted || entry.is_discredited() || is_closed_by_hand {
             return Ok(None);
         }
         if !link.is_intact(&entry) || card.is_a_bypass {
@@ -194,7 +221,8 @@ const FOR_THE_HOST: &str = "(host IS NULL OR ?2 IS NULL OR host = ?2)";
 fn is_from_elsewhere(cx: Cx) -> Result<String> {
     Ok(format!(
         "(machine OR timely AND workspace IN ({})) AND workspace != ?1 AND id NOT IN (SELECT lesson FROM spared WHERE spared.workspace = ?1)
-         AND NOT EXISTS (SELECT 1 FROM lessons own WHERE own.workspace = ?1 AND own.key = lessons.key AND own.standing != 'open')",
+         AND NOT EXISTS (SELECT 1 FROM lessons own WHERE own.workspace = ?1 AND own.key = lessons.key AND own.standing != 'open')
+         AND key NOT IN (SELECT key FROM muted_lessons AS muted WHERE muted.workspace = ?1)",
         super::shelf::clone_ids(cx)?
     ))
 }
@@ -212,7 +240,7 @@ fn from_cards(cx: Cx, cards: &[Card], audience: Audience) -> Result<Vec<Advice>>
             match theirs.transpose()?.flatten() {
                 // Its entry's id means nothing here.
                 Some(advice) if advice.is_learned => found.push(Advice {
-                    subject: format!("lesson {}", card.key),
+                    subject: card.subject(),
                     item: None,
                     line: inline(&card.words(audience.lang).line(), 420),
                     need: if is_a_clone { advice.need } else { advice.need / 2.0 },
@@ -311,9 +339,9 @@ pub fn any_cued(cx: Cx, cues: &[String]) -> Result<bool> {
     Ok(cx.db.value::<bool>(sql, [Json(cues)])?.is_some())
 }
 
-/// The workspace's confirmed lesson for an error that is known only by its fingerprint.
+/// The workspace's lesson that is told in time, for an error that is known only by its fingerprint.
 pub fn for_pattern(cx: Cx, pattern: Option<&String>, audience: Audience) -> Result<Option<Advice>> {
-    let condition = "workspace = ? AND standing = 'confirmed' AND pattern = ? ORDER BY +rank DESC LIMIT 1";
+    let condition = "workspace = ? AND standing IN ('tentative', 'confirmed') AND timely AND pattern = ? ORDER BY +rank DESC LIMIT 1";
     Ok(from_cards(cx, &Card::select(cx.db, condition, (cx.ws.id, pattern))?, audience)?.pop())
 }
 

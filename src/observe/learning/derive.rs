@@ -13,7 +13,6 @@ use super::{save_trail, shelf};
 use crate::observe::facts::Facts;
 use crate::observe::{Session, habits};
 
-const CALLS_A_READ: usize = 2_000;
 const CALLS_A_TASK: usize = 100;
 /// The commands that follow a failure are likely to be compared with it. Most others are never parsed.
 const PARSED_AHEAD: usize = 12;
@@ -134,11 +133,8 @@ struct Replay<'a> {
 
 impl Replay<'_> {
     fn run(&mut self) -> Result<()> {
-        let (db, workspace) = (self.cx.db, self.cx.ws.id);
-        let next = format!(
-            "workspace = ?1 AND at >= ?2 AND (at > ?2 OR key > ?3) AND report IS NOT NULL ORDER BY at, key LIMIT {CALLS_A_READ}"
-        );
-        let after = |last: Mark| Facts::select(db, &next, (workspace, last.at, last.call));
+        let cx = self.cx;
+        let after = |last: Mark| super::replay::calls_after(cx, last);
         let mut facts = after(self.last)?;
         while let Some(last) = facts.last().map(|call| call.mark) {
             self.last = last;

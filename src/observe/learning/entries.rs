@@ -37,7 +37,7 @@ impl Written {
 /// For a hook, which may append to a file and never rewrites one.
 pub fn add_new(cx: Cx, keys: &[String]) -> Result<()> {
     for key in keys {
-        let is_new = |card: &Card| card.entry.is_none() && is_due(card.standing, card.occasions);
+        let is_new = |card: &Card| card.entry.is_none() && !card.is_muted && is_due(card.standing, card.occasions);
         if let Some(card) = Card::by_key(cx, key)?.filter(is_new)
             && matches!(predecessor(cx, &card)?, Predecessor::None)
         {
@@ -127,42 +127,50 @@ fn predecessor(cx: Cx, card: &Card) -> Result<Predecessor> {
 
 /// Gives a lesson its entry, and returns that if it is new.
 fn place(cx: Cx, writer: &Writer, card: &Card, lang: Language, may_rewrite: bool) -> Result<Option<String>> {
-    let link = |item: &Item, words: &Words| {
-        let sql = "INSERT INTO lesson_entries (item, workspace, key, summary, fix) VALUES (?, ?, ?, ?, ?)";
-        cx.db.run(sql, (item.key, cx.ws.id, &card.key, &words.mistake, &words.remedy))?;
-        Card::by_key(cx, &card.key)?.map_or(Ok(()), |card| sightings::of_lesson(cx, &card))
-    };
     match predecessor(cx, card)? {
-        Predecessor::None if is_due(card.standing, card.occasions) => {
-            let (lesson, words) = (card.lesson(cx.db)?, card.words(lang));
-            let Some(example) = lesson.read().map(|reading| reading.example()) else { return Ok(None) };
-            let content = Content {
-                summary: words.mistake.clone(),
-                category: Some(OBSERVED.into()),
-                error: text::non_empty(&example.error),
-                suggested_action: words.remedy.clone(),
-                priority: Some(Priority::Medium.to_string()),
-                status: Some(State::Pending.to_string()),
-                area: Some("infra".into()),
-                source: Some(OBSERVED.into()),
-                tags: Vec::from_iter(card.is_a_bypass.then(|| BYPASS.to_owned())),
-                pattern_key: Some(pattern_key(card)),
-                recurrence_count: Some(card.occasions as u32),
-                last_seen: Some(cx.ws.day_of(card.last_made.at)),
-                ..Content::default()
-            };
-            let entry =
-                writer.add_dated(Kind::Error, &content, card.last_made.at, |item| link(item, &words_of(item)))?;
-            Ok(Some(entry.reference))
+        Predecessor::None if is_due(card.standing, card.occasions) && !card.is_muted => {
+            write(cx, writer, card, lang).map(|entry| Some(entry.reference))
         }
+
         Predecessor::Ours(entry) if may_rewrite => {
             // Without our record of it, text that differs from the lesson's may be the user's.
             let words = if observed::is_first_learners(&entry) { words_of(&entry) } else { card.words(lang).clone() };
-            cx.db.atomically(|| link(&entry, &words))?;
+            cx.db.atomically(|| link(cx, card, &entry, &words))?;
             update(cx, writer, &Written { item: entry.key, words, retired: false }, Some(card), lang).map(|()| None)
         }
         _ => Ok(None),
     }
+}
+
+/// Writes a lesson's entry, whether or not it has earned one.
+pub fn write(cx: Cx, writer: &Writer, card: &Card, lang: Language) -> Result<Item> {
+    let (lesson, words) = (card.lesson(cx.db)?, card.words(lang));
+    let content = Content {
+        summary: words.mistake.clone(),
+        category: Some(OBSERVED.into()),
+        error: lesson.read().and_then(|reading| text::non_empty(&reading.example().error)),
+        suggested_action: words.remedy.clone(),
+        priority: Some(Priority::Medium.to_string()),
+        status: Some(State::Pending.to_string()),
+        area: Some("infra".into()),
+        source: Some(OBSERVED.into()),
+        tags: Vec::from_iter(card.is_a_bypass.then(|| BYPASS.to_owned())),
+        pattern_key: Some(pattern_key(card)),
+        recurrence_count: Some(card.occasions as u32),
+        last_seen: Some(cx.ws.day_of(card.last_made.at)),
+        ..Content::default()
+    };
+    writer.add_dated(Kind::Error, &content, card.last_made.at, |item| link(cx, card, item, &words_of(item)))
+}
+
+fn link(cx: Cx, card: &Card, item: &Item, words: &Words) -> Result<()> {
+    let sql = "INSERT INTO lesson_entries (item, workspace, key, summary, fix) VALUES (?, ?, ?, ?, ?)";
+    cx.db.run(sql, (item.key, cx.ws.id, &card.key, &words.mistake, &words.remedy))?;
+    if card.is_muted {
+        item.set_muted(cx.db, true)?;
+        card.set_muted(cx.db, false)?;
+    }
+    Card::by_key(cx, &card.key)?.map_or(Ok(()), |card| sightings::of_lesson(cx, &card))
 }
 
 /// As it reads back from the file.

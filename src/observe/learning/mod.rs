@@ -3,6 +3,8 @@
 pub mod advice;
 mod derive;
 pub mod entries;
+pub mod episodes;
+mod replay;
 mod shelf;
 mod sightings;
 
@@ -14,6 +16,8 @@ use evolve_store::ids::{CallKey, SessionKey};
 use evolve_store::memory::language;
 
 pub use derive::{catch_up_if_quick, is_outdated, mark_outdated, mark_stale};
+pub(super) use replay::each_call;
+pub use replay::repeats;
 pub use shelf::{Card, expire, forget_sessions};
 
 use super::facts::Facts;
@@ -127,9 +131,9 @@ pub fn derive_again(cx: Cx) -> Result<()> {
     if is_outdated(cx)? { Ok(()) } else { derive::catch_up(cx) }
 }
 
-/// The confirmed lesson for a failed call's error.
+/// The lesson for a failed call's error.
 pub fn remedy_for(cx: Cx, call: &ToolCall) -> Result<Option<String>> {
     let audience = advice::Audience { host: None, private: false, lang: language(cx)? };
     let advice = advice::for_pattern(cx, call.pattern.as_ref(), audience)?;
-    Ok(advice.map(|advice| advice.line))
+    Ok(advice.map(|advice| advice.text().to_owned()))
 }

@@ -10,11 +10,18 @@ use evolve_store::Cx;
 use evolve_store::config::Language;
 use evolve_store::database::{Json, Sql, Word};
 use evolve_store::ids::{ItemKey, WorkspaceId};
+use evolve_store::memory::Item;
 use rusqlite::{Connection, Params};
 use serde::{Deserialize, Serialize};
 
 /// Lessons that one call can change. A common word may be the anchor of very many.
 const MOST_CONCERNED: u32 = 24;
+
+const IS_MUTED: &str = "EXISTS (SELECT 1 FROM muted_lessons AS muted WHERE muted.workspace = lessons.workspace AND muted.key = lessons.key)";
+
+fn name_of(workspace: WorkspaceId, key: &str) -> String {
+    format!("L-{}", &text::key_of(&[&workspace.to_string(), key])[..7])
+}
 
 /// All that it takes to tell a lesson, without its episodes.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -27,6 +34,9 @@ pub struct Card {
     pub key: String,
     #[serde(skip)]
     pub entry: Option<Written>,
+    /// The owner has muted it while it had no entry.
+    #[serde(skip)]
+    pub is_muted: bool,
     pub standing: Standing,
     pub is_timely: bool,
     pub evidence: f64,
@@ -54,7 +64,7 @@ pub struct Written {
 impl Card {
     pub(super) fn select(db: &Connection, condition: &str, params: impl Params) -> Result<Vec<Self>> {
         let sql = format!(
-            "SELECT id, workspace, key, card, item, summary, fix, retired
+            "SELECT id, workspace, key, card, item, summary, fix, retired, {IS_MUTED}
              FROM lessons LEFT JOIN lesson_entries USING (workspace, key) WHERE {condition}"
         );
         let cards = db.rows(&sql, params, |row| {
@@ -67,8 +77,9 @@ impl Card {
             };
             let (id, workspace, key, entry) =
                 (row.get(0)?, row.get(1)?, row.get(2)?, row.get::<_, Option<ItemKey>>(4)?.map(written).transpose()?);
+            let is_muted = row.get(8)?;
             // One that another version of the learner wrote is about to be derived again.
-            Ok(row.get::<_, Json<Self>>(3).ok().map(|Json(card)| Self { id, workspace, key, entry, ..card }))
+            Ok(row.get::<_, Json<Self>>(3).ok().map(|Json(card)| Self { id, workspace, key, entry, is_muted, ..card }))
         })?;
         Ok(cards.into_iter().flatten().collect())
     }
@@ -82,6 +93,10 @@ impl Card {
         Self::select(db, "workspace = ? AND item IS NOT NULL", [workspace])
     }
 
+    pub fn by_row(db: &Connection, id: i64) -> Result<Option<Self>> {
+        Ok(Self::select(db, "id = ?", [id])?.pop())
+    }
+
     pub fn by_key(cx: Cx, key: &str) -> Result<Option<Self>> {
         Ok(Self::select(cx.db, "workspace = ? AND key = ?", (cx.ws.id, key))?.pop())
     }
@@ -90,6 +105,63 @@ impl Card {
     pub fn behind(db: &Connection, entry: ItemKey) -> Result<Option<Self>> {
         Ok(Self::select(db, "(workspace, key) = (SELECT workspace, key FROM lesson_entries WHERE item = ?)", [entry])?
             .pop())
+    }
+
+    /// Those that have something to say, the most needed first.
+    pub fn holding(cx: Cx) -> Result<Vec<Self>> {
+        Self::select(cx.db, "workspace = ? AND standing IN ('tentative', 'confirmed') ORDER BY rank DESC", [cx.ws.id])
+    }
+
+    /// Those whose mistake was last made at this time or later.
+    pub fn made_since(cx: Cx, since: Time) -> Result<Vec<Self>> {
+        let condition = "workspace = ? AND unixepoch(card ->> '$.last_made.at') >= ? ORDER BY rank DESC";
+        Self::select(cx.db, condition, (cx.ws.id, since.timestamp()))
+    }
+
+    pub(in crate::observe) fn worth_measuring(cx: Cx) -> Result<Vec<Self>> {
+        let condition =
+            "workspace = ?1 AND (timely OR key IN (SELECT key FROM baselines WHERE workspace = ?1)) ORDER BY rank DESC";
+        Self::select(cx.db, condition, [cx.ws.id])
+    }
+
+    /// The lessons that an entry stands for: the one that it was written for, or else those about its error.
+    pub fn of_entry(db: &Connection, entry: &Item) -> Result<Vec<Self>> {
+        if let Some(own) = Self::behind(db, entry.key)? {
+            return Ok(vec![own]);
+        }
+        let prints = entry.content.error.as_deref().map(evolve_learn::fingerprint::of).unwrap_or_default();
+        let main = prints.first().map(|print| &print.pattern);
+        Self::select(db, "workspace = ? AND pattern = ? AND item IS NULL ORDER BY rank DESC", (entry.workspace, main))
+    }
+
+    /// Its id, which no other workspace has. One that has an entry goes by that entry's id too.
+    pub fn name(&self) -> String {
+        name_of(self.workspace, &self.key)
+    }
+
+    pub fn is_a_name(name: &str) -> bool {
+        name.strip_prefix(['L', 'l']).is_some_and(|rest| rest.len() == 8 && rest.starts_with('-'))
+    }
+
+    /// In whichever workspace.
+    pub fn by_name(db: &Connection, name: &str) -> Result<Option<Self>> {
+        let all =
+            db.rows("SELECT id, workspace, key FROM lessons", [], |row| <(i64, WorkspaceId, String)>::try_from(row))?;
+        let found = all.iter().find(|(_, workspace, key)| name_of(*workspace, key).eq_ignore_ascii_case(name));
+        found.map_or(Ok(None), |(id, ..)| Self::by_row(db, *id))
+    }
+
+    /// What a context's showings call it.
+    pub fn subject(&self) -> String {
+        format!("lesson {}", self.key)
+    }
+
+    pub fn set_muted(&self, db: &Connection, muted: bool) -> Result<()> {
+        let sql = match muted {
+            true => "INSERT OR IGNORE INTO muted_lessons VALUES (?, ?)",
+            false => "DELETE FROM muted_lessons WHERE workspace = ? AND key = ?",
+        };
+        db.run(sql, (self.workspace, &self.key)).map(drop)
     }
 
     pub fn words(&self, lang: Language) -> &Words {
@@ -157,6 +229,7 @@ pub fn save(cx: Cx, lesson: &Lesson) -> Result<()> {
         workspace: cx.ws.id,
         key: String::new(),
         entry: None,
+        is_muted: false,
         standing: reading.standing,
         is_timely: reading.is_timely(),
         evidence: reading.evidence,

@@ -33,7 +33,7 @@ const fn table(
 const CALLS_TO_US: &str =
     "instr(tool, 'evolve') OR instr(target, 'evolve ') OR instr(target, '.learnings') OR instr(target, 'memory/')";
 
-const TABLES: [Table; 23] = [
+const TABLES: [Table; 25] = [
     table("items", "entries, notes and memories", "pattern_key accepted", "content", "NOT present"),
     table("item_patterns", "fingerprints", "pattern", "", "false"),
     table("drafted_patterns", "fingerprints", "pattern", "", "false"),
@@ -43,6 +43,8 @@ const TABLES: [Table; 23] = [
     table("sessions", "prompts", "asked", "", "true"),
     table("lessons", "lessons", "key pattern", "card body", "false"),
     table("lesson_entries", "lessons", "key summary fix", "", "false"),
+    table("muted_lessons", "lessons", "key", "", "false"),
+    table("baselines", "lessons", "key", "", "false"),
     table("lesson_terms", "fingerprints", "term", "", "false"),
     table("trails", "recorded calls", "", "state", "true"),
     table("habits", "recorded calls", "what", "", "false"),

@@ -516,5 +516,16 @@ END;
 ALTER TABLE showings ADD COLUMN agent TEXT NOT NULL DEFAULT '';
 ALTER TABLE showings ADD COLUMN fleeting INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE showings ADD COLUMN trace TEXT;
+ALTER TABLE items ADD COLUMN muted INTEGER NOT NULL DEFAULT 0;
+CREATE TABLE muted_lessons (workspace INTEGER NOT NULL, key TEXT NOT NULL, PRIMARY KEY (workspace, key)) WITHOUT ROWID;
+ALTER TABLE showings ADD COLUMN since TEXT;
+CREATE TABLE baselines (
+    workspace INTEGER NOT NULL,
+    key TEXT NOT NULL,
+    chances INTEGER NOT NULL,
+    mistakes INTEGER NOT NULL,
+    until TEXT NOT NULL,
+    PRIMARY KEY (workspace, key)
+) WITHOUT ROWID;
 COMMIT;
 PRAGMA user_version = 2;

@@ -76,6 +76,12 @@ impl Session<'_> {
         self.context("PostToolUse", json!({"tool_name": "Edit", "tool_input": {"file_path": file, "new_string": "x"}}))
     }
 
+    /// Makes the mistake of running `python`, and finds the way out.
+    pub fn learns_python3(&self) {
+        self.fails("python report.py", "Exit code 127\nbash: python: command not found");
+        self.works("python3 report.py");
+    }
+
     /// With exit code 0.
     pub fn prints(&self, command: &str, stdout: &str) -> String {
         let event =

@@ -22,6 +22,7 @@ pub struct Telegram {
 pub struct Message {
     pub id: usize,
     pub chat: i64,
+    pub topic: Option<i64>,
     /// For a file, its name and then its content.
     pub text: String,
     /// Each label with its callback data.
@@ -257,7 +258,7 @@ fn read_message(request: &Value) -> Result<Message, Value> {
         _ => Err(bad("BUTTON_DATA_INVALID")),
     };
     let buttons = rows.flat_map(super::items).map(button).collect::<Result<_, _>>()?;
-    Ok(Message { id: 0, chat, text, buttons })
+    Ok(Message { id: 0, chat, topic: request["message_thread_id"].as_i64(), text, buttons })
 }
 
 fn read_document(multipart: &str) -> Result<Message, Value> {

@@ -191,6 +191,11 @@ impl World {
             .unwrap();
     }
 
+    /// The whole review of a day, as it was when it was last made.
+    pub fn stored_review(&self, day: &str) -> String {
+        self.database().query_row("SELECT markdown FROM reviews WHERE day = ?", [day], |row| row.get(0)).unwrap()
+    }
+
     /// The home's real database, for what no command shows.
     pub fn database(&self) -> rusqlite::Connection {
         rusqlite::Connection::open(self.evolve_home.join("evolve.db")).unwrap()

@@ -4,11 +4,11 @@ use std::ops::Range;
 
 use chrono::NaiveDate;
 
-use super::labels::{Field, Section, escape_value};
+use super::labels::{self, Field, Section, escape_value};
 use super::parse::{Line, outline};
 use crate::lines::{lines, splice_lines};
 use crate::text::pattern;
-use crate::{Verdicts, markdown, merge, text};
+use crate::{State, Verdicts, markdown, merge, text};
 
 #[derive(Debug, Default, PartialEq)]
 pub struct Amendment {
@@ -49,7 +49,10 @@ impl Amendment {
             draft.set(Field::PatternKey, |_| escape_value(key));
         }
         if let Some(status) = &self.status {
-            draft.set(Field::Status, |_| escape_value(status));
+            draft.set(Field::Status, |old| format!("{}{}", escape_value(status), remark(old)));
+            if self.resolved.is_some() || State::of(status).is_some_and(|state| !state.is_closed()) {
+                draft.drop_time_of_closing();
+            }
         }
         if let Some(count) = self.recurrence_count {
             // The author's remark after the number stays.
@@ -66,15 +69,19 @@ impl Amendment {
         if let Some(verdicts) = self.verdicts {
             draft.set(Field::Verdicts, |_| verdicts.to_string());
         }
+        let reads_as_a_field =
+            |note: &str| labels::pairs(&format!("- {note}")).iter().any(|pair| Field::named(pair.label).is_some());
         let note = self.note.as_deref().map(text::one_line);
+        let note = note.map(|note| if reads_as_a_field(&format!("Note: {note}")) { escape_value(&note) } else { note });
         match (&self.resolved, note) {
             (Some(time), note) => {
                 let lines = [Some(format!("- **Resolved**: {time}")), note.map(|note| format!("- **Notes**: {note}"))];
                 draft.add_to(Section::Resolution, "Resolution", lines.into_iter().flatten().collect());
             }
             (None, Some(note)) => {
-                // A bullet has no sections, and there a note without a label could pass for a field.
-                let label = if markdown::heading(&draft.lines()[0]).is_some() { "" } else { "Note: " };
+                // A bullet has no sections, and there any note without a label could pass for a field.
+                let is_plain = markdown::heading(&draft.lines()[0]).is_some() && !reads_as_a_field(&note);
+                let label = if is_plain { "" } else { "Note: " };
                 draft.add_to(Section::Other, "Notes", vec![format!("- {label}{note}")]);
             }
             (None, None) => {}
@@ -92,7 +99,39 @@ pub fn without(bytes: &[u8], entry: Range<usize>) -> Vec<u8> {
     splice_lines(bytes, start..entry.end + all[entry.end..].iter().take_while(is_its_end).count(), &[])
 }
 
+/// What the author wrote after the status itself, as in `pending (waits for the next release)`.
+fn remark(status: &str) -> &str {
+    pattern!(r"\s*[(（,，;；:：—–→]|\s+-+\s").find(status).map_or("", |found| &status[found.start()..])
+}
+
 impl Draft {
+    /// It no longer holds once the entry is open again. A Resolution section that held nothing else goes with it.
+    fn drop_time_of_closing(&mut self) {
+        let lines = self.lines();
+        let outline = outline(&lines);
+        let is_a_time = |line: &Line| {
+            let is_it = |pair: &labels::Pair| {
+                pair.label.eq_ignore_ascii_case("resolved")
+                    && pattern!("^[0-9][0-9TZ:.+/ -]*$").is_match(&line.text[pair.value.clone()])
+            };
+            !line.is_literal && matches!(&labels::pairs(line.text)[..], [only] if is_it(only))
+        };
+        let Some(at) = outline.iter().position(is_a_time) else { return };
+        let is_blank = |line: &&Line| line.text.trim().is_empty();
+        let opens_its_section = outline[at - 1].is_heading && outline[at - 1].section == Section::Resolution;
+        let is_all_of_it = opens_its_section
+            && outline[at + 1..].iter().find(|line| !is_blank(line)).is_none_or(|next| next.is_heading);
+        let start =
+            if is_all_of_it { at - 1 - outline[..at - 1].iter().rev().take_while(is_blank).count() } else { at };
+        self.splice(start..at + 1, &[]);
+        self.drop_time_of_closing();
+    }
+
+    fn splice(&mut self, lines: Range<usize>, new: &[String]) {
+        self.bytes = splice_lines(&self.bytes, self.entry.start + lines.start..self.entry.start + lines.end, new);
+        self.entry.end = self.entry.end + new.len() - lines.len();
+    }
+
     fn lines(&self) -> Vec<String> {
         lines(&self.bytes)[self.entry.clone()].to_vec()
     }
@@ -144,14 +183,37 @@ impl Draft {
         let new: Vec<String> = super::render::escape(text).lines().map(str::to_owned).collect();
         let lines = self.lines();
         let outline = outline(&lines);
-        let is_body = |line: &Line| line.section == section && !line.is_heading && !line.text.trim().is_empty();
-        match outline.iter().position(is_body).zip(outline.iter().rposition(is_body)) {
-            Some((first, last)) => {
-                self.bytes = splice_lines(&self.bytes, self.entry.start + first..self.entry.start + last + 1, &new);
-                self.entry.end = self.entry.end + new.len() - (last + 1 - first);
+        let numbered: Vec<(usize, &Line)> = outline.iter().enumerate().collect();
+        let body_of = |run: &[(usize, &Line)]| {
+            let mut body = run
+                .iter()
+                .filter(|(_, line)| line.section == section && !line.is_heading && !line.text.trim().is_empty());
+            let first = body.next()?.0;
+            Some(first..body.next_back().map_or(first, |(last, _)| *last) + 1)
+        };
+        // An author may have several such sections, with others between them.
+        let bodies: Vec<Range<usize>> =
+            numbered.chunk_by(|(_, a), (_, b)| a.section == b.section && !b.is_heading).filter_map(body_of).collect();
+        let labelled = numbered[1..]
+            .iter()
+            .filter(|(_, line)| line.section == Section::Head && !line.is_literal)
+            .find_map(|(at, line)| {
+                Some((
+                    *at,
+                    labels::pairs(line.text).into_iter().find(|pair| Section::named(pair.label) == section)?.value,
+                ))
+            });
+        match (&bodies[..], labelled) {
+            ([first, later @ ..], _) => {
+                later.iter().rev().for_each(|body| self.splice(body.clone(), &[]));
+                self.splice(first.clone(), &new);
             }
-            None if new.is_empty() => {}
-            None => self.add_to(section, title, new),
+            ([], Some((at, value))) => self.replace_value(at, &lines[at], value, &escape_value(&text::one_line(text))),
+            ([], None) if new.is_empty() => {}
+            ([], None) if markdown::heading(&lines[0]).is_none() => {
+                self.add_to(section, title, vec![format!("{title}: {}", text::one_line(text))]);
+            }
+            ([], None) => self.add_to(section, title, new),
         }
     }
 
@@ -184,8 +246,6 @@ impl Draft {
     }
 
     fn insert(&mut self, at: usize, new: Vec<String>) {
-        let at = self.entry.start + at;
-        self.bytes = splice_lines(&self.bytes, at..at, &new);
-        self.entry.end += new.len();
+        self.splice(at..at, &new);
     }
 }

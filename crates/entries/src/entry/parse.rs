@@ -141,6 +141,15 @@ fn date_in(text: &str) -> Option<NaiveDate> {
     NaiveDate::from_ymd_opt(found[1].parse().ok()?, found[2].parse().ok()?, found[3].parse().ok()?)
 }
 
+/// As in `LRN-20260325-001` or `LRN-2026-03-25-1`.
+fn date_of_id(id: &str) -> Option<NaiveDate> {
+    let after_prefix = id.split_once('-')?.1;
+    NaiveDate::parse_from_str(after_prefix.get(..8)?, "%Y%m%d")
+        .ok()
+        .filter(|_| text::is_number(&after_prefix[..8]))
+        .or_else(|| date_in(after_prefix))
+}
+
 fn without_separator(title: &str) -> &str {
     let title = title.trim_start();
     title.strip_prefix([':', '：', '|', '—', '–']).or_else(|| title.strip_prefix("- ")).unwrap_or(title).trim()
@@ -155,12 +164,19 @@ pub(super) struct Line<'a> {
 }
 
 impl Line<'_> {
-    /// Fields count before the first section and under Metadata. Elsewhere they are the author's prose.
+    /// Fields count before the first section and under Metadata. Elsewhere they are the author's prose, but for those that
+    /// are added when a mistake comes back.
     pub fn fields(&self) -> Vec<(Field, Range<usize>)> {
-        if self.is_literal || self.is_heading || !matches!(self.section, Section::Head | Section::Metadata) {
+        if self.is_literal || self.is_heading {
             return Vec::new();
         }
-        labels::pairs(self.text).into_iter().filter_map(|pair| Some((Field::named(pair.label)?, pair.value))).collect()
+        let counts = |field: &Field| match self.section {
+            Section::Head | Section::Metadata => true,
+            Section::Resolution | Section::Other => matches!(field, Field::RecurrenceCount | Field::LastSeen),
+            _ => false,
+        };
+        let field = |pair: labels::Pair| Some((Field::named(pair.label).filter(counts)?, pair.value));
+        labels::pairs(self.text).into_iter().filter_map(field).collect()
     }
 }
 
@@ -210,7 +226,7 @@ fn content(opening: &Opening, lines: &[String]) -> Content {
             .flat_map(|line| labels::pairs(line.text).into_iter().map(|pair| (line.text, pair)));
         pairs
             .filter(|(_, pair)| Section::named(pair.label) == section)
-            .find_map(|(line, pair)| text::non_empty(&line[pair.value]))
+            .find_map(|(line, pair)| text::non_empty(&labels::unescape_value(&line[pair.value])))
     };
 
     let details = of(Section::Details);
@@ -223,6 +239,8 @@ fn content(opening: &Opening, lines: &[String]) -> Content {
     content.resolution = resolution_notes(&of(Section::Resolution));
     content.other = prose(&of(Section::Other));
     content.logged = content.logged.or(opening.date);
+    let dated = || opening.id.as_deref().and_then(date_of_id).or_else(|| date_in(opening.title));
+    content.dated = content.logged.is_none().then(dated).flatten();
     let title = text::non_empty(opening.title);
     let summary = prose(&of(Section::Summary)).or_else(|| labelled(Section::Summary));
     content.category = title.clone().filter(|_| opening.id.is_some());
@@ -251,7 +269,7 @@ fn content(opening: &Opening, lines: &[String]) -> Content {
     content
 }
 
-/// The first value of a field counts, except that links add up.
+/// The first value of a field counts, except that links add up, and a later recurrence outdates an earlier one.
 fn set_field(content: &mut Content, field: Field, value: &str) {
     let word = labels::without_marks(value);
     let keyword = || word.trim_matches(['`', '*']).trim().to_lowercase();
@@ -261,7 +279,7 @@ fn set_field(content: &mut Content, field: Field, value: &str) {
             content.logged = content.logged.or_else(|| date_in(value));
             content.logged_at = content.logged_at.take().or_else(|| date_in(value).map(|_| text::clip(word, 40)));
         }
-        Field::LastSeen => content.last_seen = content.last_seen.or_else(|| date_in(value)),
+        Field::LastSeen => content.last_seen = content.last_seen.max(date_in(value)),
         Field::Priority => keep_first(&mut content.priority, &keyword()),
         Field::Status => keep_first(&mut content.status, &keyword()),
         Field::Area => keep_first(&mut content.area, word),
@@ -269,8 +287,8 @@ fn set_field(content: &mut Content, field: Field, value: &str) {
         Field::PatternKey if ["none", "n/a", "-", "无"].contains(&word.to_lowercase().as_str()) => {}
         Field::PatternKey => keep_first(&mut content.pattern_key, word),
         Field::RecurrenceCount => {
-            content.recurrence_count =
-                content.recurrence_count.or_else(|| pattern!("[0-9]+").find(value)?.as_str().parse().ok());
+            let count = pattern!("[0-9]+").find(value).and_then(|count| count.as_str().parse().ok());
+            content.recurrence_count = content.recurrence_count.max(count);
         }
         Field::Verdicts => content.verdicts = content.verdicts.or_else(|| Verdicts::parse(value)),
         Field::Tags => content.tags.extend(value.split([',', '，']).map(str::trim).filter_map(text::non_empty)),
@@ -322,7 +340,7 @@ fn error_text(lines: &[&Line]) -> Option<String> {
 /// A Resolution section without its time stamps and labels.
 fn resolution_notes(lines: &[&Line]) -> Option<String> {
     let note = |line: &&Line| match labels::pairs(line.text).first().filter(|_| !line.is_literal) {
-        Some(pair) if pair.label.eq_ignore_ascii_case("resolved") => None,
+        Some(pair) if pair.label.eq_ignore_ascii_case("resolved") || !line.fields().is_empty() => None,
         Some(pair) if pair.label.eq_ignore_ascii_case("notes") => Some(line.text[pair.value.start..].to_owned()),
         _ => Some(line.text.to_owned()),
     };

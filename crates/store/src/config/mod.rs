@@ -2,6 +2,7 @@
 
 pub mod fallback;
 
+use std::num::NonZeroU32;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow, ensure};
@@ -38,6 +39,11 @@ pub struct Config {
 choice!(Language { En = "en", Zh = "zh" });
 
 impl Language {
+    /// Such as "2 calls". `english` takes a plain s.
+    pub fn count(self, count: usize, english: &str, chinese: &str) -> String {
+        self.pick(format!("{count} {english}{}", if count == 1 { "" } else { "s" }), format!("{count} {chinese}"))
+    }
+
     /// The wording for this language.
     pub fn pick<T>(self, english: T, chinese: T) -> T {
         match self {
@@ -94,6 +100,8 @@ impl TryFrom<String> for When {
 pub struct Telegram {
     token: Option<String>,
     pub chat_id: Option<ChatId>,
+    /// A topic of a forum group.
+    pub topic_id: Option<NonZeroU32>,
     pub api_url: Option<String>,
     pub approvals: bool,
     pub allowed_users: Vec<i64>,
@@ -153,7 +161,25 @@ choice!(Channel { Telegram = "telegram", Feishu = "feishu", FeishuWebhook = "fei
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Chat {
     pub channel: Channel,
+    /// With a topic, `GROUP/TOPIC`.
     pub id: String,
+}
+
+impl Chat {
+    /// Topic 1 is the group's general one, which Telegram does not take by number.
+    pub fn in_telegram(group: &str, topic: Option<u32>) -> Self {
+        let id = topic.filter(|topic| *topic > 1).map_or_else(|| group.to_owned(), |topic| format!("{group}/{topic}"));
+        Self { channel: Channel::Telegram, id }
+    }
+
+    /// Its id without a topic.
+    pub fn group(&self) -> &str {
+        text::before(&self.id, "/")
+    }
+
+    pub fn topic(&self) -> Option<u32> {
+        self.id.split_once('/')?.1.parse().ok()
+    }
 }
 
 #[derive(Clone, Deserialize)]
@@ -326,11 +352,13 @@ impl Default for Evolution {
 pub struct Observe {
     pub retention_days: u16,
     pub recall_chars: usize,
+    /// The share of contexts that get no lessons ahead of time, so that their effect can be measured.
+    pub holdout: f64,
 }
 
 impl Default for Observe {
     fn default() -> Self {
-        Self { retention_days: 90, recall_chars: 1_500 }
+        Self { retention_days: 90, recall_chars: 1_500, holdout: 0.0 }
     }
 }
 
@@ -374,6 +402,7 @@ pub struct WorkspaceSettings {
     pub schedule: Schedule,
     #[serde(alias = "chat")]
     pub chat_id: Option<ChatId>,
+    pub topic_id: Option<NonZeroU32>,
 }
 
 impl Config {
@@ -421,6 +450,14 @@ impl Config {
             evaluator.is_none_or(|line| shlex::split(line).is_some_and(|words| !words.is_empty())),
             "key `evolution.evaluator` must be a command with balanced quotes"
         );
+        ensure!(
+            (0.0..=1.0).contains(&config.observe.holdout),
+            "key `observe.holdout` must be a share from 0 to 1, such as 0.2"
+        );
+        ensure!(
+            config.telegram.chat_id.is_some() || config.telegram.topic_id.is_none(),
+            "key `telegram.chat_id` is needed with `topic_id`"
+        );
         ensure!(config.observe.retention_days > 0, "key `observe.retention_days` must be 1 or more");
         Ok(config)
     }
@@ -430,9 +467,13 @@ impl Config {
     }
 
     pub fn chats(&self, workspace: Option<&WorkspaceSettings>) -> Vec<Chat> {
-        let telegram = workspace.and_then(|settings| settings.chat_id.as_ref()).or(self.telegram.chat_id.as_ref());
+        let (own_chat, own_topic) =
+            workspace.map_or((None, None), |settings| (settings.chat_id.as_ref(), settings.topic_id));
+        // A topic belongs to its group.
+        let topic = own_topic.or(self.telegram.topic_id.filter(|_| own_chat.is_none()));
+        let telegram = own_chat.or(self.telegram.chat_id.as_ref());
         let ids = [
-            (Channel::Telegram, telegram.map(|id| id.0.clone())),
+            (Channel::Telegram, telegram.map(|id| Chat::in_telegram(&id.0, topic.map(NonZeroU32::get)).id)),
             (Channel::Feishu, self.feishu.chat_id.clone()),
             (Channel::FeishuWebhook, self.feishu.webhook.as_ref().map(|_| String::new())),
         ];

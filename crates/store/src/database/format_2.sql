@@ -178,5 +178,26 @@ CREATE TABLE holds (
     PRIMARY KEY (session, rule)
 ) WITHOUT ROWID;
 
+-- What the owner does not want told. A lesson that has an entry is muted through that.
+ALTER TABLE items ADD COLUMN muted INTEGER NOT NULL DEFAULT 0;
+CREATE TABLE muted_lessons (workspace INTEGER NOT NULL, key TEXT NOT NULL, PRIMARY KEY (workspace, key)) WITHOUT ROWID;
+
+ALTER TABLE showings ADD COLUMN since TEXT; -- when the context first got it; `at` is the last time
+
+-- How often a mistake was made before its lesson was told. It outlasts those calls.
+CREATE TABLE baselines (
+    workspace INTEGER NOT NULL,
+    key TEXT NOT NULL,
+    chances INTEGER NOT NULL,
+    mistakes INTEGER NOT NULL,
+    until TEXT NOT NULL,
+    PRIMARY KEY (workspace, key)
+) WITHOUT ROWID;
+
+-- These entries are read again, since more places now count for their date and their Recurrence-Count.
+UPDATE items SET source_hash = '' WHERE kind IN ('learning', 'error', 'feature') AND present
+    AND (day IS NULL OR content ->> 'other' NOTNULL OR content ->> 'resolution' NOTNULL );
+UPDATE mirrored_files SET stamp = NULL, hash = '' WHERE path IN (SELECT file FROM items WHERE source_hash = '');
+
 -- The version of the masking that what is stored has been through.
 INSERT INTO state SELECT 'masked', '1' WHERE NOT EXISTS (SELECT 1 FROM workspaces);

@@ -62,7 +62,7 @@ impl Profile {
             for (term, _) in topic.into_iter().filter(|(_, role)| *role == Role::Word) {
                 uses.entry(term).or_default().is_topic = true;
             }
-            let date = content.logged.map(dates::of_day).unwrap_or_default();
+            let date = content.day().map(dates::of_day).unwrap_or_default();
             uses.extend(date.into_iter().map(|term| (term, Use { halves: SUMMARY, is_topic: false })));
         }
         let record = |(term, used): (&String, &Use)| {

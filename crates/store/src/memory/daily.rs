@@ -52,7 +52,7 @@ pub fn add_note(cx: Cx, note: &str) -> Result<Item> {
 
 /// Appends a note that is gone from its file to that day's file again.
 pub(super) fn put_back(cx: Cx, note: &Item) -> Result<()> {
-    let (content, day) = (&note.content, note.content.logged.unwrap_or(cx.today()));
+    let (content, day) = (&note.content, note.content.day().unwrap_or(cx.today()));
     match content.source.as_deref() {
         Some(SESSION_SOURCE) => add_session_records(cx, day, std::slice::from_ref(&content.summary)),
         _ => append_bullet(cx, day, content.details.as_ref().unwrap_or(&content.summary)),

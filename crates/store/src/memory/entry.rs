@@ -121,6 +121,7 @@ impl<'a> Writer<'a> {
         let (db, is_ours) = (self.cx.db, item.is_vouched_for(self.cx.db)?);
         self.edit(
             item,
+            amendment.summary.as_deref(),
             |bytes, lines| amendment.apply(bytes, lines),
             || if is_ours { item.vouch(db) } else { Ok(()) },
         )?;
@@ -129,12 +130,13 @@ impl<'a> Writer<'a> {
 
     /// Takes an entry out of its file.
     pub fn remove(&self, item: &Item) -> Result<()> {
-        self.edit(item, without, || Ok(()))
+        self.edit(item, None, without, || Ok(()))
     }
 
     fn edit(
         &self,
         item: &Item,
+        new_summary: Option<&str>,
         change: impl Fn(&[u8], std::ops::Range<usize>) -> Vec<u8>,
         then: impl FnOnce() -> Result<()>,
     ) -> Result<()> {
@@ -154,6 +156,9 @@ impl<'a> Writer<'a> {
         };
         let mirrored = || {
             cx.db.atomically(|| {
+                // An entry without an id of its own is known again by its summary.
+                let sql = "UPDATE items SET content = json_set(content, '$.summary', ?) WHERE key = ?";
+                new_summary.iter().try_for_each(|summary| cx.db.run(sql, (summary, item.key)).map(drop))?;
                 mirror::refresh_entries(cx)?;
                 then()?;
                 long_term::follow(cx, &[item.key])

@@ -45,6 +45,10 @@ pub struct Item {
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     #[schemars(default)]
     pub from_repository: bool,
+    /// The owner does not want it told. It can still be searched for.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    #[schemars(default)]
+    pub muted: bool,
     /// An observed fix that gets around a safeguard. It is kept out of `content` until the owner accepts it.
     #[serde(skip)]
     pub withheld_fix: Option<String>,
@@ -100,7 +104,7 @@ impl Item {
     /// What [`Self::read`] takes. Finding a column by its name would cost more than reading it.
     pub(crate) const COLUMNS: &str = "items.key, workspace, items.id, ref, handle, kind, content, accepted, file, line,
         helped, wrong, shown, worked, recurred, chain, origin, vector_key, present, weight,
-        file NOTNULL AND vouched IS NOT source_hash AND NOT (SELECT trusted FROM workspaces WHERE workspaces.id = items.workspace)";
+        file NOTNULL AND vouched IS NOT source_hash AND NOT (SELECT trusted FROM workspaces WHERE workspaces.id = items.workspace), muted";
 
     /// The items that match an SQL condition on the `items` table.
     pub(crate) fn select(db: &Connection, condition: &str, params: impl Params) -> Result<Vec<Self>> {
@@ -241,6 +245,10 @@ impl Item {
             .is_some_and(|status| text::has_any(status, &["superseded", "obsolete", "已废弃"]))
     }
 
+    pub fn set_muted(&self, db: &Connection, muted: bool) -> Result<()> {
+        db.run("UPDATE items SET muted = ? WHERE key = ?", (muted, self.key)).map(drop)
+    }
+
     pub fn accept_fix(&self, db: &Connection) -> Result<()> {
         db.run("UPDATE items SET accepted = ? WHERE key = ?", (&self.withheld_fix, self.key)).map(drop)
     }
@@ -263,7 +271,7 @@ impl Item {
         db.run(
             "INSERT INTO items (workspace, ref, handle, id, kind, day, state, pattern_key, content, source_hash, vector_key, file, line)
              VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-            (new.workspace, reference, &handle, new.id, new.kind, content.logged, content.state(), &content.pattern_key,
+            (new.workspace, reference, &handle, new.id, new.kind, content.day(), content.state(), &content.pattern_key,
              Json(content), new.source_hash, new.vector_key(), file, line),
         )?;
         let key = ItemKey(db.last_insert_rowid());
@@ -277,7 +285,7 @@ impl Item {
             "UPDATE items SET id = ?2, kind = ?3, day = ?4, state = ?5, pattern_key = ?6, content = ?7, source_hash = ?8,
                  embedded = embedded AND present AND vector_key = ?9, vector_key = ?9, file = ?10, line = ?11,
                  wrong = iif(content -> 'verdicts' IS NULL, wrong, 0), present = 1, indexed = 0 WHERE key = ?1",
-            (key, new.id, new.kind, content.logged, content.state(), &content.pattern_key, Json(content), new.source_hash,
+            (key, new.id, new.kind, content.day(), content.state(), &content.pattern_key, Json(content), new.source_hash,
              new.vector_key(), file, line),
         )?;
         db.run("DELETE FROM item_patterns WHERE item = ?", [key])?;
@@ -319,6 +327,7 @@ impl Item {
             present: row.get(18)?,
             weight: row.get(19)?,
             from_repository: row.get(20)?,
+            muted: row.get(21)?,
         })
     }
 }

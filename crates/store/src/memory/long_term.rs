@@ -129,9 +129,27 @@ pub fn promote(cx: Cx, lesson: &Item, memory: &Memory) -> Result<Item> {
     })
 }
 
+/// Gives a memory other words under the same id. Those of an instruction are then the owner's own.
+pub fn reword(cx: Cx, memory: &Item, text: &str) -> Result<()> {
+    let summary = text::one_line(text);
+    let quote = memory.content.quote.as_ref().map(|_| summary.clone());
+    let content = Content { summary, quote, details: None, ..memory.content.clone() };
+    let new = NewItem {
+        workspace: memory.workspace,
+        kind: Kind::Memory,
+        id: memory.id.as_deref(),
+        id_is_unique: true,
+        content: &content,
+        source_hash: &text::key_of(&[content.category.as_deref().unwrap_or_default(), text]),
+        place: None,
+        is_in_the_home: false,
+    };
+    Item::replace(cx.db, memory.key, &new)
+}
+
 /// Erases the text. The id stays, so that it is never used again.
 pub fn forget(cx: Cx, memory: &Item) -> Result<()> {
-    retire(cx, memory, Content { status: Some(FORGOTTEN.into()), logged: memory.content.logged, ..Content::default() })
+    retire(cx, memory, Content { status: Some(FORGOTTEN.into()), logged: memory.content.day(), ..Content::default() })
 }
 
 /// The active memories that the workspace sees, but for its instructions, most important first.
@@ -163,7 +181,7 @@ fn store(cx: Cx, existing: Option<&Item>, memory: &Memory, lesson: Option<&Item>
         details: memory.text.contains('\n').then(|| memory.text.to_owned()),
         category: Some(memory.kind.to_owned()),
         status: Some(ACTIVE.to_owned()),
-        logged: existing.and_then(|item| item.content.logged).or(Some(cx.today())),
+        logged: existing.and_then(|item| item.content.day()).or(Some(cx.today())),
         importance: Some(memory.importance),
         see_also: lesson.iter().map(|lesson| lesson.label().to_owned()).collect(),
         ..Content::default()

@@ -113,6 +113,23 @@ impl Item {
         Self::select(cx.db, condition, (cx.ws.id, lead))
     }
 
+    pub fn muted(cx: Cx) -> Result<Vec<Self>> {
+        Self::select(cx.db, "workspace IN (?, 0) AND present AND muted", [cx.ws.id])
+    }
+
+    /// The entries and memories whose See Also or text names it.
+    pub fn citing(&self, cx: Cx) -> Result<Vec<Self>> {
+        let condition = "workspace = ?1 AND present AND kind != 'note' AND key != ?2 AND origin IS NOT ?2
+                         AND (content GLOB '*' || ?3 || '[^0-9A-Za-z]*' OR instr(content, ?4)) ORDER BY day, key";
+        Self::select(cx.db, condition, (cx.ws.id, self.key, self.label(), &self.handle))
+    }
+
+    /// Every id that leads to an entry or a memory here.
+    pub fn ids(cx: Cx) -> Result<HashSet<String>> {
+        let sql = "SELECT id FROM items WHERE workspace IN (?, 0) AND present AND kind != 'note' AND id NOTNULL";
+        Ok(cx.db.column(sql, [cx.ws.id])?.into_iter().collect())
+    }
+
     pub fn ever_marked_wrong(cx: Cx) -> Result<Vec<Self>> {
         Self::select(cx.db, "workspace = ? AND wrong > 0", [cx.ws.id])
     }

@@ -56,7 +56,7 @@ pub fn family(cx: Cx, item: &Item) -> Result<Vec<Item>> {
 }
 
 fn in_order(mut items: Vec<Item>) -> Vec<Item> {
-    items.sort_by_key(|item| (item.content.logged, item.key));
+    items.sort_by_key(|item| (item.content.day(), item.key));
     items.dedup_by_key(|item| item.key);
     items
 }
@@ -87,10 +87,11 @@ pub fn replacement(db: &Connection, item: &Item) -> Result<Option<Item>> {
     let later = Item::select(
         db,
         related,
-        (item.workspace, item.chain.unwrap_or(item.key), &item.content.pattern_key, item.content.logged, item.key),
+        (item.workspace, item.chain.unwrap_or(item.key), &item.content.pattern_key, item.content.day(), item.key),
     )?;
     let may_replace = |other: &Item| {
         other.content.fix().is_some()
+            && !other.muted
             && !other.is_distrusted()
             && !other.is_observed()
             && !other.is_suspect()
@@ -125,7 +126,7 @@ pub fn sightings(cx: Cx, family: &[Item]) -> Result<Vec<(NaiveDate, Option<Strin
             Ok((row.get(0)?, row.get(1)?))
         })?;
         // What the file says counts too, for entries that were written by hand.
-        for day in [item.content.logged, item.content.last_seen].into_iter().flatten() {
+        for day in [item.content.day(), item.content.last_seen].into_iter().flatten() {
             if own.iter().all(|(seen, _)| *seen != day) {
                 own.push((day, None));
             }

@@ -97,6 +97,11 @@ pub fn of_skill(cx: Cx, skill: &str) -> Result<Vec<Signal>> {
     select(cx, "workspace = ? AND skill = ?", (cx.ws.id, skill))
 }
 
+/// The workspaces in which a skill of this name was used.
+pub fn users_of(cx: Cx, skill: &str) -> Result<Vec<crate::ids::WorkspaceId>> {
+    cx.db.column("SELECT DISTINCT workspace FROM signals WHERE skill = ?", [skill])
+}
+
 pub fn in_last_days(cx: Cx, days: i64) -> Result<Vec<Signal>> {
     during(cx, cx.now() - TimeDelta::days(days)..cx.now() + TimeDelta::seconds(1))
 }
@@ -115,6 +120,19 @@ fn select(cx: Cx, condition: &str, params: impl Params) -> Result<Vec<Signal>> {
 pub fn pass_rate<'a>(signals: impl IntoIterator<Item = &'a Signal>) -> Option<f64> {
     let uses: Vec<bool> = signals.into_iter().filter_map(Signal::passed).collect();
     (!uses.is_empty()).then(|| uses.iter().filter(|passed| **passed).count() as f64 / uses.len() as f64)
+}
+
+/// An outcome or a wrong trigger, for the owner.
+pub fn in_words(lang: crate::config::Language, word: &str) -> &'static str {
+    match (Outcome::parse(word), Trigger::parse(word)) {
+        (Some(Outcome::Pass), _) | (_, Some(Trigger::Hit)) => lang.pick("passed", "通过"),
+        (Some(Outcome::MultiIteration), _) => lang.pick("needed several tries", "反复尝试"),
+        (Some(Outcome::UserCorrected), _) => lang.pick("corrected by you", "被你纠正"),
+        (Some(Outcome::Rejected), _) => lang.pick("rejected", "被拒绝"),
+        (_, Some(Trigger::Miss)) => lang.pick("not picked when it should have been", "该用时没有用"),
+        (_, Some(Trigger::Needless)) => lang.pick("picked without need", "不该用时用了"),
+        (Some(Outcome::NotUsed) | None, _) => lang.pick("not used", "未使用"),
+    }
 }
 
 /// Signals of one skill that went wrong in the same way.

@@ -3,6 +3,7 @@
 mod identity;
 mod register;
 mod repository;
+mod tag;
 
 use std::path::{Path, PathBuf};
 
@@ -15,6 +16,7 @@ use rusqlite::{Connection, Params, Row};
 
 pub use identity::survey;
 pub use repository::listed_worktrees;
+pub use tag::Naming;
 
 use crate::Store;
 use crate::config::{Chat, Config, Language};

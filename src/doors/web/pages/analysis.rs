@@ -4,14 +4,14 @@ use evolve_base::text;
 use maud::{Markup, html};
 
 use crate::doors::web::chart;
-use crate::doors::web::parts::{Tone, badge, card, counted, excerpt, prose};
+use crate::doors::web::parts::{Tone, badge, card, counted, excerpt};
 use crate::observe::analysis::{Analysis, Errors};
 use crate::observe::waste::{Repeated, Waste};
 
 /// Rows in one list.
 const ROWS: usize = 10;
 
-pub fn section(analysis: &Analysis) -> Markup {
+pub fn section(analysis: &Analysis, prose: &dyn Fn(&str) -> Markup) -> Markup {
     let or_else = |found: Markup, none: &str| {
         if found.0.is_empty() {
             html! { p.quiet { (none) } }
@@ -21,13 +21,13 @@ pub fn section(analysis: &Analysis) -> Markup {
     };
     html! {
         h2.part { "Errors" }
-        (or_else(errors(&analysis.errors), "No failed call, correction or unfinished session was seen."))
+        (or_else(errors(&analysis.errors, prose), "No failed call, correction or unfinished session was seen."))
         h2.part { "Waste" }
         (or_else(waste(&analysis.waste), "No slow or needless call was seen."))
     }
 }
 
-fn errors(errors: &Errors) -> Markup {
+fn errors(errors: &Errors, prose: &dyn Fn(&str) -> Markup) -> Markup {
     let quotes =
         |title, texts: &[String]| list(title, texts.iter().map(|said| html! { div.grow { (excerpt(said, 300)) } }));
     let patterns = errors.patterns.iter().map(|pattern| {
@@ -40,7 +40,7 @@ fn errors(errors: &Errors) -> Markup {
                     span { (text::printable(&pattern.call)) }
                     span { (counted(pattern.sessions, "session")) }
                     @if pattern.repeats > 0 { (badge(Tone::Warn, "seen in an earlier session")) }
-                    @if let Some(lesson) = &pattern.lesson { span { (lesson) } }
+                    @if let Some(lesson) = &pattern.lesson { span { (prose(lesson)) } }
                 }
             }
         }
@@ -53,7 +53,7 @@ fn errors(errors: &Errors) -> Markup {
             repeated("Failures that set off others", &errors.chains),
             quotes("Corrections by the user", &errors.corrections),
             quotes("Unfinished sessions", &errors.unfinished),
-            quotes("API errors", &errors.api_errors),
+
         ]))
     }
 }

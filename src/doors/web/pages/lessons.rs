@@ -1,4 +1,4 @@
-//! Lessons: the list with its search and filters, one lesson with its chain, and resolving them.
+//! Lessons: the list with its search and filters, and resolving many at once.
 
 use anyhow::{Context, Result};
 use axum::extract::{Path, Query};
@@ -9,13 +9,14 @@ use evolve_store::memory::{Item, Kind, Priority, State};
 use maud::{Markup, html};
 use serde::{Deserialize, Serialize};
 
-use crate::app::browse::lessons::{self, Detail, Lesson, Listing, Order, Progress, Selection, is_open};
+use crate::app::browse::lessons::{self, Lesson, Listing, MATCHES, Order, Progress, Selection, Set, is_open};
 use crate::doors::web::access::{Done, Submission, Visit};
 use crate::doors::web::layout::{Content, Tab, View};
-use crate::doors::web::parts::{
-    Tone, badge, card, counted, empty, excerpt, heading, page_of, pager, prose, stat, verbatim,
-};
+use crate::doors::web::parts::{Tone, badge, counted, empty, excerpt, heading, page_of, pager, prose};
 use crate::reflect;
+
+/// Starts the name of an entry's checkbox.
+const TICK: &str = "lesson.";
 
 /// The list's query string. An empty value narrows nothing down.
 #[derive(Default, Serialize, Deserialize)]
@@ -84,6 +85,8 @@ pub async fn list(visit: Visit, Path(workspace): Path<WorkspaceId>, Query(filter
             let open = found.iter().filter(|lesson| is_open(&lesson.item)).count();
             let (shown, page, pages) = if filters.all { (&found[..], 1, 1) } else { page_of(found, filters.page) };
             let rows = html! {
+                // Going back, a browser knows a form by its first two fields and a tick by its name, so those must not shift.
+                input type="hidden" name="list" value="lessons";
                 @if open > 0 {
                     div.toolbar {
                         @if filters.all { a href=(path) { "Select none" } } @else { a href={ (path) "all=true" } { "Select all " (open) } }
@@ -94,7 +97,10 @@ pub async fn list(visit: Visit, Path(workspace): Path<WorkspaceId>, Query(filter
                 ul.rows { @for lesson in shown { (row(view, lesson, filters.all)) } }
             };
             let body = html! {
-                (heading("Lessons", html! { (found.len()) " found, " (open) " open" }))
+                (heading("Lessons", html! {
+                    @if listing.is_capped { "The best " (MATCHES) " matches; add a word or a filter for the others. " }
+                    (found.len()) @if listing.is_capped { " listed, " } @else { " found, " } (open) " open"
+                }))
                 (filters.form(&listing))
                 @for warning in &listing.warnings { p.notice.warn { (prose(warning)) } }
                 @if !found.is_empty() {
@@ -115,7 +121,7 @@ fn row(view: &View, lesson: &Lesson, ticked: bool) -> Markup {
     let item = &lesson.item;
     html! {
         li {
-            span.tick { @if is_open(item) { input type="checkbox" name="lesson" value=(item.handle) checked[ticked] aria-label={ "Select " (item.label()) }; } }
+            span.tick { @if is_open(item) { input type="checkbox" name={ (TICK) (item.handle) } checked[ticked] aria-label={ "Select " (item.label()) }; } }
             div.grow {
                 a.title href=(view.link(Tab::Lessons, &item.handle)) { (excerpt(&item.content.summary, 220)) }
                 @if let Some(fix) = item.content.fix() { p.fix { (excerpt(fix, 200)) } }
@@ -126,7 +132,7 @@ fn row(view: &View, lesson: &Lesson, ticked: bool) -> Markup {
     }
 }
 
-fn marks(Lesson { item, times_seen }: &Lesson) -> Markup {
+pub fn marks(Lesson { item, times_seen }: &Lesson) -> Markup {
     let helped = item.helped + item.worked;
     html! {
         (state_badge(item))
@@ -135,13 +141,14 @@ fn marks(Lesson { item, times_seen }: &Lesson) -> Markup {
         @if helped > 0 { (badge(Tone::Good, format!("helped {helped}×"))) }
         @if reflect::is_model_written(item) { (badge(Tone::Info, "model-written")) }
         @if item.is_discredited() { (badge(Tone::Bad, "marked wrong")) }
+        @if item.muted { (badge(Tone::Plain, "muted")) }
         span { (item.id.as_deref().unwrap_or(item.kind.as_str())) }
-        @if let Some(logged) = item.content.logged { span { (logged) } }
+        @if let Some(logged) = item.content.day() { span { (logged) } }
         @if let Some(area) = &item.content.area { span { (text::brief(area, 40)) } }
     }
 }
 
-fn state_badge(item: &Item) -> Markup {
+pub fn state_badge(item: &Item) -> Markup {
     let tone = match item.content.state() {
         Some(State::Resolved | State::Promoted) => Tone::Good,
         Some(State::InProgress) => Tone::Info,
@@ -151,89 +158,26 @@ fn state_badge(item: &Item) -> Markup {
     html! { @if let Some(status) = &item.content.status { (badge(tone, text::brief(status, 24))) } }
 }
 
-pub async fn page(visit: Visit, Path((workspace, name)): Path<(WorkspaceId, String)>) -> Response {
-    visit
-        .page(workspace, Tab::Lessons, move |op, view| {
-            let Detail { lesson, chain } = lessons::detail(op.cx, &name)?;
-            let (item, content) = (&lesson.item, &lesson.item.content);
-            let text_block = |words: &str| html! { p.text { (prose(words)) } };
-            let sections = [
-                ("What to do", content.suggested_action.as_deref().map(text_block)),
-                ("A fix that is not recalled, since it gets around a safeguard, until you run `evolve accept`", item.withheld_fix.as_deref().map(verbatim)),
-                ("Error", content.error.as_deref().map(verbatim)),
-                ("Command", content.command.as_deref().map(verbatim)),
-                ("Details", content.details.as_deref().map(text_block)),
-                ("Resolution", content.resolution.as_deref().map(text_block)),
-                ("More", content.other.as_deref().map(text_block)),
-            ];
-            let labels = [
-                ("Category", content.category.clone()),
-                ("Pattern key", content.pattern_key.clone()),
-                ("Tags", text::non_empty(&content.tags.join(", "))),
-                ("See also", text::non_empty(&content.see_also.join(", "))),
-                ("Source", content.source.clone()),
-                ("File", item.file.as_ref().map(|file| format!("{file}:{}", item.line.unwrap_or(1)))),
-            ];
-            let buttons = html! {
-                input type="hidden" name="lesson" value=(item.handle);
-                input type="hidden" name="stay" value="true";
-                div.actions {
-                    @if is_open(item) {
-                        button.primary name="state" value="resolved" { "Resolve" }
-                        button name="state" value="wont_fix" { "Won’t fix" }
-                    } @else { button name="state" value="pending" { "Reopen" } }
-                }
-            };
-            let body = html! {
-                (heading(&content.summary, marks(&lesson)))
-                @if item.kind.is_entry() { (view.form(&view.path(Tab::Lessons), buttons)) }
-                section.card.document {
-                    @for (title, block) in &sections { @if let Some(block) = block { h2 { (prose(title)) } (block) } }
-                    dl { @for (label, value) in &labels { @if let Some(value) = value { dt { (label) } dd { (prose(value)) } } } }
-                }
-                div.stats {
-                    (stat("Shown to the agent", item.shown, "by a hook"))
-                    (stat("Next attempt worked", item.worked, "after it was shown"))
-                    (stat("Error came back", item.recurred, "after it was shown"))
-                    (stat("Marked as helpful", item.helped, &format!("and {}× as wrong", item.wrong)))
-                }
-                @if chain.len() > 1 { (card("Recurrence chain", timeline(view, &chain, item))) }
-            };
-            Ok(Content { title: item.label().to_owned(), body })
-        })
-        .await
-}
-
-fn timeline(view: &View, chain: &[Item], current: &Item) -> Markup {
-    html! {
-        ol.timeline {
-            @for item in chain {
-                li aria-current=[(item.key == current.key).then_some("true")] {
-                    a.title href=(view.link(Tab::Lessons, &item.handle)) { (excerpt(&item.content.summary, 220)) }
-                    div.meta { (state_badge(item)) span { (item.label()) } @if let Some(logged) = item.content.logged { span { (logged) } } }
-                }
-            }
-        }
-    }
-}
-
 pub async fn change(Path(workspace): Path<WorkspaceId>, Query(filters): Query<Filters>, form: Submission) -> Response {
-    let back = match form.fields.get("stay") {
-        "" => format!("{}page={}", filters.path(workspace), filters.page.unwrap_or(1)),
-        _ => format!(
-            "{}/{}",
-            Tab::Lessons.path(workspace),
-            form.fields.get("lesson").replace(|c: char| !c.is_ascii_alphanumeric(), "-")
-        ),
-    };
+    let back = format!("{}page={}", filters.path(workspace), filters.page.unwrap_or(1));
     form.act(workspace, back, |op, fields| {
         // A row's own button leaves the ticked rows alone.
         let (names, state) = match fields.get("resolve") {
-            "" => (fields.all("lesson"), State::parse(fields.get("state")).context("the form names no status")?),
+            "" => (fields.named(TICK), State::parse(fields.get("state")).context("the form names no status")?),
             one => (vec![one.to_owned()], State::Resolved),
         };
-        let changed = lessons::set_state(op, &names, state)?;
-        Ok(Done { message: format!("Set {} to {state}.", counted(changed, "lesson")), next: None })
+        Ok(Done { message: outcome(&lessons::set_state(op, &names, state, "")?, state), next: None })
     })
     .await
+}
+
+pub fn outcome(Set { changed, left }: &Set, state: State) -> String {
+    let named = left.iter().map(|item| {
+        format!(
+            " Left {} as it is, since it has become {}.",
+            item.reference,
+            item.content.status.as_deref().unwrap_or("open")
+        )
+    });
+    format!("Set {} to {state}.{}", counted(*changed, "lesson"), named.collect::<String>())
 }

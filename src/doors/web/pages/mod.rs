@@ -1,6 +1,9 @@
-//! One module for each tab.
+//! One module for each page.
 
 mod analysis;
+pub mod briefing;
+pub mod impact;
+pub mod lesson;
 pub mod lessons;
 pub mod overview;
 pub mod proposals;

@@ -11,10 +11,15 @@ use crate::app::browse::glance::{self, Glance, Overview};
 use crate::app::status::SkillFigures;
 use crate::doors::web::access::{Visit, describe, owner_in};
 use crate::doors::web::chart;
-use crate::doors::web::layout::{self, Content, Tab};
+use crate::doors::web::layout::{self, Content, Tab, View};
 use crate::doors::web::parts::{
     Tone, badge, card, counted, empty, excerpt, heading, percent, prose, stat, status_badge, table,
 };
+use crate::review::retrospective::Retrospective;
+use crate::review::{Finding, Grade};
+
+const MOST_WAITING: usize = 3;
+const MOST_FINDINGS: usize = 5;
 
 pub async fn workspaces(visit: Visit) -> Response {
     visit
@@ -57,23 +62,21 @@ fn tile(glance: &Glance) -> Markup {
 pub async fn page(visit: Visit, Path(workspace): Path<WorkspaceId>) -> Response {
     visit
         .page(workspace, Tab::Overview, |op, view| {
-            let Overview { glance, trends, recurring, skills } = glance::overview(op)?;
+            let Overview { glance, impact, retrospective, trends, recurring, skills } = glance::overview(op)?;
             let body = html! {
                 (heading(&op.cx.ws.name, html! {
                     @if glance.waiting.is_empty() { span { "Nothing waits for you." } }
                     @if let Some(date) = glance.latest_review { a href=(view.link(Tab::Reviews, date)) { "Read the review of " (date) } }
                 }))
+                @if !impact.lessons.is_empty() { (super::impact::in_all(view, &impact, true)) }
                 @if !glance.waiting.is_empty() {
                     section.card.attention {
                         h2 { "Waiting for you" }
                         ul.rows {
-                            @for proposal in &glance.waiting {
-                                li {
+                            @for proposal in glance.waiting.iter().take(MOST_WAITING) { li {
                                     div.grow { a.title href=(view.link(Tab::Proposals, proposal.id())) { (excerpt(&proposal.draft.case.title, 200)) } }
-                                    (status_badge(proposal.status))
-                                }
-                            }
-                        }
+                                    (status_badge(proposal.status)) } } }
+                        @if glance.waiting.len() > MOST_WAITING { a href=(view.path(Tab::Proposals)) { (glance.waiting.len() - MOST_WAITING) " more" } }
                     }
                 }
                 div.stats {
@@ -85,6 +88,7 @@ pub async fn page(visit: Visit, Path(workspace): Path<WorkspaceId>) -> Response 
                 @if trends.days.is_empty() {
                     (empty("No sessions seen yet", "Repeat rate, session quality and tool success are charted here. `evolve init` sets up the hooks, and `evolve ingest` reads the history that your agent already has."))
                 } @else { (chart::trends(&trends)) }
+                @if let Some(retrospective) = &retrospective { (card("What has cost most", costs(view, retrospective))) }
                 div.columns {
                     (card("Keeps coming back", html! {
                         @if recurring.is_empty() { p.quiet { "No lesson has been seen twice." } }
@@ -109,14 +113,27 @@ fn skill_table(skills: &[SkillFigures]) -> Markup {
     if skills.is_empty() {
         return html! { p.quiet { (prose("No use of a skill was seen. Agents report them with `record_signal`.")) } };
     }
-    let rows = html! {
-        @for skill in skills {
-            tr {
-                td { (skill.skill) }
-                td.tight { (counted(skill.signals_30d, "use")) }
-                td { div.measure { (chart::bar(skill.pass_rate.unwrap_or(0.0))) span { (percent(skill.pass_rate)) } } }
-            }
-        }
+    let row = |skill: &SkillFigures| {
+        let passed =
+            html! { div.measure { (chart::bar(skill.pass_rate.unwrap_or(0.0))) span { (percent(skill.pass_rate)) } } };
+        [html! { (skill.skill) }, html! { span.tight { (counted(skill.signals_30d, "use")) } }, passed]
     };
-    table("Skills", &["Skill", "Used", "Passed"], rows)
+    table("Skills", ["Skill", "Used", "Passed"], skills.iter().map(row))
+}
+
+/// As `evolve retrospective` has it.
+fn costs(view: &View, retrospective: &Retrospective) -> Markup {
+    let list = |findings: &[Finding]| {
+        html! { ul.rows { @for finding in findings {
+            @let (first, rest) = finding.text.split_once('\n').unwrap_or((&finding.text, ""));
+            @let tone = match finding.grade { Grade::High => Tone::Bad, Grade::Medium => Tone::Warn, Grade::Low => Tone::Plain };
+            li { div.grow { (prose(first)) @if !rest.is_empty() { p.quiet.text { (view.prose(rest)) } } } (badge(tone, finding.grade)) }
+        } } }
+    };
+    let (first, rest) = retrospective.findings.split_at(retrospective.findings.len().min(MOST_FINDINGS));
+    html! {
+        p.text { (retrospective.report.headline) }
+        (list(first))
+        @if !rest.is_empty() { details { summary { (rest.len()) " more" } (list(rest)) } }
+    }
 }

@@ -1,9 +1,10 @@
 //! Proposals: their list, one with its diff and evidence, and the owner's decisions.
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use axum::extract::{Path, Query};
 use axum::response::Response;
 use evolve_base::text;
+use evolve_store::config::Language;
 use evolve_store::ids::WorkspaceId;
 use evolve_store::limits;
 use maud::{Markup, html};
@@ -14,10 +15,10 @@ use crate::app::browse::proposals::{self, Dossier};
 use crate::change::decide::{self, Vote};
 use crate::change::evidence::Evidence;
 use crate::change::modify::{self, Modification};
-use crate::change::{Status, Summary};
+use crate::change::{Proposal, Status, Summary};
 use crate::doors::web::access::{Done, Fields, Submission, Visit};
 use crate::doors::web::layout::{Content, Tab, View};
-use crate::doors::web::parts::{Tone, badge, card, empty, excerpt, heading, page_of, pager, status_badge};
+use crate::doors::web::parts::{self, Tone, badge, card, empty, excerpt, heading, page_of, pager, status_badge};
 
 pub async fn list(visit: Visit, Path(workspace): Path<WorkspaceId>, Query(paging): Query<Paging>) -> Response {
     visit
@@ -65,15 +66,15 @@ pub async fn page(visit: Visit, Path((workspace, id)): Path<(WorkspaceId, String
         .page(workspace, Tab::Proposals, move |op, view| {
             let dossier = proposals::dossier(op.cx, &id)?;
             let summary = &dossier.summary;
-            let mut facts = summary.facts();
-            // These two have cards of their own.
-            facts.retain(|(label, _)| !["Evidence", "Trial"].contains(label));
+            // The evidence and the trial have cards of their own.
+            let facts = Summary { trial: None, ..summary.clone() }.facts(Language::En, &[]);
             let body = html! {
                 (heading(&summary.title, marks(view, summary)))
-                (card("The case", html! { dl { @for (label, value) in &facts { dt { (label) } dd.text { (text::printable(value)) } } } }))
+                (card("The case", html! { dl { @for (label, value) in &facts { dt { (label) } dd.text { (view.prose(value)) } } } }))
                 (card("The change", diff(summary.diff.as_deref().unwrap_or_default())))
                 @if let Some(trial) = &summary.trial { (card("The trial", trials::figures(view, summary.status, trial))) }
                 @if summary.status.is_open() || summary.status.is_in_force() { (card("Your decision", decisions(view, &dossier))) }
+                @if !dossier.episodes.is_empty() { (card("What happened", parts::episodes(&dossier.episodes, |at| view.time(at)))) }
                 @if !dossier.evidence.is_empty() {
                     (card("Evidence", html! { ul.rows { @for (id, found) in &dossier.evidence { li { div.grow { (evidence(view, id, found.as_ref())) } } } } }))
                 }
@@ -103,19 +104,19 @@ fn evidence(view: &View, id: &str, found: Option<&Evidence>) -> Markup {
             }
             Some(Evidence::Signal(signal)) => {
                 (excerpt(signal.user_feedback.as_ref().or(signal.task_summary.as_ref()).unwrap_or(&signal.skill), 300))
-                div.meta { (badge(Tone::Plain, signal.outcome)) span { (id) } (view.time(signal.at)) }
+                div.meta { (badge(Tone::Plain, signal.outcome)) (view.time(signal.at)) }
             }
             Some(Evidence::Call(op)) => {
                 p.mono { (text::printable(&op.describe(160))) }
                 @if let Some(error) = &op.error { p.quiet { (text::printable(&text::brief(error, 300))) } }
-                div.meta { span { (id) } (view.time(op.at)) }
+                div.meta { (view.time(op.at)) }
             }
             None => { span.quiet { (id) " is not, or no longer, on record." } }
         }
     }
 }
 
-fn decisions(view: &View, Dossier { summary, editable_text, .. }: &Dossier) -> Markup {
+fn decisions(view: &View, Dossier { summary, editable_text, awaits_evaluation, .. }: &Dossier) -> Markup {
     let action = view.link(Tab::Proposals, &summary.id);
     let with_reason =
         |decision: &str, label: &str| {
@@ -131,8 +132,12 @@ fn decisions(view: &View, Dossier { summary, editable_text, .. }: &Dossier) -> M
     html! {
         div.decisions {
             @match summary.status {
+                Status::Pending if *awaits_evaluation => (view.form(&action, html! {
+                    button.primary name="decision" value="evaluate" { "Run the evaluator" }
+                    p.footnote { "It can take minutes. You approve once you have seen its figures." }
+                })),
                 Status::Pending => (view.form(&action, html! { button.primary name="decision" value="approve" { "Approve" } })),
-                Status::Trial => (trials::buttons(view, summary)),
+                Status::Trial => (trials::buttons(view, summary, false)),
                 _ => {}
             }
             @if summary.status.is_in_force() { (with_reason("rollback", "Roll back")) } @else { (with_reason("reject", "Reject")) }
@@ -151,29 +156,34 @@ pub async fn decide(Path((workspace, id)): Path<(WorkspaceId, String)>, form: Su
     let page_of = move |id: &str| format!("{}/{id}", Tab::Proposals.path(workspace));
     let back = page_of(&id.replace(|c: char| !c.is_ascii_alphanumeric(), "-"));
     form.act(workspace, back, move |op, fields| {
-        let (id, message) = decided(op, &proposals::own(op.cx, &id)?.id(), fields)?;
+        let (id, message) = decided(op, &proposals::own(op.cx, &id)?, fields)?;
         Ok(Done { message, next: Some(page_of(&id)) })
     })
     .await
 }
 
 /// The proposal to show next, and what happened.
-fn decided(Operation { cx, door, .. }: Operation, id: &str, fields: &Fields) -> Result<(String, String)> {
-    let reason = limits::optional("reason", Some(fields.get("reason")), limits::LINE)?;
+fn decided(Operation { cx, door, .. }: Operation, proposal: &Proposal, fields: &Fields) -> Result<(String, String)> {
+    let (id, reason) = (&proposal.id(), limits::optional("reason", Some(fields.get("reason")), limits::LINE)?);
     let typed = |name| fields.get(name).replace("\r\n", "\n");
-    let (proposal, said) = match fields.get("decision") {
-        "approve" => (decide::approve(cx, door, id)?, "is approved"),
-        "reject" => (decide::reject(cx, door, id, reason)?, "is rejected"),
-        "rollback" => (decide::rollback(cx, door, id, reason)?, "is rolled back"),
-        "keep" => (decide::keep(cx, door, id)?, "is kept"),
-        "reword" => (
-            modify::modify(cx, door, id, Modification::Text(typed("text")))?,
-            "has your wording and waits for your approval",
+    let modified = |how| modify::modify(cx, door, id, how);
+    let (result, said, done): (_, _, &[Status]) = match fields.get("decision") {
+        "evaluate" => (decide::prepare(cx, door, id), "is evaluated, and waits for your approval", &[]),
+        "approve" if proposals::awaits_evaluation(cx, proposal) => bail!("{id} is not evaluated yet"),
+        "approve" => (decide::approve(cx, door, id), "is approved", &[Status::Approved, Status::Trial, Status::Kept]),
+        "reject" => (decide::reject(cx, door, id, reason), "is rejected", &[Status::Rejected]),
+        "rollback" => (decide::rollback(cx, door, id, reason), "is rolled back", &[Status::Reverted]),
+        "keep" => (decide::keep(cx, door, id), "is kept", &[Status::Kept]),
+        "reword" => (modified(Modification::Text(typed("text"))), "has your wording and waits for your approval", &[]),
+        "send_back" => (modified(Modification::Note(typed("note"))), "is sent back to the agent", &[]),
+        other => (
+            decide::vote(cx, door, id, Vote::parse(other).context("the form names no decision")?),
+            "has your vote",
+            &[],
         ),
-        "send_back" => (modify::modify(cx, door, id, Modification::Note(typed("note")))?, "is sent back to the agent"),
-        other => {
-            (decide::vote(cx, door, id, Vote::parse(other).context("the form names no decision")?)?, "has your vote")
-        }
     };
+    // A second tap finds that the first has done it.
+    let proposal = result
+        .or_else(|error| Some(Proposal::by_id(cx.db, id)?).filter(|now| done.contains(&now.status)).ok_or(error))?;
     Ok((proposal.id(), format!("{} {said}.", proposal.id())))
 }

@@ -18,6 +18,9 @@ use crate::doors::web::parts::{
 };
 use crate::review;
 
+/// Of a section, before the rest is folded away.
+const MOST_POINTS: usize = 6;
+
 pub async fn list(visit: Visit, Path(workspace): Path<WorkspaceId>, Query(paging): Query<Paging>) -> Response {
     visit
         .page(workspace, Tab::Reviews, move |op, view| {
@@ -71,15 +74,20 @@ pub async fn page(
             let date = parse_day(op.cx, "date", &date)?;
             let period = period::of(op.cx, if span.week { period::week_until(date) } else { date..=date })?;
             let (title, path) = (title(&period), view.link(Tab::Reviews, date));
+            let ([before, after], tag) = (period::neighbours(op.cx, date)?, op.cx.ws.tag(op.cx.store, op.cx.db)?);
             let body = html! {
                 (heading(&title, html! {
+                    @if !span.week {
+                        @if let Some(day) = before { a href=(view.link(Tab::Reviews, day)) rel="prev" { "← Previous day" } }
+                        @if let Some(day) = after { a href=(view.link(Tab::Reviews, day)) rel="next" { "Next day →" } }
+                    }
                     @if span.week { a href=(path) { "Only the last day" } } @else { a href={ (path) "?week=true" } { "The week up to this day" } }
-                    span { "To share it: " code { "evolve review --date " (date) @if span.week { " --week" } " --html review.html" } }
+                    span { "To share it: " code { "evolve review --date " (date) @if span.week { " --week" } " --html review.html --workspace @" (tag) } }
                 }))
-                (contents(&period))
+                (contents(&period, &|words| view.prose(words)))
                 // Sessions expire and entries are edited, so the day may have read differently then.
                 @if !span.week { @if let Some(written) = review::stored(op.cx, date)? {
-                    details.card { summary { "As it was written into the daily file" } (verbatim(&written)) }
+                    details.card { summary { "As it read when it was made" } (verbatim(&written)) }
                 } }
             };
             Ok(Content { title, body })
@@ -90,7 +98,7 @@ pub async fn page(
 /// A day or a week as one self-contained page.
 pub fn shared_review(workspace: &str, period: &Period) -> String {
     let title = title(period);
-    let body = html! { (heading(&title, html! { "Review of " (workspace) })) (contents(period)) };
+    let body = html! { (heading(&title, html! { "Review of " (workspace) })) (contents(period, &prose)) };
     layout::standalone(Content { title: format!("{title} · {workspace}"), body })
 }
 
@@ -101,11 +109,12 @@ fn title(period: &Period) -> String {
     }
 }
 
-fn contents(period: &Period) -> Markup {
+/// `prose` shows a text, with links where there are pages to link to.
+fn contents(period: &Period, prose: &dyn Fn(&str) -> Markup) -> Markup {
     let figures = &period.analysis;
     html! {
         div.stats {
-            (stat("Lessons logged", period.entries, &counted(period.repeated_mistakes, "repeated mistake")))
+            (stat("Repeated mistakes", period.repeated_mistakes, &format!("{} logged", counted(period.entries, "lesson"))))
             (stat("Sessions", figures.sessions, &counted(figures.calls, "tool call")))
             (stat("Session quality", score(figures.mean_score), &figures.earlier_mean_score.map_or("from 0 to 1".into(), |earlier| format!("{earlier:.2} the week before"))))
             (stat("Tool success", percent(figures.success_rate), &counted(figures.failures, "failure")))
@@ -113,13 +122,13 @@ fn contents(period: &Period) -> Markup {
         @if figures.calls > 0 { (chart::trends(&period.trends)) }
         @for (date, report) in &period.digests {
             @if period.dates.start() != period.dates.end() { h2.part { (date.format("%A, %-d %B")) } }
-            (digest(report))
+            (digest(report, prose))
         }
-        @if figures.sessions > 0 || !figures.errors.patterns.is_empty() { (analysis::section(figures)) }
+        @if figures.sessions > 0 || !figures.errors.patterns.is_empty() { (analysis::section(figures, prose)) }
     }
 }
 
-fn digest(report: &Report) -> Markup {
+fn digest(report: &Report, prose: &dyn Fn(&str) -> Markup) -> Markup {
     let point = |point: &str| {
         let (first, rest) = point.split_once('\n').unwrap_or((point, ""));
         html! { li { div.grow { (prose(first)) @if !rest.is_empty() { p.quiet.text { (prose(rest)) } } } } }
@@ -128,7 +137,11 @@ fn digest(report: &Report) -> Markup {
         @if report.sections.is_empty() { p.quiet.text { (report.headline) } }
         div.masonry {
             @for section in &report.sections {
-                (card(&section.heading, html! { ul.rows { @for one in &section.points { (point(one)) } } }))
+                (card(&section.heading, html! { ul.rows { @for one in section.points.iter().take(MOST_POINTS) { (point(one)) } }
+                    @if let Some(rest) = section.points.get(MOST_POINTS..).filter(|rest| !rest.is_empty()) {
+                        details { summary { (rest.len()) " more" } ul.rows { @for one in rest { (point(one)) } } }
+                    }
+                }))
             }
         }
     }

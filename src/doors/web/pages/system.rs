@@ -3,7 +3,8 @@
 use anyhow::{Result, bail};
 use axum::extract::{Path, Query};
 use axum::response::Response;
-use evolve_base::text::{self, pattern};
+use evolve_base::text;
+use evolve_store::config::Language;
 use evolve_store::ids::WorkspaceId;
 use evolve_store::{Cx, ledger};
 use maud::{Markup, html};
@@ -39,6 +40,7 @@ pub async fn page(visit: Visit, Path(workspace): Path<WorkspaceId>, Query(paging
 
 fn safety_state(op: Operation, view: &View) -> Result<Markup> {
     let state = safety::status(op.cx.store, op.cx.db)?;
+    let blockages = view.blockages();
     let doubts = status::status(op, status::Args::default())?.safety;
     let flagged = [
         ("Approved without a terminal, perhaps by an agent’s shell:", &doubts.approved_without_terminal),
@@ -46,10 +48,11 @@ fn safety_state(op: Operation, view: &View) -> Result<Markup> {
     ];
     let switch = html! { div.actions {
         @if !state.paused { button.danger name="switch" value="pause" { "Pause" } }
-        @if state.stops_something() { button.primary name="switch" value="resume" { "Resume" } }
+        @if blockages.iter().any(|blockage| blockage.is_lifted_by_resume) { button.primary name="switch" value="resume" { "Resume" } }
     } };
     Ok(html! {
-        p { (badge(if state.stops_something() { Tone::Bad } else { Tone::Good }, state.level)) " evolve is " (state) "." }
+        @if blockages.is_empty() { p { (badge(Tone::Good, state.level)) " " (state.describe(Language::En)) "." } }
+        @for blockage in blockages { p.notice.bad { (blockage.what) ". " (prose(&blockage.way_out)) } }
         p.footnote { "A pause stops changes, model calls and background work. Logging, search, rollback and the digest go on." }
         @for (why, ids) in flagged { @if !ids.is_empty() {
             p.notice.warn { (why) @for id in ids { " " a href=(view.link(Tab::Proposals, id)) { (id) } } }
@@ -59,17 +62,13 @@ fn safety_state(op: Operation, view: &View) -> Result<Markup> {
 }
 
 fn jobs(cx: Cx, view: &View) -> Result<Markup> {
-    let rows = html! {
-        @for row in schedule::timetable(cx)? {
-            tr {
-                td { (row.job.as_str().replace('_', " ")) }
-                td { @if let Some(at) = row.last_finished { (view.time(at)) } @else { "never" } }
-                td { @if let Some(at) = row.next { (view.time(at)) } @else { "off" } }
-            }
-        }
-    };
+    let time = |at: Option<_>, or: &str| at.map_or_else(|| html! { (or) }, |at| view.time(at));
+    let timetable = schedule::timetable(cx)?;
+    let rows = timetable.iter().map(|row| {
+        [html! { (row.job.as_str().replace('_', " ")) }, time(row.last_finished, "never"), time(row.next, "off")]
+    });
     let hint = prose("Jobs run while a server is up. `evolve service install` keeps one up.");
-    Ok(html! { (table("Jobs", &["Job", "Last run", "Next"], rows)) p.footnote { (hint) } })
+    Ok(html! { (table("Jobs", ["Job", "Last run", "Next"], rows)) p.footnote { (hint) } })
 }
 
 fn messages(cx: Cx, view: &View) -> Result<Markup> {
@@ -85,7 +84,8 @@ fn messages(cx: Cx, view: &View) -> Result<Markup> {
                             (view.time(part.created)) " to " (part.channel)
                             @if let Some(error) = &part.error { p.quiet { (error) " (" (counted(part.attempts, "attempt")) ")" } }
                         }
-                        (badge(if part.error.is_some() { Tone::Bad } else { Tone::Plain }, &part.status))
+                        @if part.status == "queued" && backlog.last_error.is_some() { (badge(Tone::Bad, "blocked")) }
+                    @else { (badge(if part.error.is_some() { Tone::Bad } else { Tone::Plain }, &part.status)) }
                     }
                 }
             }
@@ -98,19 +98,21 @@ fn events(cx: Cx, view: &View, page: Option<usize>) -> Result<Markup> {
     let mut events = ledger::after(cx, 0)?;
     events.reverse();
     let (shown, page, pages) = page_of(&events, page);
-    let rows = html! {
-        @for event in shown {
-            tr {
-                td.tight { (event.event.as_str().replace('_', " ")) }
-                td.tight {
-                    @if pattern!("^P-[0-9]+$").is_match(&event.subject) { a href=(view.link(Tab::Proposals, &event.subject)) { (event.subject) } }
-                    @else { span.quiet title=(event.subject) { (text::clip(&event.subject, 17)) } }
+    let row = |event: &ledger::Event| {
+        let is_a_file = event.event == ledger::Act::EditedOutside;
+        let file = std::path::Path::new(&event.subject);
+        [
+            html! { (event.event.as_str().replace('_', " ")) },
+            match is_a_file {
+                true => {
+                    html! { span title=(event.subject) { (file.strip_prefix(&cx.ws.root).unwrap_or(file).display()) } }
                 }
-                td.tight { (view.time(event.at)) }
-                td.tight { (event.who) small { " via " (event.door) } }
-                td.tight.mono title=(event.hash) { (event.hash.chars().take(10).collect::<String>()) }
-            }
-        }
+                false => html! { span title=(event.subject) { (view.prose(&text::clip(&event.subject, 18))) } },
+            },
+            view.time(event.at),
+            html! { @if is_a_file { "unknown" } @else { (event.who) small { " via " (event.door) } } },
+            html! { span.mono.tight title=(event.hash) { (event.hash.chars().take(10).collect::<String>()) } },
+        ]
     };
     Ok(html! {
         @match ledger::first_break(cx.db, 1)? {
@@ -118,7 +120,7 @@ fn events(cx: Cx, view: &View, page: Option<usize>) -> Result<Markup> {
             None => p.footnote { (prose("The hash chain is intact. `evolve verify` checks more.")) },
         }
         @if events.is_empty() { p.quiet { "Every proposal and decision will be recorded here." } }
-        @else { (table("Ledger", &["Event", "Subject", "When", "Who", "Hash"], rows)) (pager("?", page, pages)) }
+        @else { (table("Ledger", ["Event", "Subject", "When", "Who", "Hash"], shown.iter().map(row))) (pager("?", page, pages)) }
     })
 }
 
@@ -126,7 +128,7 @@ pub async fn switch(Path(workspace): Path<WorkspaceId>, form: Submission) -> Res
     form.act(workspace, Tab::System.path(workspace), |Operation { cx, door, .. }, fields| {
         let message = match fields.get("switch") {
             "pause" => safety::pause(cx, door).map(|()| "Paused.")?,
-            "resume" => safety::resume(cx, door).map(|()| "Resumed.")?,
+            "resume" => crate::change::decide::resume(cx, door).map(|()| "Resumed.")?,
             _ => bail!("the form says neither pause nor resume"),
         };
         Ok(Done { message: message.into(), next: None })

@@ -1,7 +1,9 @@
 //! Trials: before and after, and how sure the difference is.
 
+use crate::change::decide::Vote;
 use axum::extract::{Path, Query};
 use axum::response::Response;
+use evolve_store::config::Language;
 use evolve_store::ids::WorkspaceId;
 use maud::{Markup, html};
 
@@ -31,7 +33,7 @@ pub async fn list(visit: Visit, Path(workspace): Path<WorkspaceId>, Query(paging
                         div.meta { (marks(view, proposal)) }
                         @if let Some(reason) = &proposal.reason { p.quiet { (prose(reason)) } }
                         (figures(view, proposal.status, trial))
-                        @if proposal.status == Status::Trial { (buttons(view, proposal)) }
+                        @if proposal.status == Status::Trial { (buttons(view, proposal, true)) }
                     }
                 } }
                 (pager("?", page, pages))
@@ -62,8 +64,11 @@ pub fn figures(view: &View, status: Status, trial: &Standing) -> Markup {
         @if trial.paused { p.notice.warn { "The trial is paused, since the change is absent from its file." } }
         @if trial.awaits_owner { p.notice.warn { "The trial can go no further. Keep the change, or roll it back." } }
         div.sides {
-            (side("Before", measured.passes_before, measured.uses_before))
+            (side("Before", trial.truly_before().0, trial.truly_before().1))
             (side("After", measured.passes_after, measured.uses_after))
+        }
+        @if let Some(note) = trial.note_on_the_baseline(Language::En) {
+            p.footnote { "The change is " (note) ". Bad luck would else make any change look good." }
         }
         div.stats.inner {
             (stat("Chance that it is better", if comparable { chance(measured.chance_better) } else { "–".into() }, &format!("after {}", counted(measured.uses_after, "use"))))
@@ -85,11 +90,15 @@ fn chance(chance: f64) -> String {
     }
 }
 
-pub fn buttons(view: &View, proposal: &Summary) -> Markup {
+pub fn buttons(view: &View, proposal: &Summary, can_roll_back: bool) -> Markup {
     let controls = html! {
         div.actions {
-            @for (vote, label) in [("good", "Good"), ("neutral", "Neutral"), ("bad", "Bad")] { button name="decision" value=(vote) { (label) } }
+            @for (vote, label) in [(Vote::Good, "Good"), (Vote::Neutral, "Neutral"), (Vote::Bad, "Bad")] {
+                @let is_cast = proposal.trial.as_ref().is_some_and(|trial| trial.open_vote == Some(vote));
+                button name="decision" value=(vote) aria-pressed=(is_cast) { (label) }
+            }
             button name="decision" value="keep" { "Keep now" }
+            @if can_roll_back { button.danger name="decision" value="rollback" { "Roll back" } }
         }
     };
     view.form(&view.link(Tab::Proposals, &proposal.id), controls)
