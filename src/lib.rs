@@ -1,6 +1,6 @@
 //! evolve: an MCP server that stops AI agents from repeating their mistakes.
 //!
-//! The product is the `evolve` binary; `docs/architecture.md` maps its inside.
+//! The product is the `evolve` binary; `docs/reference/architecture.md` maps its inside.
 
 mod app;
 mod audit;

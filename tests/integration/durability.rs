@@ -309,7 +309,7 @@ fn a_loss_is_told_by_the_nightly_review_that_follows_another() {
     world.set_time("2026-03-26T12:00:00Z").write(".learnings/LEARNINGS.md", "# By the host\n");
     world.json(&["review", "--date", "2026-01-01"]);
     world.set_time("2026-03-26T23:00:30Z").json(&["tick"]);
-    assert_has(&world.read("memory/2026-03-26.md"), &["gone from its file", "LRN-20260325-001"]);
+    assert_has(&world.stored_review("2026-03-26"), &["gone from its file", "LRN-20260325-001"]);
     assert_eq!(items(&world.json(&["recover"])["recovered"]).len(), 1);
 }
 

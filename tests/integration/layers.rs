@@ -1,4 +1,4 @@
-//! The shape that `docs/architecture.md` describes, read from the source.
+//! The shape that `docs/reference/architecture.md` describes, read from the source.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -47,7 +47,7 @@ fn each_module_uses_only_those_below_it() {
         }
     }
     assert_eq!(upward, [""; 0]);
-    let documented = std::fs::read_to_string(in_repository("docs/architecture.md")).unwrap();
+    let documented = std::fs::read_to_string(in_repository("docs/reference/architecture.md")).unwrap();
     let rows = Regex::new(r"(?m)^\| `src/(\w+)").unwrap();
     assert_eq!(Vec::from_iter(rows.captures_iter(&documented).map(|row| row[1].to_owned())), layers);
 }

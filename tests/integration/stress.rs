@@ -1,4 +1,4 @@
-//! The stress program. Its short seeded form runs with the tests; variables make it long (`docs/durability.md`).
+//! The stress program. Its short seeded form runs with the tests; variables make it long (`docs/reference/durability.md`).
 
 use std::collections::BTreeSet;
 use std::io::{BufRead, BufReader, Read, Write};
