@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Packs a release archive and its SHA-256 file for this machine's target, then runs the demo from the archive.
+# Packs a release for this machine's target: an archive with its SHA-256 file, the npm packages, a wheel and server.json.
 # Usage: scripts/release.sh [BINARY]. Without a binary it builds one. The files go to $DIST, by default dist/.
 set -euo pipefail
 
@@ -7,7 +7,12 @@ root=$(cd "$(dirname "$0")/.." && pwd)
 if (($# > 1)) || [[ $# == 1 && ! (-f $1 && -x $1) ]]; then
   echo "usage: scripts/release.sh [PATH-TO-A-BUILT-EVOLVE]" >&2 && exit 2
 fi
-target=$(rustc -vV | sed -n 's/^host: //p')
+case $(uname -sm) in
+  "Linux x86_64") target=x86_64-unknown-linux-gnu ;;
+  "Linux aarch64") target=aarch64-unknown-linux-gnu ;;
+  "Darwin arm64") target=aarch64-apple-darwin ;;
+  *) echo "There is no release for $(uname -sm)." >&2 && exit 1 ;;
+esac
 mkdir -p "${DIST:=$root/dist}"
 dist=$(cd "$DIST" && pwd)
 
@@ -36,7 +41,11 @@ in_scratch_home "$stage/evolve" completions fish >"$stage/completions/evolve.fis
 cp -R "$root"/{README.md,LICENSE-APACHE,LICENSE-MIT,docs} "$stage"
 
 version=$(in_scratch_home "$stage/evolve" --version)
-name=evolve-${version##* }-$target
+version=${version##* }
+if ! grep -qFx "version = \"$version\"" "$root/Cargo.toml"; then
+  echo "The binary has version $version, which is not the one in Cargo.toml." >&2 && exit 1
+fi
+name=evolve-$version-$target
 mv "$stage" "$scratch/$name"
 # The variable keeps macOS from adding a ._ file for each file's attributes.
 COPYFILE_DISABLE=1 tar -C "$scratch" -czf "$scratch/$name.tar.gz" "$name"
@@ -44,8 +53,9 @@ COPYFILE_DISABLE=1 tar -C "$scratch" -czf "$scratch/$name.tar.gz" "$name"
 tar -C "$scratch/unpacked" -xzf "$scratch/$name.tar.gz"
 in_scratch_home "$scratch/unpacked/$name/evolve" demo
 
+"$root/scripts/package/run" pack "$scratch/$name/evolve" "$target" --dist "$dist"
 mv "$scratch/$name.tar.gz" "$dist"
 (cd "$dist" && sha256 "$name.tar.gz" >"$name.tar.gz.sha256")
 echo
 wc -c "$scratch/$name/evolve" | awk '{print "The binary has " $1 " bytes."}'
-wc -c "$dist/$name.tar.gz" | awk -v path="$dist/$name.tar.gz" '{print path " has " $1 " bytes."}'
+(cd "$dist" && wc -c -- *"$version"* server.json)
