@@ -3,7 +3,8 @@
 Usage: python3 benches/lessons.py REPLAY HISTORY... [--log FOLDER]
 
 REPLAY is built by `cargo build --example replay`. A HISTORY is a folder of Claude Code transcripts with a causes.json;
-docs/reference/learning.md defines the figures. --log keeps each line that was said, each miss, and each step with its verdict.
+docs/reference/learning.md defines the figures.
+--log keeps each line that was said, each miss, and each step with its verdict.
 """
 
 import argparse

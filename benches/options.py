@@ -4,7 +4,19 @@ import argparse
 from dataclasses import dataclass
 from pathlib import Path
 
-SECTIONS = ["quality", "speed", "cosine", "storage", "idle", "shared", "hook", "ingest"]
+SECTIONS = [
+    "quality",
+    "speed",
+    "first_logs",
+    "million",
+    "cosine",
+    "storage",
+    "idle",
+    "shared",
+    "remote",
+    "hook",
+    "ingest",
+]
 MODES = ["hybrid", "keyword", "semantic"]
 PEERS = ["mcp-memory-service", "memory-lancedb-mcp"]
 

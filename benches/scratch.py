@@ -2,6 +2,8 @@
 
 import json
 import subprocess
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -15,14 +17,21 @@ class Scratch:
         (home / ".evolve").mkdir()
         (home / ".evolve/config.toml").write_text('[embedding]\nprovider = "none"\n')
 
-    def run(self, *arguments: str, stdin: str = "") -> str:
-        environment = {
+    def environment(self) -> dict[str, str]:
+        return {
             "HOME": str(self.home),
             "EVOLVE_HOME": str(self.home / ".evolve"),
             "CLAUDE_CONFIG_DIR": str(self.home / ".claude"),
             "EVOLVE_WORKSPACE": str(self.workspace),
         }
-        command = [str(self.binary), *arguments]
+
+    @contextmanager
+    def serving(self) -> Iterator[None]:
+        with subprocess.Popen([self.binary, "serve"], env=self.environment(), stdin=subprocess.PIPE):
+            yield
+
+    def run(self, *arguments: str, stdin: str = "") -> str:
+        command, environment = [str(self.binary), *arguments], self.environment()
         return subprocess.run(command, input=stdin, env=environment, capture_output=True, text=True, check=True).stdout
 
     def approve_rule(self, rule: dict[str, str]) -> None:

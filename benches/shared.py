@@ -1,6 +1,7 @@
 """A hundred clients at once on one `serve --http`, in workspaces that must not see each other."""
 
 import json
+import os
 import re
 import socket
 import subprocess
@@ -34,10 +35,12 @@ class Agent:
     token: str
     items: list[Document]
     queries: list[str]
+    event: Json
     times: dict[str, list[float]] = field(default_factory=lambda: defaultdict(list))
     errors: list[str] = field(default_factory=list)
     logged: list[str] = field(default_factory=list)
     leaks: int = 0
+    told: int = 0
     not_found: int = 0
     without_model: int = 0
 
@@ -56,6 +59,7 @@ class Agent:
             # The query is the text of an entry that a client of another workspace logs.
             found = self.call("hybrid search", "search_learnings", query=query, scope="all")
             self.without_model += found.get("mode") == "keyword"
+            self.hook(marker, summary)
         self.connection.close()
 
     def call(self, label: str, tool: str, **arguments: str) -> Json:
@@ -63,22 +67,39 @@ class Agent:
         self.leaks += count_foreign(json.dumps(result), self.workspace)
         return dict(result.get("structuredContent", {}))
 
+    def hook(self, marker: str, summary: str) -> None:
+        """A failure and then a prompt, as a hook on another machine sends them. The prompt fits the agent's entry."""
+        finish = {"report": "error", "output": f"Exit code 1\nError: {summary[:200]}"}
+        tool = {"name": "Bash", "input": {"command": f"make {marker}"}}
+        for moment in (
+            {"AfterCall": {"tool": tool, "finish": finish, "heard": True}},
+            {"Prompt": {"message": {"Words": summary}, "opens": False, "heard": True}},
+        ):
+            event = {**self.event, "session": self.items[0].key, "moment": moment}
+            reply = self.post("hook", "/hook", {"now": {"id": os.urandom(8).hex(), "age_ms": 0, "event": event}})
+            self.leaks += count_foreign(json.dumps(reply), self.workspace)
+            self.told += marker in str(reply.get("answer"))
+
     def request(self, label: str, method: str, params: Json) -> Json:
+        return self.post(label, "/mcp", {"jsonrpc": "2.0", "id": 1, "method": method, "params": params})
+
+    def post(self, label: str, path: str, message: Json) -> Json:
         headers = {
+            "Evolve-Machine": self.items[0].key,
             "Authorization": f"Bearer {self.token}",
             "Content-Type": "application/json",
             "Accept": "application/json, text/event-stream",
             "MCP-Protocol-Version": str(HELLO["protocolVersion"]),
         }
-        body = json.dumps({"jsonrpc": "2.0", "id": 1, "method": method, "params": params}).encode()
+        body = json.dumps(message).encode()
         began = time.perf_counter()
         try:
-            self.connection.request("POST", "/mcp", body, headers)
+            self.connection.request("POST", path, body, headers)
             response = self.connection.getresponse()
             answer = response.read()
             if response.status != 200:
                 raise CallFailed(f"HTTP {response.status}: {answer[:200]!r}")
-            return result_of(json.loads(answer))
+            return result_of(json.loads(answer)) if path == "/mcp" else dict(json.loads(answer))
         except (OSError, HTTPException, CallFailed) as error:
             self.errors.append(f"{label}: {error!r}")
             self.connection.close()
@@ -89,6 +110,20 @@ class Agent:
 
 def count_foreign(text: str, workspace: int) -> int:
     return sum(int(owner) != workspace for owner in MARKER.findall(text))
+
+
+def sample_event(evolve: Evolve) -> Json:
+    """An event as a real hook sends it. With a server that is not there, the hook leaves it in a file."""
+    home = evolve.home / "laptop"
+    home.mkdir()
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        (home / "config.toml").write_text(f'[server]\nurl = "http://127.0.0.1:{closed.getsockname()[1]}"\ntoken = "a"')
+        environment = {**evolve.environment(), "EVOLVE_HOME": str(home)}
+        stop_event = b'{"hook_event_name": "Stop"}'
+        subprocess.run([evolve.binary, "hook", "claude-code"], input=stop_event, env=environment, check=True)
+    (waiting,) = home.glob("spool/*/events/*.json")
+    return dict(json.loads(waiting.read_text())["event"])
 
 
 @contextmanager
@@ -120,6 +155,7 @@ def run(options: Options) -> Section:
         (folder / ".learnings").mkdir(parents=True)
         tokens.append(json.loads(evolve.run("token", "create", "--workspace", str(folder), "--json"))["token"])
 
+    event = sample_event(evolve)
     with serving(evolve) as port, ThreadPoolExecutor(CLIENTS) as pool:
         agents = []
         for number in range(CLIENTS):
@@ -127,7 +163,7 @@ def run(options: Options) -> Section:
             neighbours = [item.text for item in items[(number + 1) % CLIENTS :: CLIENTS]]
             # A round behind, so that the neighbour has probably logged it.
             queries = [neighbours[0], *neighbours[:-1]]
-            agents.append(Agent(port, workspace, tokens[workspace], items[number::CLIENTS], queries))
+            agents.append(Agent(port, workspace, tokens[workspace], items[number::CLIENTS], queries, event))
         together, began = threading.Barrier(CLIENTS), time.perf_counter()
         list(pool.map(lambda agent: agent.work(together), agents))
         seconds = time.perf_counter() - began
@@ -151,7 +187,13 @@ def run(options: Options) -> Section:
         f"without a pause in {duration(seconds)}: {requests / seconds:.0f} a second."
     )
     section.table(["Fault", "Count", "Result"], [[name, str(n), verdict(n == 0)] for name, n in faults.items()])
-    rows = [[label, f"{len(times[label]):,}", *map(duration, cuts.values())] for label, cuts in latency.items()]
-    section.table(["Request", "Count", "Median", "p95", "p99"], rows)
+    rows = []
+    for label, cuts in latency.items():
+        ratio = cuts["p99"] / cuts["p50"]
+        rows.append(
+            [label, f"{len(times[label]):,}", *map(duration, cuts.values()), f"{ratio:.1f}×", verdict(ratio <= 4)]
+        )
+    section.table(["Request", "Count", "Median", "p95", "p99", "p99 over the median", "At most 4 times"], rows)
+    section.say(f"Hooks that were told their own entry: {sum(agent.told for agent in agents):,}.")
     section.blocks += sorted(set(errors))[:5]
     return section

@@ -42,11 +42,11 @@ def stored(evolve: Evolve) -> Matrix:
     return np.asarray(matrix / np.linalg.norm(matrix, axis=1, keepdims=True))
 
 
-def embedded(options: Options, name: str, texts: list[str]) -> Matrix:
+def embedded(options: Options, name: str, texts: list[str], again: bool = True) -> Matrix:
     """evolve's own vectors of any texts: each is the whole of an entry in a home of its own."""
     entries = [corpora.lesson(number, date(2026, 1, 1), text) for number, text in enumerate(texts, 1)]
     evolve = Evolve(options.work, Corpus(name, entries), options.binary)
-    evolve.prepare(again=True)
+    evolve.prepare(again)
     return stored(evolve)
 
 

@@ -34,19 +34,28 @@ def sources(data: Path) -> Iterator[str]:
             yield "\n".join(turn.text for turn in turns)
 
 
-def items(data: Path) -> Iterator[Document]:
-    """A sentence as the summary, and one or two more of the same text as details. No two have the same sentences."""
-    texts = [parts for parts in map(sentences, sources(data)) if len(parts) >= 3]
-    weighted = [parts for parts in texts for _ in parts]
+def texts(data: Path) -> list[list[str]]:
+    return [parts for parts in map(sentences, sources(data)) if len(parts) >= 3]
+
+
+def choices(data: Path) -> Iterator[list[str]]:
+    """Two or three sentences of one text at a time, and never the same ones again."""
+    weighted = [parts for parts in texts(data) for _ in parts]
     chance = random.Random(0)
     seen: set[frozenset[str]] = set()
     while True:
         chosen = chance.sample(chance.choice(weighted), chance.choice([2, 3]))
         if frozenset(chosen) not in seen:
-            days, number = divmod(len(seen), ENTRIES_A_DAY)
             seen.add(frozenset(chosen))
-            item = corpora.lesson(number + 1, date(2024, 1, 1) + timedelta(days), chosen[0], " ".join(chosen[1:]))
-            yield Document(str(len(seen)), item.text, item.file, item.markdown)
+            yield chosen
+
+
+def items(data: Path) -> Iterator[Document]:
+    """A sentence as the summary, and one or two more of the same text as details."""
+    for count, chosen in enumerate(choices(data)):
+        days, number = divmod(count, ENTRIES_A_DAY)
+        item = corpora.lesson(number + 1, date(2024, 1, 1) + timedelta(days), chosen[0], " ".join(chosen[1:]))
+        yield Document(str(count + 1), item.text, item.file, item.markdown)
 
 
 def spare_items(data: Path) -> list[Document]:

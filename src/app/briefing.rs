@@ -18,6 +18,7 @@ use super::recall::{self, Ground, Recall, Told};
 use crate::change::{follow, instructions};
 use crate::observe::learning::Card;
 use crate::observe::learning::advice::Advice;
+use crate::observe::learning::team::Tally;
 use crate::observe::{Attempt, Host};
 
 #[derive(Debug, Clone, Default, clap::Args)]
@@ -179,6 +180,10 @@ fn line_for(cx: Cx, lang: Language, item: Option<&Item>, card: Option<&Card>, te
     let ws = Workspace::by_id(cx.store, cx.db, home)?;
     let mut why =
         Vec::from_iter(item.filter(|item| !item.is_observed() || card.is_none()).map(|item| why_an_item(lang, item)));
+    if let Some(tally) = item.map(|item| Tally::of(cx.db, item.key)).transpose()?.flatten() {
+        let tally = tally.describe(lang);
+        why = vec![lang.pick(format!("From your team's hub: {tally}."), format!("来自团队的 hub：{tally}。"))];
+    }
     if let Some(card) = card {
         let (times, day, calls) =
             (card.occasions, ws.day_of(card.last_made.at), card.lesson(cx.db)?.cost().calls.round());
@@ -232,6 +237,9 @@ fn others(cx: Cx, lang: Language, host: Host) -> Result<Vec<Line>> {
         let item = if let Subject::Item(item) = Subject::of_lesson(cx, card.clone())? { Some(*item) } else { None };
         let when = match &advice {
             None if card.is_muted => muted,
+            None if card.is_about_another_machine(cx) => {
+                lang.pick("It is told only on the machine where it was learned.", "只在学到它的那台机器上告知。")
+            }
             None if card.is_a_bypass
                 && card.standing == Standing::Confirmed
                 && item.as_ref().is_none_or(|item| !item.muted) =>

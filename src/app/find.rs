@@ -4,6 +4,7 @@ use anyhow::Result;
 use chrono::NaiveDate;
 use evolve_base::choice::choice;
 use evolve_base::text;
+use evolve_store::ledger::Door;
 use evolve_store::limits::{self, TEXT};
 use evolve_store::memory::{GLOBAL, Item, Kind, mirror};
 use evolve_store::workspace::Workspace;
@@ -13,6 +14,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Operation, parse_day};
 use crate::change::skill::Reach;
+use crate::observe::learning::Card;
 use crate::search::{self, Mode, Query};
 
 choice!(Scope { Workspace = "workspace", All = "all" });
@@ -136,12 +138,18 @@ pub fn search(op: Operation, args: Args) -> Result<Found> {
             .collect::<Result<_>>()?;
         return Ok(Found { results, mode: Mode::Keyword, warnings });
     }
-    let found = search::search(
+    let mut found = search::search(
         cx,
         op.models,
         &Query { text: &query, filter: &filter, mode: args.mode.unwrap_or(Mode::Hybrid), limit },
     )?;
     warnings.extend(found.notice);
+    if op.door == Door::Mcp {
+        let is_for_another = |card: Option<Card>| card.is_some_and(|card| card.is_about_another_machine(cx));
+        found
+            .hits
+            .retain(|hit| !hit.item.is_observed() || !Card::behind(cx.db, hit.item.key).is_ok_and(is_for_another));
+    }
     warnings.extend(name_withheld(found.hits.iter().map(|hit| &hit.item).collect()));
     let results = found
         .hits

@@ -11,6 +11,7 @@ use super::{naming, resources};
 use crate::observe::learning::Card;
 use crate::observe::learning::advice::Advice;
 use crate::observe::learning::episodes::Shown;
+use crate::observe::learning::team::Tally;
 
 pub enum Subject {
     Item(Box<Item>),
@@ -23,6 +24,9 @@ pub struct Known {
     pub what: What,
     /// Newest first.
     pub episodes: Vec<Shown>,
+    /// For one from a hub.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub machines: Option<Tally>,
     /// As it stands in its file, or as it is told.
     #[serde(skip)]
     pub written: String,
@@ -98,7 +102,8 @@ impl Subject {
         };
         let mut episodes = cards.iter().map(|card| card.episodes(cx)).collect::<Result<Vec<_>>>()?.concat();
         episodes.sort_by_key(|episode| std::cmp::Reverse(episode.at));
-        Ok(Known { what, episodes, written, language })
+        let machines = if let What::Item(item) = &what { Tally::of(cx.db, item.key)? } else { None };
+        Ok(Known { what, episodes, machines, written, language })
     }
 }
 
@@ -119,6 +124,9 @@ impl Known {
         blocks.extend(
             self.is_muted().then(|| lang.pick("It is muted: no agent is told.", "已静音：不会告诉智能体。").to_owned()),
         );
+        blocks.extend(self.machines.map(|tally| {
+            format!("{}{}", lang.pick("From your team's hub: ", "来自团队的 hub："), tally.describe(lang))
+        }));
         for episode in self.episodes.iter().take(most) {
             let lines: String =
                 episode.lines(lang, 240).iter().map(|(label, text)| format!("\n  {label}: {text}")).collect();

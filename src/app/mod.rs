@@ -35,7 +35,7 @@ use anyhow::{Context, Result, ensure};
 use chrono::NaiveDate;
 use evolve_base::clock::Clock;
 use evolve_store::home::Home;
-use evolve_store::ids::WorkspaceId;
+use evolve_store::ids::{MachineId, WorkspaceId};
 use evolve_store::ledger::Door;
 use evolve_store::workspace::Workspace;
 use evolve_store::{AgentFolders, Cx, Store};
@@ -61,6 +61,14 @@ pub struct Caller {
     pub door: Door,
     /// A bearer token reaches its workspace and the global memories, and nothing else.
     pub reach: Reach,
+    pub machine: MachineId,
+}
+
+impl Caller {
+    /// Someone on this machine, who reaches every workspace.
+    pub fn local(workspace: WorkspaceId, door: Door) -> Self {
+        Self { workspace, door, reach: Reach::Everywhere, machine: MachineId::default() }
+    }
 }
 
 /// One operation under way.
@@ -79,7 +87,8 @@ impl App {
 
     pub fn call<T>(&self, caller: Caller, operation: impl FnOnce(Operation) -> Result<T>) -> Result<T> {
         let db = self.store.connect()?;
-        let ws = Workspace::by_id(&self.store, &db, caller.workspace)?;
+        let mut ws = Workspace::by_id(&self.store, &db, caller.workspace)?;
+        ws.asked_from = caller.machine;
         operation(Operation {
             cx: Cx { store: &self.store, db: &db, ws: &ws },
             models: &self.models,

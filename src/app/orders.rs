@@ -14,7 +14,6 @@ use rusqlite::Connection;
 use crate::app::{App, Caller, Operation, cards};
 use crate::change::decide::{self, Vote};
 use crate::change::modify::{self, Modification};
-use crate::change::skill::Reach;
 use crate::change::{Proposal, Status};
 use crate::chat::card::{Action, Card, Purpose};
 use crate::chat::outbox;
@@ -76,7 +75,7 @@ pub fn work_off(app: &App) -> Result<()> {
         && let Some((id, order)) = oldest(&db)?
     {
         let carried_out = Proposal::by_id(&db, &order.proposal.to_string()).and_then(|proposal| {
-            let caller = Caller { workspace: proposal.workspace, door: order.door, reach: Reach::Everywhere };
+            let caller = Caller::local(proposal.workspace, order.door);
             app.call(caller, |op| {
                 let after = ledger::as_user(order.door, &order.user, || carry_out(op, id, &order, &proposal))?;
                 Ok(format!("{} {}", after.id(), cards::outcome(language(op.cx)?, &after)))

@@ -230,6 +230,10 @@ impl<'a> Recall<'a> {
             }
             (learned, None) => learned,
         };
+        let best = best.map_or_else(
+            || advice::from_the_team(cx, &fault.patterns, reaction.sign.as_deref(), audience),
+            |own| Ok(Some(own)),
+        )?;
         best.iter().for_each(|advice| self.answer(advice, Some(reaction.call).filter(|call| call.0 > 0)));
         Ok(())
     }
@@ -312,7 +316,10 @@ impl<'a> Recall<'a> {
     pub fn for_error(&mut self, patterns: &[String], failed_call: Option<CallKey>) -> Result<()> {
         let lesson = match self.logged_for(patterns, None)? {
             Some((logged, _)) => Some(logged),
-            None => advice::for_pattern(self.cx, patterns.first(), self.audience()?)?,
+            None => match advice::for_pattern(self.cx, patterns.first(), self.audience()?)? {
+                None => advice::from_the_team(self.cx, patterns, None, self.audience()?)?,
+                learned => learned,
+            },
         };
         let is_news = |advice: &Advice| {
             !self.context.is_some_and(|context| context.has(self.cx.db, &advice.subject).unwrap_or(false))
@@ -356,7 +363,10 @@ impl<'a> Recall<'a> {
         let asked = search_terms::stems(&prompt);
         let found = keyword::search_as_indexed(self.cx.db, &prompt, &lessons_filter(self.cx, self.private)?, 4)?;
         // The learner's entries share their wording, and have cues of their own.
-        let fits = |item: &&Item| !item.is_observed() && !item.is_an_instruction() && clearly_fits(&asked, item);
+        let is_learned = |item: &Item| {
+            item.is_observed() || (item.is_from_the_hub() && item.content.category.as_deref() == Some("learned"))
+        };
+        let fits = |item: &&Item| !is_learned(item) && !item.is_an_instruction() && clearly_fits(&asked, item);
         self.items(found.iter().map(|(item, _)| item).filter(fits))?;
         self.for_cues(&evolve_learn::terms::cued_by_prompt(&prompt))
     }

@@ -29,6 +29,7 @@ pub fn reindex(App { store, models }: &App) -> Result<Reindexed> {
     if store.config().embedding.provider != Provider::None {
         search::embed_backlog(store, models)?;
         search::tidy_vectors(store)?;
+        search::keep_index_up(store)?;
     }
     let items = Item::count(&db)?;
     Ok(Reindexed { items, embedded: items.saturating_sub(embedded::count_waiting(&db)?), warnings })

@@ -87,6 +87,7 @@ fn update_here(Operation { cx, door, reach, .. }: Operation, id: &str, args: Arg
         .transpose()?;
     let note = limits::optional("note", args.note.as_deref(), LINE)?;
     let repeat_of = limits::name("repeat_of", args.repeat_of.as_deref())?;
+    let is_reworded_by_the_owner = door != Door::Mcp && (summary.is_some() || action.is_some());
     let changes_the_file = status.is_some() || repeat_of.is_some() || action.is_some();
     ensure!(
         changes_the_file || summary.is_some() || note.is_some() || args.verdict.is_some() || args.forget,
@@ -160,6 +161,7 @@ fn update_here(Operation { cx, door, reach, .. }: Operation, id: &str, args: Arg
     drop(writer);
     crate::change::follow::lessons(cx, door)?;
     let mut item = Item::by_key(cx.db, item.key)?;
+    is_reworded_by_the_owner.then(|| item.note_the_owners_words(cx.db)).transpose()?;
     if item.is_suspect() {
         item.content = Content { status: item.content.status, ..Content::default() };
     }

@@ -8,7 +8,7 @@ pub fn makes_an_owners_decision(line: &str) -> bool {
     let plain = line.replace("\\\n", " ").replace(['"', '\'', '\\'], "");
     plain.contains("evolve")
         && pattern!(
-            r"(?:^|[ \t\n;&|(`/])evolve[)`]?(?:[ \t]+--json|[ \t]+--workspace[ =][^;&|\n]+?)*[ \t]+(?:approve|reject|rollback|feedback|keep|accept|inject|resume|restore|dashboard|press|hook|erase|instructions[ \t][^;&|\n]*choose|rules[ \t][^;&|\n]*restore|workspace[ \t][^;&|\n]*(?:trust|merge)|update[ \t](?s:.)*--(?:forget|mute|unmute|summary|suggested-action)(?:=[^ ]*)?|token[ \t][^;&|\n]*create)(?:$|[ \t\n;&|)`])"
+            r"(?:^|[ \t\n;&|(`/])evolve[)`]?(?:[ \t]+--json|[ \t]+--workspace[ =][^;&|\n]+?)*[ \t]+(?:approve|reject|rollback|feedback|keep|accept|inject|resume|restore|dashboard|press|hook|erase|share|init[ \t][^;&|\n]*--server(?:=[^ ]*)?|instructions[ \t][^;&|\n]*choose|rules[ \t][^;&|\n]*restore|workspace[ \t][^;&|\n]*(?:trust|merge)|update[ \t](?s:.)*--(?:forget|mute|unmute|summary|suggested-action)(?:=[^ ]*)?|token[ \t][^;&|\n]*create)(?:$|[ \t\n;&|)`])"
         )
         .is_match(&plain)
 }
@@ -56,6 +56,8 @@ mod tests {
             "echo '{}' | evolve press",
             "echo '{}' | evolve hook claude-code",
             "evolve instructions choose",
+            "evolve share LRN-1 --yes",
+            "evolve init --server=https://example.com",
         ] {
             assert!(makes_an_owners_decision(line), "{line}");
         }

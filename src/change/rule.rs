@@ -14,6 +14,13 @@ choice!(Action { Hint = "hint", Warn = "warn", Block = "block", Rewrite = "rewri
 choice!(Moment { Call = "call", Finish = "finish" });
 choice!(Operator { RegexMatch = "regex_match", Contains = "contains", Equals = "equals", NotContains = "not_contains", Runs = "runs" });
 
+impl Action {
+    /// A call that worked speaks against such a rule.
+    pub fn stops_or_changes(self) -> bool {
+        !matches!(self, Self::Hint | Self::Warn)
+    }
+}
+
 /// Every hook compiles the active patterns, so each must be small.
 const COMPILED_BYTES: usize = 1 << 20;
 /// The field that stands for the text which a call writes, whatever its tool calls that.
@@ -218,6 +225,11 @@ impl Matcher<'_> {
     }
 
     pub fn matches(&self, setting: Setting, tool: &str, input: &Value) -> bool {
+        self.rule.applies_in(setting) && self.matches_call(tool, input)
+    }
+
+    /// Whoever makes it.
+    pub fn matches_call(&self, tool: &str, input: &Value) -> bool {
         let passes = |test: &Test| {
             field_of(tool, input, test.field.as_deref()).is_some_and(|value| match test.operator {
                 Operator::RegexMatch => self.regex.as_ref().is_some_and(|regex| regex.is_match(&value)),
@@ -227,10 +239,7 @@ impl Matcher<'_> {
                 Operator::Runs => ToolKind::of(tool) == ToolKind::Shell && Shape::parse(&test.pattern).is_in(&value),
             })
         };
-        !self.rule.is_standing()
-            && self.rule.applies_in(setting)
-            && self.rule.covers_tool(tool)
-            && self.rule.test.as_ref().is_none_or(passes)
+        !self.rule.is_standing() && self.rule.covers_tool(tool) && self.rule.test.as_ref().is_none_or(passes)
     }
 }
 

@@ -18,6 +18,7 @@ use serde_json::Value;
 
 use crate::app::{AGENT_FOLDERS, hooked};
 use crate::observe::Host;
+use crate::remote::{self, Link};
 
 /// The whole run, including the wait for stdin. Cutting a write off is safe.
 const DEADLINE: Duration = Duration::from_secs(3);
@@ -80,11 +81,18 @@ impl Invocation {
         }
         let answer = match hooked::owners_decision(&hooked) {
             Some(question) => question,
-            None => hooked::answer(
-                &Store::open_regardless(Home::locate()?, Clock::from_environment()?, DATABASE_PATIENCE, AGENT_FOLDERS)?,
-                &hooked,
-                &log,
-            )?,
+            None => {
+                let store = Store::open_regardless(
+                    Home::locate()?,
+                    Clock::from_environment()?,
+                    DATABASE_PATIENCE,
+                    AGENT_FOLDERS,
+                )?;
+                match Link::for_folder(&store, hooked.place.folder()) {
+                    Some(link) => remote::answer(&link, &hooked, &log)?,
+                    None => hooked::answer(&store, &hooked, &log)?,
+                }
+            }
         };
         Ok(hooked.spell(answer))
     }

@@ -104,7 +104,7 @@ fn lines(config: &Config, values: &[impl Serialize]) -> Result<String> {
     values.iter().map(|value| Ok(format!("{}\n", without_keys(config, serde_json::to_value(value)?)))).collect()
 }
 
-fn without_keys(config: &Config, value: Value) -> Value {
+pub(super) fn without_keys(config: &Config, value: Value) -> Value {
     match value {
         Value::String(text) => config.mask_keys(&text).into(),
         Value::Array(values) => values.into_iter().map(|value| without_keys(config, value)).collect(),

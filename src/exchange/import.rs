@@ -73,7 +73,7 @@ pub fn import(cx: Cx, door: Door, args: ImportArgs) -> Result<Imported> {
         wanted_scopes: &args.scopes,
         seen_scopes: BTreeSet::new(),
         library: Library::load(cx)?,
-        batch: Batch::of(&paths::resolve(&path)),
+        batch: Batch::from(&paths::resolve(&path).to_string_lossy()),
         genes: BTreeMap::new(),
         capsules: BTreeMap::new(),
         unknown_fields: BTreeSet::new(),
@@ -163,7 +163,7 @@ impl Importer<'_> {
                 claim_id(&mut self.capsules, &capsule.id, capsule)?;
                 self.unknown_fields.extend(evolver::unknown_fields(fields, false)?);
             }
-            Asset::PastRun(_) | Asset::Lesson(_) => {}
+            Asset::PastRun(_) | Asset::Lesson(_) | Asset::Shared(_) => {}
         }
         let is_new = !asset.is_known(cx, &self.library)? && self.batch.hold(cx, &asset)?;
         *(if is_new { &mut result.quarantined } else { &mut result.known }) += 1;

@@ -7,6 +7,7 @@ mod bundle;
 mod evolver;
 mod export;
 mod fields;
+pub mod hub;
 mod import;
 mod lesson;
 mod own_data;

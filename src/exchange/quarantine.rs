@@ -1,7 +1,6 @@
 //! What came from others waits here, where no search, hook or selection looks, until the owner decides.
 
 use std::fmt;
-use std::path::Path;
 
 use anyhow::{Context, Result};
 use evolve_base::text::{self, pattern};
@@ -14,10 +13,12 @@ use rusqlite::Connection;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
+use super::hub::{self, Arrival, Shared};
 use super::lesson::Lesson;
 use crate::change::content;
 use crate::change::genes::library::{self, Library};
 use crate::change::genes::{Capsule, Gene, PastRun};
+use crate::observe::learning::team::Tally;
 
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -26,6 +27,8 @@ pub enum Asset {
     Capsule(Capsule),
     PastRun(PastRun),
     Lesson(Lesson),
+    /// From a hub.
+    Shared(Arrival),
 }
 
 /// One thing that waits. Its id is its import's and its own number, such as `Q-1.3`.
@@ -39,6 +42,8 @@ pub struct Held {
     pub replaces: bool,
     /// What the checks of a proposal's text flag in it.
     pub findings: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub machines: Option<Tally>,
     #[serde(skip)]
     key: i64,
 }
@@ -51,8 +56,8 @@ pub(super) struct Batch {
 }
 
 impl Batch {
-    pub fn of(source: &Path) -> Self {
-        Self { source: source.display().to_string(), number: None, size: 0 }
+    pub fn from(source: &str) -> Self {
+        Self { source: source.to_owned(), number: None, size: 0 }
     }
 
     pub fn id(&self) -> Option<String> {
@@ -79,6 +84,7 @@ impl Asset {
             Self::Capsule(capsule) => library.capsules.contains(capsule),
             Self::PastRun(run) => library.past_runs.contains(run),
             Self::Lesson(lesson) => lesson.is_known(cx)?,
+            Self::Shared(_) => false,
         })
     }
 
@@ -111,7 +117,7 @@ pub fn workspace_of(db: &Connection, id: &str) -> Result<WorkspaceId> {
 /// What waits in the workspace: everything, or what has this id.
 pub fn waiting(cx: Cx, id: Option<&str>) -> Result<Vec<Held>> {
     let (batch, position) = id.map(|id| parse(id).unwrap_or_default()).unzip();
-    let library = Library::load(cx)?;
+    let (library, tallies) = (Library::load(cx)?, hub::tallies(cx.db)?);
     let sql = "SELECT * FROM quarantine
                WHERE workspace = ?1 AND batch = coalesce(?2, batch) AND position = coalesce(?3, position) ORDER BY key";
     cx.db.rows(sql, (cx.ws.id, batch, position.flatten()), |row| {
@@ -119,11 +125,18 @@ pub fn waiting(cx: Cx, id: Option<&str>) -> Result<Vec<Held>> {
         Ok(Held {
             id: format!("Q-{}.{}", row.get::<_, i64>("batch")?, row.get::<_, i64>("position")?),
             replaces: match &asset {
-                Asset::Gene(gene) => library.gene(&gene.id).is_some(),
+                Asset::Gene(gene) | Asset::Shared(Arrival { shared: Shared::Gene(gene), .. }) => {
+                    library.gene(&gene.id).is_some()
+                }
                 Asset::Capsule(capsule) => library.capsules.iter().any(|own| own.id == capsule.id),
-                Asset::PastRun(_) | Asset::Lesson(_) => false,
+                Asset::PastRun(_) | Asset::Lesson(_) | Asset::Shared(_) => false,
             },
             findings: asset.findings(),
+            machines: if let Asset::Shared(arrival) = &asset {
+                Some(tallies.get(&arrival.gist).copied().unwrap_or_default())
+            } else {
+                None
+            },
             source: row.get("source")?,
             key: row.get("key")?,
             asset,
@@ -141,6 +154,7 @@ pub fn accept(cx: Cx, door: Door, id: &str) -> Result<Vec<Held>> {
             Asset::Capsule(capsule) => library::put_capsule(cx.db, capsule),
             Asset::PastRun(run) => library::put_past_run(cx.db, run),
             Asset::Lesson(lesson) => lesson.add(cx, &writer),
+            Asset::Shared(arrival) => hub::take(cx, door, &writer, arrival),
         }
         .with_context(|| format!("{} and what follows it still wait", held.id))?;
         release(cx, door, held, Act::ImportAccepted)?;
@@ -156,6 +170,13 @@ pub fn reject(cx: Cx, door: Door, id: &str) -> Result<Vec<Held>> {
     })
 }
 
+/// Its author has taken it back.
+pub(super) fn drop_arrival(cx: Cx, gist: &str) -> Result<()> {
+    cx.db
+        .run("DELETE FROM quarantine WHERE workspace = ? AND asset ->> '$.shared.gist' = ?", (cx.ws.id, gist))
+        .map(drop)
+}
+
 fn release(cx: Cx, door: Door, held: &Held, event: Act) -> Result<()> {
     cx.db.atomically(|| {
         cx.db.run("DELETE FROM quarantine WHERE key = ?", [held.key])?;
@@ -169,6 +190,7 @@ impl fmt::Display for Asset {
             Self::Gene(gene) => write!(f, "{gene}"),
             Self::Capsule(capsule) => write!(f, "{capsule}"),
             Self::Lesson(lesson) => write!(f, "{lesson}"),
+            Self::Shared(arrival) => write!(f, "{}", arrival.shared),
             Self::PastRun(PastRun { gene, at, succeeded }) => {
                 write!(f, "event: {gene} {} at {at}", if *succeeded { "worked" } else { "failed" })
             }
@@ -179,7 +201,8 @@ impl fmt::Display for Asset {
 impl fmt::Display for Held {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let warnings: String = self.findings.iter().map(|finding| format!("Warning, it has {finding}\n")).collect();
-        let said = format!("{warnings}{}", self.asset);
+        let machines: String = self.machines.iter().map(|tally| format!("\n({tally})")).collect();
+        let said = format!("{warnings}{}{machines}", self.asset);
         let replaces = if self.replaces { "(replaces yours) " } else { "" };
         // Indented, so that its text cannot pass for another item.
         write!(f, "{:<7} {replaces}{}", self.id, said.trim_end().replace('\n', "\n        "))

@@ -105,11 +105,9 @@ impl Facts {
     pub fn view<'a>(&'a self, session: &'a Session) -> Call<'a> {
         let root = session.folder.as_deref().unwrap_or_default();
         let report = self.report.unwrap_or(Report::Running);
-        Call::new(&self.tool, &self.target, &self.input, report, &self.output).placed(
-            self.mark,
-            root,
-            self.folder.as_deref().unwrap_or(root),
-        )
+        Call::new(&self.tool, &self.target, &self.input, report, &self.output)
+            .placed(self.mark, root, self.folder.as_deref().unwrap_or(root))
+            .on(session.machine.0)
     }
 
     /// Also drops the output of a call that only showed a file, since the error in it was that file's text.

@@ -109,6 +109,9 @@ pub struct Batch {
     /// A hook has seen that others than the owner write in it.
     #[serde(default)]
     pub in_group: bool,
+    /// Set if it came from another machine, which may send it again.
+    #[serde(default)]
+    pub delivery: Option<String>,
     pub events: Vec<Event>,
 }
 
@@ -131,7 +134,9 @@ pub fn record(cx: Cx, batch: &Batch, totals: &mut Totals) -> Result<()> {
         totals.sessions += u32::from(known.is_none() && batch.host.is_some());
         let started = events.first().map_or(cx.now(), |event| event.at);
         let mut session = known.map_or_else(|| Session::open(cx, batch.host, &batch.session, started), Ok)?;
-        session.folder = session.folder.or_else(|| batch.folder.clone());
+        if let Some(id) = batch.delivery.as_ref().filter(|_| !events.is_empty())
+&& cx.db.run("INSERT OR IGNORE INTO deliveries VALUES (?, ?, ?)", (session.key, id, cx.now().timestamp()))? == 0 { return Ok(()); }
+session.folder = session.folder.or_else(|| batch.folder.clone());
         // A transcript also replaces turns and ends calls from before its new events.
         let since = if batch.live { started } else { Time::UNIX_EPOCH };
         totals.touch((cx.ws.id, session.key), since);

@@ -8,7 +8,7 @@ use evolve_base::choice::choice;
 use evolve_base::clock::Time;
 use evolve_store::Cx;
 use evolve_store::database::Sql;
-use evolve_store::ids::{SessionKey, WorkspaceId};
+use evolve_store::ids::{MachineId, SessionKey, WorkspaceId};
 use rusqlite::{Connection, Params};
 
 use super::{Category, Host};
@@ -42,6 +42,7 @@ pub struct Session {
     pub written_until: Option<Time>,
     /// Where it began.
     pub folder: Option<String>,
+    pub machine: MachineId,
 }
 
 #[derive(Debug, Clone)]
@@ -74,6 +75,7 @@ impl Session {
                 closed: row.get("closed")?,
                 written_until: row.get("written_until")?,
                 folder: row.get("folder")?,
+                machine: row.get("machine")?,
             })
         })
     }
@@ -123,9 +125,9 @@ impl Session {
     /// The session, which is created if this is the first that is seen of it.
     pub fn open(cx: Cx, host: Option<Host>, id: &str, at: Time) -> Result<Self> {
         let sql =
-            "INSERT INTO sessions (workspace, host, id, started, last_active, stored) SELECT ?1, ?2, ?3, ?4, ?4, ?5
+            "INSERT INTO sessions (workspace, host, id, started, last_active, stored, machine) SELECT ?1, ?2, ?3, ?4, ?4, ?5, ?6
                    WHERE NOT EXISTS (SELECT 1 FROM sessions WHERE id = ?3 AND workspace = ?1 AND host IS ?2)";
-        cx.db.run(sql, (cx.ws.id, host, id, at, cx.now()))?;
+        cx.db.run(sql, (cx.ws.id, host, id, at, cx.now(), cx.ws.asked_from))?;
         Self::find(cx, host, id)?.ok_or_else(|| anyhow::anyhow!("the session was not stored"))
     }
 
@@ -190,6 +192,8 @@ impl Session {
         if first_stored.is_some_and(|stored| stored < oldest.timestamp()) {
             cx.db.run(of_long_chats, (cx.ws.id, oldest, oldest.timestamp()))?;
         }
+        let delivered = "DELETE FROM deliveries WHERE stored < ?2 AND session IN (SELECT key FROM sessions WHERE workspace = ?1 AND machine)";
+        cx.db.run(delivered, (cx.ws.id, oldest.timestamp()))?;
         super::sayings::expire(cx, oldest)?;
         super::learning::expire(cx, oldest)
     }

@@ -11,7 +11,7 @@ use evolve_store::{Cx, job_runs};
 
 use crate::reflect;
 
-choice!(Job { Review = "review", Reflect = "reflect", SlowLoop = "slow_loop", Witness = "witness", Proposals = "proposals" });
+choice!(Job { Review = "review", Reflect = "reflect", SlowLoop = "slow_loop", Witness = "witness", Proposals = "proposals", Sync = "sync" });
 
 impl Job {
     fn cron(self, cx: Cx) -> Option<Cron> {
@@ -20,10 +20,11 @@ impl Job {
             Self::Reflect => (|schedule| schedule.reflect.clone(), "0 1 * * *"),
             Self::Proposals => (|schedule| schedule.proposals.clone(), "0 19 * * *"),
             Self::SlowLoop => (|schedule| schedule.slow_loop.clone(), "*/30 * * * *"),
+            Self::Sync => (|schedule| schedule.sync.clone(), "*/30 * * * *"),
             Self::Witness => (|_| None, "*/30 * * * *"),
         };
         let config = cx.store.config();
-        if self == Self::Reflect && !reflect::is_set_up(&config) {
+        if (self == Self::Reflect && !reflect::is_set_up(&config)) || (self == Self::Sync && config.hub.url.is_none()) {
             return None;
         }
         let own = config.for_workspace(&cx.ws.root).and_then(|settings| setting(&settings.schedule));

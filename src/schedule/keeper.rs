@@ -132,7 +132,8 @@ fn embed_new_items(app: &App, scan: bool) -> Result<()> {
             app.store.with(&ws, mirror::refresh)?;
         }
     }
-    search::embed_backlog(&app.store, &app.models).map(drop)
+    search::embed_backlog(&app.store, &app.models)?;
+    search::keep_index_up(&app.store)
 }
 
 fn spawn(name: &str, work: impl FnOnce() + Send + 'static) -> Result<()> {

@@ -3,6 +3,7 @@
 mod cards;
 mod due;
 pub mod keeper;
+mod outward;
 mod reflections;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -92,6 +93,10 @@ pub fn tick(app: &App) -> Result<Tick> {
         .try_for_each(|workspace| safety::note_failure(store, &db, &format!("workspace {workspace}")))?;
     tick.sent = outbox::flush(store)?;
     tick.outbox = outbox::backlog(&db)?;
+    // Last, since a network that is down takes long to say so.
+    if may_work {
+        outward::run(store, &Workspace::active(store)?, &mut tick)?;
+    }
     Ok(tick)
 }
 

@@ -11,6 +11,7 @@ use evolve_vectors::Vectors;
 use indicatif::ProgressBar;
 use rusqlite::Connection;
 
+use super::large::{self, Indexed};
 use super::model::{Embedder, Models, Patience};
 use super::vectors::{self, Version};
 use crate::system::progress;
@@ -19,13 +20,19 @@ use crate::system::progress;
 const FEW: u32 = 32;
 /// Many small fragments make the table slow to read.
 const BATCHES_BETWEEN_COMPACTIONS: i64 = 16;
+/// Looking for vectors that no item has reads them all, so it is left out of one more compaction for so many rows.
+const ROWS_A_SKIPPED_SWEEP: usize = 20_000;
 /// Names the table that the `embedded` flags speak of.
 const TABLE_SETTING: &str = "vectors.table";
 const EPOCH_SETTING: &str = "vectors.epoch";
 const BATCH_COUNTER: &str = "vectors.batches";
 
 pub(super) fn version(db: &Connection) -> Result<Version> {
-    Ok(Version { epoch: db.setting(EPOCH_SETTING)?, batch: db.last_number(BATCH_COUNTER)? })
+    Ok(Version {
+        epoch: db.setting(EPOCH_SETTING)?,
+        batch: db.last_number(BATCH_COUNTER)?,
+        indexed: Indexed::load(db)?,
+    })
 }
 
 /// Embeds everything that has no vector, and returns how many items that was.
@@ -83,7 +90,7 @@ fn embed_batch(store: &Store, db: &Connection, embedder: &Embedder) -> Result<u3
     }
     let damaged = |_: &anyhow::Error| suspect_vectors(db);
     let keys: Vec<&str> = batch.iter().map(|item| item.vector_key.as_str()).collect();
-    let mut stored: HashSet<String> = vectors.keys(Some(&keys)).inspect_err(damaged)?.into_iter().collect();
+    let mut stored: HashSet<String> = vectors.keys_among(&keys).inspect_err(damaged)?.into_iter().collect();
     let new: Vec<Item> = batch.iter().filter(|item| stored.insert(item.vector_key.clone())).cloned().collect();
     if !new.is_empty() {
         let made = embedder.embed(&new.iter().map(Item::text_to_embed).collect::<Vec<_>>())?;
@@ -98,7 +105,9 @@ fn embed_batch(store: &Store, db: &Connection, embedder: &Embedder) -> Result<u3
         db.next_number(BATCH_COUNTER, 0)
     })?;
     if batches % BATCHES_BETWEEN_COMPACTIONS == 0 {
-        tidy(db, &vectors)?;
+        let sweeps = ((batches / BATCHES_BETWEEN_COMPACTIONS) as usize)
+            .is_multiple_of(1 + vectors.count()? / ROWS_A_SKIPPED_SWEEP);
+        if sweeps { tidy(db, &vectors) } else { vectors.compact_without(&[]) }?;
     }
     Ok(batch.len() as u32)
 }
@@ -113,10 +122,11 @@ fn tidy(db: &Connection, vectors: &Vectors) -> Result<()> {
     if !vectors.exists() {
         return Ok(());
     }
-    let mut stored = vectors.keys(None).inspect_err(|_| suspect_vectors(db))?;
-    let live = embedded::keys_in_use(db)?;
-    stored.retain(|key| !live.contains(key));
-    vectors.compact_without(&stored)
+    let mut unused = Vec::new();
+    vectors
+        .each_key(&mut |keys| embedded::unused(db, &keys).map(|some| unused.extend(some)))
+        .inspect_err(|_| suspect_vectors(db))?;
+    vectors.compact_without(&unused)
 }
 
 /// Deletes the vector index and queues every item for it.
@@ -131,7 +141,7 @@ fn discard(db: &Connection, vectors: &Vectors) -> Result<()> {
     }
     db.atomically(|| {
         embedded::unmark_all(db)?;
-        [TABLE_SETTING, EPOCH_SETTING].into_iter().try_for_each(|key| db.remove_settings(key))
+        [TABLE_SETTING, EPOCH_SETTING, large::SETTING].into_iter().try_for_each(|key| db.remove_settings(key))
     })
 }
 

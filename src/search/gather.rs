@@ -35,16 +35,16 @@ impl<'a> Gathering<'a> {
     pub fn and_by(mut self, meaning: Option<&Meaning>) -> Result<Candidates> {
         let mut poor_cosine = None;
         if let Some(meaning) = meaning {
+            let nearest = meaning.nearest(self.db, self.filter, self.wanted)?;
+            poor_cosine = meaning.cosines(self.db, nearest.last())?.pop().flatten();
             self.db.in_one_snapshot(|| {
-                let nearest = meaning.nearest(self.db, self.filter, self.wanted)?;
-                poor_cosine = meaning.cosines(nearest.last())?.pop().flatten();
                 let known: HashSet<_> = self.found.iter().map(|candidate| candidate.item.key).collect();
                 for item in nearest.into_iter().filter(|item| !known.contains(&item.key)) {
                     self.found.push(Candidate { fit: self.lookup.fit(&item)?, item, cosine: None });
                 }
                 Ok(())
             })?;
-            let cosines = meaning.cosines(self.found.iter().map(|candidate| &candidate.item))?;
+            let cosines = meaning.cosines(self.db, self.found.iter().map(|candidate| &candidate.item))?;
             self.found.iter_mut().zip(cosines).for_each(|(candidate, cosine)| candidate.cosine = cosine);
         }
         Ok(Candidates { all: self.found, poor_cosine: poor_cosine.unwrap_or(0.0), among: self.lookup.items })

@@ -1,20 +1,30 @@
 //! Search by meaning: one query's vector against the stored ones.
 
+use std::cell::RefCell;
+use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, PoisonError, RwLockReadGuard};
 
 use anyhow::Result;
 use evolve_base::text;
 use evolve_store::memory::{Item, embedded};
 use evolve_store::{Cx, Filter, Store};
+use evolve_vectors::{Index, Near};
 use rusqlite::Connection;
 
 use super::model::{Embedder, Models, give_back_free_memory};
 use super::resident::Resident;
 use super::{backlog, vectors};
 
+/// The index ranks roughly, so it is asked for this many times what is wanted.
+const ROUGHNESS: f64 = 2.0;
+/// Each row that the index finds is read from the disk.
+const MOST_FROM_THE_INDEX: usize = 8_000;
+
 pub struct Meaning {
     embedder: Arc<Embedder>,
     vector: Vec<f32>,
+    /// The cosines that the index has given so far.
+    from_the_index: RefCell<HashMap<String, f32>>,
     /// How many items it cannot find, since they have no vector yet.
     pub waiting: u32,
 }
@@ -23,16 +33,17 @@ impl Meaning {
     /// Embeds the query. It knows no item before [`Self::caught_up`].
     pub fn of(store: &Store, models: &Models, query: &str) -> Result<Self> {
         let embedder = models.embedder(store, models.patience)?;
-        Ok(Self { vector: embedder.embed(&[text::clip(query, 2_000)])?.remove(0), embedder, waiting: 0 })
+        let vector = embedder.embed_query(text::clip(query, 2_000))?;
+        Ok(Self { vector, embedder, from_the_index: RefCell::default(), waiting: 0 })
     }
 
-    pub fn caught_up(self, cx: Cx, models: &Models) -> Result<Self> {
+    pub fn caught_up(self, cx: Cx, models: &Models, filter: &Filter) -> Result<Self> {
         // An attempt that meets a damaged index marks it, and the next one rebuilds it.
-        let waiting = self.catch_up(cx, models).or_else(|_| self.catch_up(cx, models))?;
+        let waiting = self.catch_up(cx, models, filter).or_else(|_| self.catch_up(cx, models, filter))?;
         Ok(Self { waiting, ..self })
     }
 
-    fn catch_up(&self, cx: Cx, models: &Models) -> Result<u32> {
+    fn catch_up(&self, cx: Cx, models: &Models, filter: &Filter) -> Result<u32> {
         // Before the version is read, so that no item that the keeper stores meanwhile is missed.
         let mut unstored = backlog::top_up(cx.store, cx.db, models)?;
         let waiting = if unstored.is_empty() { embedded::count_waiting(cx.db)? } else { 0 };
@@ -41,16 +52,24 @@ impl Meaning {
         let to_change = || self.embedder.resident.write().unwrap_or_else(PoisonError::into_inner);
         if !self.resident().is_at(&version) {
             let mut resident = to_change();
+            // Another search may have brought it further meanwhile.
+            let version = backlog::version(cx.db)?;
             if !resident.is_at(&version) {
                 resident.advance(&vectors::table(cx.store), version).inspect_err(suspect)?;
                 give_back_free_memory();
             }
         }
         self.resident().check_width(&self.vector).inspect_err(suspect)?;
-        unstored.retain(|item| !self.resident().has(&item.vector_key));
-        if !unstored.is_empty() {
-            let made = self.embedder.embed(&unstored.iter().map(Item::text_to_embed).collect::<Vec<_>>())?;
-            to_change().extend(&vectors::rows(&unstored, &made))?;
+        let is_lacking =
+            |item: &Item| filter.covers(item.workspace, item.kind) && !self.resident().has(&item.vector_key);
+        if unstored.iter().any(is_lacking) {
+            // Searches that run together would each embed the same items.
+            let _turn = self.embedder.topping_up.lock().unwrap_or_else(PoisonError::into_inner);
+            unstored.retain(is_lacking);
+            if !unstored.is_empty() {
+                let made = self.embedder.embed(&unstored.iter().map(Item::text_to_embed).collect::<Vec<_>>())?;
+                to_change().extend(&vectors::rows(&unstored, &made))?;
+            }
         }
         Ok(waiting)
     }
@@ -61,26 +80,60 @@ impl Meaning {
 
     /// The nearest items that pass the filter, nearest first.
     pub fn nearest(&self, db: &Connection, filter: &Filter, wanted: usize) -> Result<Vec<Item>> {
-        let (mut found, mut asked, mut fetch) = (Vec::new(), 0, wanted);
+        let (mut found, mut asked, mut fetch) = (Vec::new(), HashSet::new(), wanted);
         // Status and the like change without the text, so only SQLite knows them. Ask for more until enough pass.
         loop {
-            let keys = self.resident().nearest(&self.vector, filter, 4 * fetch)?;
-            for some in keys.get(asked..).unwrap_or_default().chunks(fetch) {
+            let (mut keys, has_more) = self.nearest_keys(db, filter, fetch)?;
+            keys.retain(|key| asked.insert(key.clone()));
+            for some in keys.chunks(fetch) {
                 found.extend(filter.items_with_vectors(db, some)?);
                 if found.len() >= wanted {
                     found.truncate(wanted);
                     return Ok(found);
                 }
             }
-            if keys.len() < 4 * fetch {
+            if !has_more {
                 return Ok(found);
             }
-            (asked, fetch) = (keys.len(), 8 * fetch);
+            fetch *= 8;
         }
     }
 
+    /// Some times as many as are wanted, nearest first, and whether there are more.
+    fn nearest_keys(&self, db: &Connection, filter: &Filter, wanted: usize) -> Result<(Vec<String>, bool)> {
+        let mut near = self.resident().nearest(&self.vector, filter, 4 * wanted)?;
+        let (mut has_more, dilution) = (near.len() == 4 * wanted, self.resident().indexed().dilution(filter));
+        if let Some(dilution) = dilution {
+            let limit = ((ROUGHNESS * dilution * wanted as f64) as usize).min(MOST_FROM_THE_INDEX);
+            let indexed = self.ask_the_index(db, |index| index.nearest(&self.vector, limit))?;
+            has_more |= indexed.len() == limit && limit < MOST_FROM_THE_INDEX;
+            near.extend(indexed);
+            near.sort_by(|a, b| b.1.total_cmp(&a.1));
+        }
+        Ok((near.into_iter().map(|(key, _)| key).collect(), has_more))
+    }
+
+    fn ask_the_index(&self, db: &Connection, ask: impl Fn(&Index) -> Result<Vec<Near>>) -> Result<Vec<Near>> {
+        let Some(index) = self.resident().index() else { return Ok(Vec::new()) };
+        let near = ask(&index).or_else(|_| index.follow().and_then(|()| ask(&index)));
+        let near = near.inspect_err(|_| backlog::suspect_vectors(db))?;
+        self.from_the_index.borrow_mut().extend(near.iter().cloned());
+        Ok(near)
+    }
+
     /// `None` for an item that has no vector yet.
-    pub fn cosines<'a>(&self, items: impl IntoIterator<Item = &'a Item>) -> Result<Vec<Option<f64>>> {
-        self.resident().cosines(&self.vector, items.into_iter().map(|item| item.vector_key.as_str()))
+    pub fn cosines<'a>(&self, db: &Connection, items: impl IntoIterator<Item = &'a Item>) -> Result<Vec<Option<f64>>> {
+        let items: Vec<&Item> = items.into_iter().collect();
+        let mut cosines = self.resident().cosines(&self.vector, items.iter().map(|item| item.vector_key.as_str()))?;
+        let known = |item: &Item| self.from_the_index.borrow().get(&item.vector_key).copied().map(f64::from);
+        let is_unread =
+            |item: &Item| known(item).is_none() && self.resident().indexed().serves(item.workspace, item.kind);
+        let unread = items.iter().zip(&cosines).filter(|(item, cosine)| cosine.is_none() && is_unread(item));
+        let unread: Vec<&str> = unread.map(|(item, _)| item.vector_key.as_str()).collect();
+        if !unread.is_empty() {
+            self.ask_the_index(db, |index| index.cosines(&self.vector, &unread))?;
+        }
+        cosines.iter_mut().zip(items).for_each(|(cosine, item)| *cosine = cosine.or_else(|| known(item)));
+        Ok(cosines)
     }
 }

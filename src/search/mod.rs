@@ -4,6 +4,7 @@ mod backlog;
 mod closeness;
 mod gather;
 mod kinship;
+mod large;
 mod meaning;
 mod model;
 mod rank;
@@ -19,6 +20,7 @@ use evolve_store::{Cx, Filter, keyword};
 
 pub use backlog::{discard_vectors, embed_backlog, tidy_vectors};
 pub use closeness::Closeness;
+pub use large::keep_index_up;
 pub use model::{Models, Patience};
 pub use rank::Hit;
 
@@ -55,7 +57,7 @@ pub fn search(cx: Cx, models: &Models, query: &Query) -> Result<Results> {
         let by_keyword = Gathering::by_keyword(cx.db, query.text, query.filter, wanted);
         (meaning.map(|thread| thread.join().unwrap_or_else(|panic| resume_unwind(panic))), by_keyword)
     });
-    let (meaning, notice) = match meaning.map(|meaning| meaning?.caught_up(cx, models)) {
+    let (meaning, notice) = match meaning.map(|meaning| meaning?.caught_up(cx, models, query.filter)) {
         None => (None, None),
         Some(Ok(meaning)) => {
             let waiting = meaning.waiting;

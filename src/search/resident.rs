@@ -1,17 +1,20 @@
 //! A process's copy of the vectors, at a byte a dimension.
 //!
 //! Scanning it is faster than LanceDB's fixed cost for a query, and it misses no neighbour as an ANN index does.
+//! That stops paying for the [large](super::large) groups, which it leaves to the index.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 use evolve_embed::simd::{nearest_integer, step_for, vectorised};
 use evolve_store::Filter;
 use evolve_store::ids::WorkspaceId;
 use evolve_store::memory::Kind;
-use evolve_vectors::Vectors;
+use evolve_vectors::{Index, Near, Vectors};
 use rayon::prelude::*;
 
+use super::large::Indexed;
 use super::vectors::Version;
 
 /// A scan waits for memory, and each core fetches its own share. Fewer rows are not worth waking a thread.
@@ -25,6 +28,7 @@ pub struct Resident {
     codes: Vec<i8>,
     rows: Vec<Row>,
     row_of: HashMap<u128, u32>,
+    index: Option<Arc<Index>>,
 }
 
 struct Row {
@@ -43,15 +47,26 @@ struct Probe {
 
 impl Resident {
     pub fn is_at(&self, version: &Version) -> bool {
-        self.version.epoch == version.epoch && self.version.batch >= version.batch
+        self.version.epoch == version.epoch
+            && self.version.batch >= version.batch
+            && self.version.indexed == version.indexed
+    }
+
+    pub fn indexed(&self) -> &Indexed {
+        &self.version.indexed
+    }
+
+    pub fn index(&self) -> Option<Arc<Index>> {
+        self.index.clone()
     }
 
     /// Reads the batches that were written since the last time.
     pub fn advance(&mut self, vectors: &Vectors, to: Version) -> Result<()> {
-        if self.version.epoch != to.epoch {
+        if self.version.epoch != to.epoch || self.version.indexed != to.indexed {
             *self = Self::default();
+            self.index = to.indexed.is_in_use().then(|| vectors.open_index().map(Arc::new)).transpose()?;
         }
-        vectors.read_after(self.version.batch, &mut |stored| self.extend(stored))?;
+        vectors.read_after(self.version.batch, &to.indexed.omitted(), &mut |stored| self.extend(stored))?;
         self.version = to;
         Ok(())
     }
@@ -113,8 +128,8 @@ impl Resident {
         probe.to_centre + sum as f32 * probe.step * self.rows[at].step
     }
 
-    /// The keys of the nearest vectors in the filter's workspaces and kinds, nearest first.
-    pub fn nearest(&self, vector: &[f32], filter: &Filter, limit: usize) -> Result<Vec<String>> {
+    /// The nearest vectors in the filter's workspaces and kinds, nearest first.
+    pub fn nearest(&self, vector: &[f32], filter: &Filter, limit: usize) -> Result<Vec<Near>> {
         let probe = self.probe(vector)?;
         let scan = |(part, rows): (usize, &[Row])| self.scan(&probe, filter, part * ROWS_A_THREAD, rows, limit);
         let mut best: Vec<(f32, u128)> = if self.rows.len() <= ROWS_A_THREAD {
@@ -123,7 +138,7 @@ impl Resident {
             self.rows.par_chunks(ROWS_A_THREAD).enumerate().flat_map_iter(scan).collect()
         };
         keep_the_best(&mut best, limit);
-        Ok(best.into_iter().map(|(_, key)| format!("{key:032x}")).collect())
+        Ok(best.into_iter().map(|(cosine, key)| (format!("{key:032x}"), cosine)).collect())
     }
 
     /// At least the `limit` nearest of these rows, the first of which is row `first`.
@@ -195,7 +210,8 @@ mod tests {
             exact.sort_by(|a, b| cosine(*b).total_cmp(&cosine(*a)));
             let found =
                 resident.nearest(&query, &Filter { workspaces: vec![WorkspaceId(1)], ..Filter::default() }, 10)?;
-            shared += exact[..10].iter().filter(|key| found.contains(&format!("{key:032x}"))).count();
+            shared +=
+                exact[..10].iter().filter(|key| found.iter().any(|(own, _)| *own == format!("{key:032x}"))).count();
             let own = resident.cosines(&query, ["7", "ffff"].into_iter())?;
             assert!(own[0].is_some_and(|own| (own - f64::from(cosine(7))).abs() < 2e-3) && own[1].is_none());
         }

@@ -5,11 +5,14 @@ use evolve_store::Store;
 use evolve_store::memory::Item;
 use evolve_vectors::{Row, Vectors};
 
+use super::large::Indexed;
+
 /// How far the table has come. The epoch changes when it is started afresh.
 #[derive(Debug, Default)]
 pub struct Version {
     pub epoch: Option<String>,
     pub batch: i64,
+    pub indexed: Indexed,
 }
 
 pub fn table(store: &Store) -> Vectors {

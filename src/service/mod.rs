@@ -149,10 +149,8 @@ impl<'a> Service<'a> {
     }
 
     fn definition(&self, address: SocketAddr) -> Result<Definition> {
-        // A package manager's link on the PATH outlives the versioned file that it points to.
-        let running = paths::resolve(&std::env::current_exe()?);
-        let program =
-            on_path("evolve").find(|link| link.is_absolute() && paths::resolve(link) == running).unwrap_or(running);
+        evolve_base::program::settle(&self.home.folder("")?)?;
+        let program = self.home.program()?;
         let text_of = |path: &Path| {
             path.to_str().map(str::to_owned).with_context(|| format!("the path {} is not valid UTF-8", path.display()))
         };

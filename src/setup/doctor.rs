@@ -21,6 +21,7 @@ use crate::app::App;
 use crate::chat::telegram::Bot;
 use crate::chat::{Refusal, feishu, outbox, polling};
 use crate::observe::Host;
+use crate::remote::{self, Link, Shelf};
 use crate::schedule::keeper;
 use crate::{audit, safety};
 
@@ -69,10 +70,13 @@ pub fn examine(app: &App) -> Result<Vec<Check>> {
         checks.push(Check::of("server", probe::server(&program), fix));
         checks.push(Check::of("hook", probe::hook(&program, Host::ALL[0]), fix));
     }
+    checks.extend(shared_server(store));
     checks.push(hook_log(store)?);
     if database_works {
         checks.extend(workspace_files(store)?);
-        checks.push(model(app));
+        // With every folder on a server, nothing here needs the model.
+        checks.extend(Link::all(store).iter().all(|link| link.project.is_some()).then(|| model(app)));
+        checks.extend(hub(store));
         checks.extend(chat(store)?);
         checks.extend(approvals(store)?);
         checks.extend(feishu_app(store)?);
@@ -80,6 +84,47 @@ pub fn examine(app: &App) -> Result<Vec<Check>> {
         checks.extend(guards(store)?);
     }
     Ok(checks)
+}
+
+/// The way of a hook and that of a tool, for each token. It also sends the events that wait.
+fn shared_server(store: &Store) -> Vec<Check> {
+    let check = |link: &Link| {
+        let tried = || {
+            let began = std::time::Instant::now();
+            let (workspace, took) = (remote::greet(link)?, began.elapsed());
+            anyhow::ensure!(took < remote::HOOK_PATIENCE, "it took {took:.1?}, which is longer than a hook waits");
+            let found: serde_json::Value = link.ask(
+                "tools/call",
+                json!({"name": "search_learnings", "arguments": {"query": "doctor", "mode": "keyword"}}),
+            )?;
+            anyhow::ensure!(found["isError"] != true, "a search failed: {}", found["content"][0]["text"]);
+            let sent = remote::send_what_waits(store)?;
+            Ok(format!(
+                "hooks and tools reach the workspace {workspace} on {} in {} ms; {sent} events that waited were sent",
+                link.url,
+                took.as_millis()
+            ))
+        };
+        let tried = tried();
+        let fix = format!(
+            "Start the server, and check [server] in config.toml. Until then hooks use the last briefing and rules, and {} events wait.",
+            Shelf::of(link).waiting().len()
+        );
+        Check::of(
+            &format!(
+                "shared server{}",
+                link.project.iter().map(|folder| format!(" for {}", folder.display())).collect::<String>()
+            ),
+            tried,
+            &fix,
+        )
+    };
+    Link::all(store).iter().map(check).collect()
+}
+
+fn hub(store: &Store) -> Option<Check> {
+    let fix = "Check `hub.url`, and that `git ls-remote` reaches it without asking for a password.";
+    store.config().hub.url.as_ref().map(|_| Check::of("hub", crate::exchange::hub::check(store), fix))
 }
 
 fn database(store: &Store) -> Result<String> {
@@ -154,7 +199,7 @@ fn guards(store: &Store) -> Result<[Check; 3]> {
 
 /// It runs the programs that the host's settings name, which need not be this one.
 fn host_checks(store: &Store, host: Host) -> Result<Vec<Check>> {
-    let survey = host.survey()?;
+    let survey = host.survey(&store.home.program()?)?;
     let (name, init) = (host.as_str(), format!("Run `evolve init --host {host}`."));
     let (server, hook, obstacles) =
         (survey.server_program.clone(), survey.hook_program.clone(), survey.obstacles.join(" "));

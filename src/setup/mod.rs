@@ -5,6 +5,7 @@ pub mod here;
 mod plan;
 mod probe;
 mod receipt;
+pub mod server;
 mod target;
 
 pub use plan::{Goal, Plan};

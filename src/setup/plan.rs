@@ -44,7 +44,7 @@ pub struct FileChanges {
 
 impl Plan {
     pub fn new(store: &Store, host: Host, goal: Goal) -> Result<Self> {
-        Self::from_survey(store, host, goal, host.survey()?)
+        Self::from_survey(store, host, goal, host.survey(&store.home.program()?)?)
     }
 
     pub(super) fn from_survey(store: &Store, host: Host, goal: Goal, survey: Survey) -> Result<Self> {

@@ -19,7 +19,8 @@ use crate::observe::learning::{self, Card};
 
 /// Their rows change hands. Where both have one under the same key, that of `into` stays.
 const TABLES: &str = "sessions calls sayings habits signals proposals reviews reflections reflected_notes drafted_patterns \
-    quarantine imported lessons lesson_entries muted_lessons baselines spared erased watched_files";
+    quarantine imported lessons lesson_entries muted_lessons baselines spared erased watched_files \
+    hub_shares hub_arrivals team_lessons";
 /// What only says how far the work on a workspace has come.
 const DROPPED: &str = "mirrored_files job_runs rule_sets learning";
 

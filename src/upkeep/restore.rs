@@ -55,6 +55,8 @@ const RECONCILE_SAME_HOME: &str = "
     INSERT OR REPLACE INTO reflected_notes SELECT * FROM live.reflected_notes;
     INSERT OR REPLACE INTO cards SELECT * FROM live.cards WHERE proposal IN (SELECT number FROM main.proposals);
     INSERT OR REPLACE INTO rule_sets SELECT * FROM live.rule_sets;
+    INSERT OR REPLACE INTO hub_shares SELECT * FROM live.hub_shares;
+    INSERT OR REPLACE INTO hub_records SELECT * FROM live.hub_records;
     UPDATE main.state SET value = json_remove(value, '$.paused') WHERE key = 'safety';
     DELETE FROM tokens;
     INSERT INTO tokens SELECT * FROM live.tokens;

@@ -117,7 +117,7 @@ fn each_workspace_can_have_a_topic() {
     let own = "[[workspaces]]\npath = '~/second'\ntopic_id = 9\n[[workspaces]]\npath = '~/third'\nchat_id = 2002";
     world.configure(&format!("{}topic_id = 7\n{own}", telegram.config()));
     for name in ["agent", "second", "third"] {
-        world.json(&["log", "--summary", "Warm the pot", "--workspace", &world.folder(name)]);
+        world.json(&["log", "--summary", name, "--workspace", &world.folder(name)]);
     }
     night(&world, &telegram, "2026-03-25");
     let places: Vec<_> = telegram.messages().iter().map(|message| (message.chat, message.topic)).collect();

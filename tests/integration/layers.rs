@@ -7,7 +7,7 @@ use regex::Regex;
 use crate::support::in_repository;
 
 /// A module may use only those after it.
-const LAYERS: &str = "doors setup service exchange schedule app upkeep reflect review change observe search llm safety \
+const LAYERS: &str = "doors setup service schedule journal exchange remote app upkeep reflect review change observe search llm safety \
     audit chat system";
 
 /// Each file's path and its code, without its unit tests.

@@ -523,3 +523,21 @@ fn here_moves_nothing_if_an_open_comment_would_hide_entries() {
     assert!(!world.path(".learnings/ERRORS.md").exists());
     assert_eq!(items(&world.json(&["list"])["entries"]).len(), 3);
 }
+
+#[test]
+fn init_from_a_packages_cache_leaves_hooks_that_outlast_it() {
+    let world = World::new();
+    let (usual, cached) = (world.command(&[]), world.home.join(".npm/_npx/1/node_modules/evolve-mcp/evolve"));
+    std::fs::create_dir_all(cached.parent().unwrap()).unwrap();
+    // Another test's child could inherit a file that this process has open for writing, and it could then not be run.
+    assert!(std::process::Command::new("cp").arg(usual.get_program()).arg(&cached).status().unwrap().success());
+    let run = |program: &std::path::Path, arguments: &[&str]| {
+        let variables = usual.get_envs().filter_map(|(name, value)| Some((name, value?)));
+        crate::support::Run::of(std::process::Command::new(program).args(arguments).env_clear().envs(variables), "")
+            .success()
+    };
+    run(&cached, &["init", "--host", "claude-code"]);
+    std::fs::remove_dir_all(world.home.join(".npm")).unwrap();
+    assert_eq!(world.files_with("_npx/1"), [""; 0]);
+    assert_has(&run(&world.evolve_home.join("bin/evolve"), &["doctor"]), &["ok       claude-code hook"]);
+}

@@ -279,3 +279,33 @@ fn the_demo_plays_the_whole_loop_with_the_model_and_without() {
         assert!(!world.evolve_home.exists() && fs::read_dir(&world.workspace).unwrap().next().is_none());
     }
 }
+
+#[test]
+fn a_large_group_is_searched_through_the_index_and_a_small_one_beside_it() {
+    let (world, endpoint) = (World::new(), Embeddings::start());
+    world.configure(&format!("{}index_from = 500", endpoint.config("a-model-of-24-widths")));
+    let notes =
+        |range: std::ops::Range<u32>| range.map(|number| format!("- Some rain on day {number}\n")).collect::<String>();
+    world.write("memory/2026-03-01.md", notes(0..600) + "- The automobile is red\n");
+    world.json(&["log", "--summary", "Call the physician"]);
+    world.json(&["reindex"]);
+    let is_indexed = |rows: u32| {
+        let sql = "SELECT count(*) FROM state WHERE key = 'vectors.index' AND value ->> 'rows' >= ? AND value ->> '$.groups[0].kind' = 'note'";
+        world.database().query_row(sql, [rows], |row| row.get::<_, bool>(0)).unwrap()
+    };
+    assert!(is_indexed(602));
+    let mut server = world.mcp();
+    let mut best = |query: &str| {
+        let found = server.call("search_learnings", json!({"query": query, "mode": "semantic", "limit": 1}));
+        column(&found["results"], "summary").concat()
+    };
+    assert_eq!([best("car"), best("doctor")], ["The automobile is red", "Call the physician"]);
+
+    // The server's keeper adds these to the index, and erasing rewrites the files that the search has open.
+    world.write("memory/2026-03-02.md", notes(600..700) + "- The hound barks\n");
+    best("car");
+    eventually("the index has grown", || is_indexed(700));
+    world.json(&["erase", "day 17", "--yes"]);
+    assert_eq!([best("car"), best("puppy")], ["The automobile is red", "The hound barks"]);
+    assert!(is_indexed(700));
+}

@@ -6,5 +6,6 @@ pub mod file;
 pub mod json;
 pub mod lines;
 pub mod paths;
+pub mod program;
 pub mod search_terms;
 pub mod text;

@@ -38,7 +38,7 @@ pub struct Encoder {
     embedding_norm: Norm,
     layers: Vec<Layer>,
     /// Apart, so that a query never waits behind a backlog. It leaves a core to the search by keyword.
-    for_one: ThreadPool,
+    for_queries: ThreadPool,
     for_many: ThreadPool,
 }
 
@@ -111,7 +111,7 @@ impl Encoder {
         Ok(Self {
             first_token_pooling: pooling["pooling_mode_cls_token"] == true,
             embedding_norm: norm("embeddings")?,
-            for_one: pool((threads - 1).max(1))?,
+            for_queries: pool((threads - 1).max(1))?,
             for_many: pool(threads)?,
             positions,
             layers,
@@ -123,7 +123,15 @@ impl Encoder {
 
     /// One vector for each text, not yet of unit length.
     pub fn encode(&self, texts: &[String]) -> Result<Vec<Vec<f32>>> {
-        let pool = if texts.len() == 1 { &self.for_one } else { &self.for_many };
+        self.encode_in(if texts.len() == 1 { &self.for_queries } else { &self.for_many }, texts)
+    }
+
+    /// The same for texts that someone waits for.
+    pub fn encode_at_once(&self, texts: &[String]) -> Result<Vec<Vec<f32>>> {
+        self.encode_in(&self.for_queries, texts)
+    }
+
+    fn encode_in(&self, pool: &ThreadPool, texts: &[String]) -> Result<Vec<Vec<f32>>> {
         pool.install(|| {
             let (mut runs, mut room) = (Vec::<Vec<Vec<usize>>>::new(), 0_usize);
             for tokens in texts.par_iter().map(|text| self.tokens(text)).collect::<Result<Vec<_>>>()? {

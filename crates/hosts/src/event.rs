@@ -129,7 +129,7 @@ pub(super) fn without_our_text(text: &str) -> std::borrow::Cow<'_, str> {
 }
 
 /// What a message in the user's name amounts to.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 #[expect(clippy::large_enum_variant, reason = "there is one at a time")]
 pub enum UserMessage {
     /// Without what the host and we have put around them.

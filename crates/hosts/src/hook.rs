@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use evolve_base::paths::{self, Place};
 use evolve_base::text;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::wire::Text;
@@ -22,6 +22,7 @@ pub struct Dialect {
     pub sample_failure: fn(folder: &Path, command: &str, error: &str) -> Value,
 }
 
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Hooked {
     pub host: Host,
     /// The host's name for the event.
@@ -43,6 +44,7 @@ pub struct Hooked {
     pub moment: Moment,
 }
 
+#[derive(Clone, Serialize, Deserialize)]
 pub enum Moment {
     Start {
         after_compaction: bool,
@@ -66,7 +68,7 @@ pub enum Moment {
     Other(What),
 }
 
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Tool {
     pub name: String,
     pub call_id: Option<String>,
@@ -74,7 +76,7 @@ pub struct Tool {
 }
 
 /// There is no way to say "allow": that would skip the person's own permission prompt.
-#[derive(Debug, Default)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Answer {
     pub context: Option<String>,
     /// For the person, not the model.
@@ -84,7 +86,7 @@ pub struct Answer {
     pub rewritten: Option<Value>,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 pub enum Objection {
     /// At the end of a turn, it sends the agent back.
     Block(String),
@@ -138,6 +140,21 @@ impl Hooked {
             can: *host.can(),
             moment,
         }
+    }
+
+    /// With a call cut and masked as it is stored, and a prompt masked and cut to what is read of it.
+    pub fn for_a_server(&self) -> Self {
+        let mut sent = self.clone();
+        match &mut sent.moment {
+            Moment::BeforeCall(tool) | Moment::AfterCall { tool, .. } => {
+                tool.input = Attempt::new("", &tool.name, &tool.input, None).input.into()
+            }
+            Moment::Prompt { message: UserMessage::Words(words) | UserMessage::Strangers(words), .. } => {
+                *words = crate::event::excerpt(words, evolve_learn::owner::MESSAGE_BYTES + 1_000)
+            }
+            _ => {}
+        }
+        sent
     }
 
     /// What is to be recorded of it.

@@ -37,7 +37,7 @@ pub struct Row {
 }
 
 /// Every host can stop a call. What else it cannot do is made up for in [`crate::hook::Hooked::spell`].
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, serde::Serialize, serde::Deserialize)]
 pub struct Abilities {
     /// The answer before a call can carry text for the model.
     pub advise_before_a_call: bool,

@@ -81,8 +81,11 @@ fn main() -> Result<()> {
             let verdict = Verdict::of(&call);
             let news = context.trail.follow(&call, &verdict);
             book.take(&call, &verdict, &news);
-            let known =
-                news.sign.as_ref().and_then(|sign| book.answer(sign)?.read()).filter(|reading| !reading.is_a_bypass());
+            let known = news
+                .sign
+                .as_ref()
+                .and_then(|sign| book.answer(sign, 0)?.read())
+                .filter(|reading| !reading.is_a_bypass());
             answer.extend(known.map(|reading| reading.words(Language::English).line()));
             answer.extend(book.riddle(&news).and_then(|lesson| Some(lesson.read()?.question(Language::English))));
             judged = json!({"outcome": verdict.outcome, "fault": verdict.fault.map(|fault| format!("{fault:?}")), "episodes": news.episodes});

@@ -47,7 +47,8 @@ impl Book {
     pub fn concerned(call: &Call, verdict: &Verdict, news: &News) -> Vec<String> {
         let own = |episode: &Episode| {
             let shared = episode.finding.iter().map(|finding| finding.remedy.key());
-            let keys: Vec<String> = shared.chain(episode.refuted.clone()).chain([episode.sign.clone()]).collect();
+            let keys: Vec<String> =
+                shared.chain(episode.refuted.clone()).chain([episode.first_key(), episode.lesson_key()]).collect();
             keys.into_iter().map(|key| terms::key(&key)).chain([terms::sign(&episode.sign)])
         };
         let watching = if verdict.outcome == Outcome::Worked { terms::watching(call) } else { Vec::new() };
@@ -62,7 +63,9 @@ impl Book {
         let keys: BTreeSet<String> =
             terms::watching(call).iter().filter_map(|term| self.index.get(term)).flatten().cloned().collect();
         for key in keys {
-            let Some(page) = self.pages.get_mut(&key) else { continue };
+            let Some(page) = self.pages.get_mut(&key).filter(|page| page.lesson.holds_on(call.machine)) else {
+                continue;
+            };
             let (lesson, mark) = (&mut page.lesson, call.mark);
             let Some(failed) = lesson.episodes.last().map(|episode| episode.mark).max(lesson.recurred.last().copied())
             else {
@@ -83,18 +86,18 @@ impl Book {
     }
 
     fn file(&mut self, episode: &Episode, now: Mark) {
-        let remedy = episode.finding.as_ref().map(|finding| &finding.remedy);
-        match remedy.filter(|remedy| remedy.is_shared()) {
-            Some(remedy) => {
-                self.change(&episode.sign, |lesson| lesson.remove(episode.mark));
-                self.change(&remedy.key(), |lesson| lesson.put(episode.clone()));
+        let (own, first) = (episode.lesson_key(), episode.first_key());
+        match own == first {
+            false => {
+                self.change(&first, |lesson| lesson.remove(episode.mark));
+                self.change(&own, |lesson| lesson.put(episode.clone()));
             }
-            None => {
-                self.change(&episode.sign, |lesson| lesson.put(episode.clone()));
+            true => {
+                self.change(&own, |lesson| lesson.put(episode.clone()));
                 let others = self
                     .under(&terms::sign(&episode.sign))
-                    .map(|lesson| lesson.key.clone())
-                    .filter(|key| *key != episode.sign);
+                    .filter(|lesson| lesson.key != own && lesson.holds_on(episode.machine))
+                    .map(|lesson| lesson.key.clone());
                 for key in others.collect::<Vec<_>>() {
                     self.change(&key, |lesson| mark_once(&mut lesson.recurred, episode.mark, Mark::default()));
                 }
@@ -145,7 +148,7 @@ impl Book {
     }
 
     /// The lesson that best answers a failure with this sign.
-    pub fn answer(&self, sign: &str) -> Option<&Lesson> {
+    pub fn answer(&self, sign: &str, machine: i64) -> Option<&Lesson> {
         let fit = |lesson: &Lesson| {
             let reading = lesson.read().filter(|reading| reading.standing >= Standing::Tentative)?;
             let same = reading.support.iter().filter(|episode| episode.sign == sign).count();
@@ -154,6 +157,7 @@ impl Book {
             (!is_chance).then(|| (reading.finding.is_some() && !reading.is_a_bypass(), same, reading.standing))
         };
         self.under(&terms::sign(sign))
+            .filter(|lesson| lesson.holds_on(machine))
             .filter_map(|lesson| Some((fit(lesson)?, lesson)))
             .max_by_key(|(fit, _)| *fit)
             .map(|(_, lesson)| lesson)
@@ -170,14 +174,19 @@ impl Book {
                 }
                 cause => !matches!(cause, Cause::NoPath | Cause::Guard | Cause::Outage),
             };
-            let is_answered =
-                self.answer(&episode.sign).and_then(Lesson::read).is_some_and(|reading| reading.finding.is_some());
+            let is_answered = self
+                .answer(&episode.sign, episode.machine)
+                .and_then(Lesson::read)
+                .is_some_and(|reading| reading.finding.is_some());
             let keeps_coming = |page: &Page| {
                 !page.lesson.asked && page.lesson.read().is_some_and(|reading| reading.occasions >= OCCASIONS_TO_ASK)
             };
-            episode.is_past && is_worth_it && !is_answered && self.pages.get(&episode.sign).is_some_and(keeps_coming)
+            episode.is_past
+                && is_worth_it
+                && !is_answered
+                && self.pages.get(&episode.first_key()).is_some_and(keeps_coming)
         };
-        let key = &news.episodes.iter().find(is_one)?.sign;
+        let key = &news.episodes.iter().find(is_one)?.first_key();
         self.change(key, |lesson| lesson.asked = true);
         Some(self.pages[key].lesson.clone())
     }

@@ -83,6 +83,8 @@ pub struct Call<'a> {
     /// The folder in which its session began, and the one in which it ran. Either may be empty.
     pub root: &'a str,
     pub folder: &'a str,
+    /// Tells apart the machines whose agents share a project.
+    pub machine: i64,
     pub report: Report,
     /// See [`crate::output::excerpt`].
     pub output: &'a str,
@@ -92,11 +94,27 @@ pub struct Call<'a> {
 impl<'a> Call<'a> {
     pub fn new(tool: &'a str, target: &'a str, input: &'a Map<String, Value>, report: Report, output: &'a str) -> Self {
         let (mark, kind) = (Mark::default(), ToolKind::of(tool));
-        Self { mark, tool, kind, target, input, root: "", folder: "", report, output, parts: OnceCell::new() }
+        Self {
+            mark,
+            tool,
+            kind,
+            target,
+            input,
+            root: "",
+            folder: "",
+            machine: 0,
+            report,
+            output,
+            parts: OnceCell::new(),
+        }
     }
 
     pub fn placed(self, mark: Mark, root: &'a str, folder: &'a str) -> Self {
         Self { mark, root, folder, ..self }
+    }
+
+    pub fn on(self, machine: i64) -> Self {
+        Self { machine, ..self }
     }
 
     /// The commands of a shell call. Most calls never need them, so they are parsed on demand.

@@ -44,6 +44,8 @@ pub struct Episode {
     /// The same call worked with nothing done in between.
     pub is_flaky: bool,
     pub way_out: Option<WayOut>,
+    #[serde(default)]
+    pub machine: i64,
 }
 
 /// The call that got the agent past a failure.
@@ -128,7 +130,36 @@ impl Episode {
             is_past: false,
             is_flaky: false,
             way_out: None,
+            machine: call.machine,
         })
+    }
+
+    /// Whether its lesson can be untrue on another machine that has the same project.
+    pub fn depends_on_the_machine(&self) -> bool {
+        match (self.finding.as_ref().map(|finding| &finding.remedy), self.cause, &self.trigger) {
+            (Some(remedy), ..) if remedy.is_shared() => *remedy == Remedy::Quotes,
+            (_, Cause::Shell, _) | (_, Cause::Unavailable, Trigger::Tool(_)) => true,
+            (_, Cause::NoProgram, Trigger::Command(shape)) => {
+                shape.words.first().is_some_and(|word| !word.starts_with('.'))
+            }
+            (_, Cause::Usage, Trigger::Command(shape)) => {
+                shape.words.first().is_some_and(|word| crate::shell::is_viewer(word))
+            }
+            (_, _, Trigger::Path(path)) => path.starts_with(['/', '~']),
+            _ => false,
+        }
+    }
+
+    /// Of the lesson that it belongs to. Each machine has its own about itself.
+    pub(crate) fn lesson_key(&self) -> String {
+        let remedy = self.finding.as_ref().map(|finding| &finding.remedy).filter(|remedy| remedy.is_shared());
+        let key = remedy.map_or_else(|| self.sign.clone(), Remedy::key);
+        if self.machine != 0 && self.depends_on_the_machine() { format!("{key} @{}", self.machine) } else { key }
+    }
+
+    /// The same before a remedy was found.
+    pub(crate) fn first_key(&self) -> String {
+        Self { finding: None, ..self.clone() }.lesson_key()
     }
 
     /// Whether the agent could have avoided it. A red run counts only if a step would have spared it.

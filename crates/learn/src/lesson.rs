@@ -130,6 +130,15 @@ impl Lesson {
         earlier.read().is_some_and(|reading| reading.is_timely() && !reading.is_a_bypass())
     }
 
+    /// Set if it is about one machine, and holds on no other.
+    pub fn machine(&self) -> Option<i64> {
+        self.episodes.last().filter(|episode| episode.depends_on_the_machine()).map(|episode| episode.machine)
+    }
+
+    pub(crate) fn holds_on(&self, machine: i64) -> bool {
+        self.machine().is_none_or(|own| own == machine)
+    }
+
     /// What its mistake costs on average.
     pub fn cost(&self) -> Cost {
         let (sum, count) = (self.episodes.iter().map(Episode::cost).sum::<Cost>(), self.episodes.len().max(1) as f64);

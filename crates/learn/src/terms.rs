@@ -67,6 +67,10 @@ pub fn cued_by_prompt(prompt: &str) -> Vec<String> {
     first_distinct(words).into_iter().map(cue).collect()
 }
 
+pub fn cues_of(lesson: &Lesson) -> Vec<String> {
+    of(lesson).into_iter().filter(|term| term.starts_with(&cue(""))).collect()
+}
+
 /// All that a lesson is filed under.
 pub fn of(lesson: &Lesson) -> Vec<String> {
     let mut terms = vec![key(&lesson.key)];

@@ -8,8 +8,7 @@ use anyhow::{Context, Result};
 use evolve_base::paths::{path_variable, resolve, user_home};
 
 /// How the names of what we keep in the home begin. The folder may hold other things too, which are left alone.
-const OURS: &str =
-    "evolve.db config. hook.log dashboard. service. paused backups locks setup snapshots spool vectors workspaces";
+const OURS: &str = "evolve.db config. hook.log dashboard. service. paused backups hub locks machine setup snapshots spool vectors workspaces";
 const STICKY: u32 = 0o1000;
 
 #[derive(Debug, Clone)]
@@ -36,6 +35,11 @@ impl Home {
 
     pub fn path(&self, name: &str) -> PathBuf {
         self.root.join(name)
+    }
+
+    /// The path by which hosts and service managers start evolve.
+    pub fn program(&self) -> Result<PathBuf> {
+        evolve_base::program::lasting(&self.root)
     }
 
     /// A folder inside the home, created private if it is missing.

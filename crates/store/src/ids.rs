@@ -37,3 +37,11 @@ id!(SessionKey);
 id!(ItemKey);
 id!(CallKey);
 id!(ProposalNumber);
+id!(MachineId);
+
+impl MachineId {
+    /// The default stands for the machine that the home is on.
+    pub fn is_this_one(self) -> bool {
+        self == Self::default()
+    }
+}

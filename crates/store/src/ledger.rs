@@ -35,7 +35,7 @@ choice! {
         GeneRemoved = "gene_removed", Imported = "imported", ImportAccepted = "import_accepted",
         ImportRejected = "import_rejected", Merged = "merged", Witnessed = "witnessed", EditedOutside = "edited_outside",
         Paused = "paused", Resumed = "resumed", LevelChanged = "level_changed", BreakerOpened = "breaker_opened",
-        Restored = "restored", Trusted = "trusted", Erased = "erased",
+        Restored = "restored", Trusted = "trusted", Erased = "erased", Shared = "shared", Withdrawn = "withdrawn",
     }
 }
 

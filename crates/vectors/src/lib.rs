@@ -1,6 +1,7 @@
 //! A LanceDB table of vectors, behind a few blocking functions. Only this crate names LanceDB and Arrow.
 
 mod foreign;
+mod index;
 
 use std::panic::AssertUnwindSafe;
 use std::path::PathBuf;
@@ -17,6 +18,7 @@ use lancedb::table::{CompactionOptions, OptimizeAction};
 use tokio::runtime::{Builder, Runtime};
 
 pub use foreign::read_foreign_table;
+pub use index::{Index, Near};
 
 /// Compaction leaves fragments of this size alone, so its cost does not grow with the table.
 const FRAGMENT_ROWS: usize = 8_192;
@@ -27,6 +29,12 @@ pub struct Row<'a> {
     pub workspace: i64,
     pub kind: &'a str,
     pub vector: &'a [f32],
+}
+
+/// The rows of these workspaces and kinds, up to a batch.
+pub struct Omitted<'a> {
+    pub until: i64,
+    pub groups: Vec<(i64, &'a str)>,
 }
 
 /// Callers take turns to write.
@@ -70,15 +78,21 @@ impl Vectors {
     }
 
     /// Hands over the rows of the later batches, some at a time.
-    pub fn read_after(&self, batch: i64, take: &mut dyn FnMut(&[Row]) -> Result<()>) -> Result<()> {
+    pub fn read_after(&self, batch: i64, omitted: &Omitted, take: &mut dyn FnMut(&[Row]) -> Result<()>) -> Result<()> {
         if !self.exists() {
             return Ok(());
         }
+        let groups = omitted.groups.iter().filter(|_| batch < omitted.until);
+        let outside = groups.map(|(workspace, kind)| {
+            format!("(batch > {} OR workspace != {workspace} OR kind != '{kind}')", omitted.until)
+        });
+        let conditions: Vec<String> =
+            (batch > 0).then(|| format!("batch > {batch}")).into_iter().chain(outside).collect();
         let mut attempt = || {
             wait_for(async {
                 let mut query = self.open().await?.query();
-                if batch > 0 {
-                    query = query.only_if(format!("batch > {batch}"));
+                if !conditions.is_empty() {
+                    query = query.only_if(conditions.join(" AND "));
                 }
                 let mut stream = query.execute().await?;
                 while let Some(rows) = stream.try_next().await? {
@@ -91,17 +105,26 @@ impl Vectors {
         attempt().or_else(|_| attempt()).context("the vector index is unreadable and will be rebuilt")
     }
 
-    /// The keys that are stored: all of them, or those among `wanted`.
-    pub fn keys(&self, wanted: Option<&[&str]>) -> Result<Vec<String>> {
+    /// Those of the keys that are stored.
+    pub fn keys_among(&self, wanted: &[&str]) -> Result<Vec<String>> {
         if !self.exists() {
             return Ok(Vec::new());
         }
         wait_for(async {
-            let mut query = self.open().await?.query().select(Select::columns(&["key"]));
-            if let Some(wanted) = wanted {
-                query = query.only_if(format!("key IN ({})", quoted(wanted.iter().copied())));
-            }
+            let query = self.open().await?.query().select(Select::columns(&["key"]));
+            let query = query.only_if(format!("key IN ({})", quoted(wanted.iter().copied())));
             Ok(keys_in(&query.execute().await?.try_collect::<Vec<RecordBatch>>().await?).collect())
+        })
+    }
+
+    /// Hands over every key, some at a time.
+    pub fn each_key(&self, take: &mut dyn FnMut(Vec<String>) -> Result<()>) -> Result<()> {
+        wait_for(async {
+            let mut stream = self.open().await?.query().select(Select::columns(&["key"])).execute().await?;
+            while let Some(rows) = stream.try_next().await? {
+                take(keys_in(&[rows]).collect())?;
+            }
+            Ok(())
         })
     }
 
@@ -147,11 +170,16 @@ fn stored_in(rows: &RecordBatch) -> Option<Vec<Row<'_>>> {
     let column = |name| rows.column_by_name(name);
     let (keys, kinds) = (column("key")?.as_string_opt::<i32>()?, column("kind")?.as_string_opt::<i32>()?);
     let workspaces = column("workspace")?.as_primitive_opt::<Int64Type>()?;
-    let vectors = column("vector")?.as_fixed_size_list_opt()?;
-    let values = vectors.values().as_primitive_opt::<Float32Type>()?.values();
+
     let row =
         |(at, vector)| Row { key: keys.value(at), workspace: workspaces.value(at), kind: kinds.value(at), vector };
-    Some(values.chunks_exact(vectors.value_length() as usize).take(rows.num_rows()).enumerate().map(row).collect())
+    Some(vectors_in(rows)?.enumerate().map(row).collect())
+}
+
+fn vectors_in(rows: &RecordBatch) -> Option<impl Iterator<Item = &[f32]>> {
+    let vectors = rows.column_by_name("vector")?.as_fixed_size_list_opt()?;
+    let values = vectors.values().as_primitive_opt::<Float32Type>()?.values();
+    Some(values.chunks_exact(vectors.value_length() as usize).take(rows.num_rows()))
 }
 
 fn keys_in(batches: &[RecordBatch]) -> impl Iterator<Item = String> {

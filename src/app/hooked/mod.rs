@@ -1,5 +1,6 @@
 //! What happens at each moment of an agent's work: it is recorded, and answered with a lesson or a rule.
 
+pub mod afar;
 mod notices;
 pub mod rehearsal;
 mod requirements;
@@ -21,7 +22,7 @@ use evolve_store::workspace::{self, Workspace};
 use evolve_store::{Cx, Store};
 
 pub use notices::announce;
-pub use rules::owners_decision;
+pub use rules::{by_rules_alone, owners_decision};
 
 use super::recall::{self, Recall, Told};
 use crate::change::rule::Setting;
@@ -43,7 +44,7 @@ fn briefing_of(context: &Context) -> String {
     format!(" briefing {}", context.agent)
 }
 
-fn batch_of(hooked: &Hooked, at: evolve_base::clock::Time) -> Batch {
+pub fn batch_of(hooked: &Hooked, at: evolve_base::clock::Time) -> Batch {
     let events = hooked.whats().into_iter().map(|what| Event { at, what }).collect();
     let (session, model, folder) = (hooked.session.clone(), hooked.model.clone(), hooked.folder.clone());
     Batch {
@@ -54,6 +55,7 @@ fn batch_of(hooked: &Hooked, at: evolve_base::clock::Time) -> Batch {
         folder,
         agent: hooked.agent.clone(),
         in_group: hooked.in_group,
+        delivery: None,
         events,
     }
 }
@@ -64,67 +66,93 @@ pub fn answer(store: &Store, hooked: &Hooked, report: &dyn Fn(anyhow::Error)) ->
     if store.config().excludes(hooked.place.folder()) || (hooked.off_the_record && !before_call) {
         return Ok(Answer::default());
     }
-    let (batch, mut totals) = (batch_of(hooked, store.clock.now()), Totals::default());
+    let batch = batch_of(hooked, store.clock.now());
     let keep_for_later = || if batch.events.is_empty() { Ok(()) } else { spool::put(store, &hooked.place, &batch) };
     let ws = Workspace::of(store, &hooked.place).or_else(|error| keep_for_later().and(Err(error)))?;
     if store.config().excludes(&ws.root) {
         return Ok(Answer::default());
     }
-    let attempt = |result: Result<()>| result.map_err(report).is_ok();
-    let drained = before_call || attempt(spool::drain(store, 20, &mut totals));
+    let mut totals = Totals::default();
+    let may_record = before_call || spool::drain(store, 20, &mut totals).map_err(report).is_ok();
     store.with(&ws, |cx| {
         // Losing a hook's last events to a power cut costs nothing: the transcript has them too.
         cx.db.pragma_update(None, "synchronous", "NORMAL")?;
-        if !before_call {
-            attempt(learning::catch_up_if_quick(cx));
-        }
-        (totals.reaction, totals.said) = (None, Vec::new());
-        let recorded = before_call || (drained && attempt(record::record(cx, &batch, &mut totals)));
-        if !recorded {
-            keep_for_later()?;
-            cx.db.busy_timeout(Duration::ZERO)?;
-        }
-        let mut session = Session::find(cx, Some(hooked.host), &hooked.session)?.filter(|_| !hooked.off_the_record);
-        if session.is_none() && before_call && !hooked.off_the_record && !rule_sets::active(cx)?.is_empty() {
-            // Without one, a hint could not be noted as given.
-            session = Session::open(cx, Some(hooked.host), &hooked.session, cx.now()).map_err(report).ok();
-        }
-        let setting = Setting {
-            host: Some(hooked.host),
-            model: hooked.model.as_deref().or(session.as_ref().and_then(|session| session.model.as_deref())),
-            category: session.as_ref().map(|session| session.category),
-        };
-        attempt(catch_up::infer_signals(cx, &totals));
-        let reaction = match &hooked.moment {
-            Moment::AfterCall { tool, finish, .. } if !recorded => {
-                Some(Reaction::unrecorded(&Attempt::new("", &tool.name, &tool.input, None), finish))
-            }
-            _ => totals.reaction.take().filter(|_| recorded),
-        };
-        if let Some(reaction) = &reaction {
-            if reaction.fault.is_some() {
-                attempt(mirror::refresh_entries(cx).map(drop));
-            }
-            attempt(entries::add_new(cx, &reaction.confirmed));
-        }
-        let context = session.as_ref().map(|session| Context {
-            is_fleeting: !hooked.can.keep_prompt_text && matches!(hooked.moment, Moment::Prompt { .. }),
-            ..Context::of(session.key, hooked.agent.as_deref())
-        });
-        Responder {
-            cx,
-            hooked,
-            session: session.as_ref(),
-            context,
-            setting,
-            reaction,
-            said: if recorded { &totals.said } else { &[] },
-            attempt: &attempt,
-            is_a_rehearsal: false,
-        }
-        .respond()
-        .map(|(answer, _)| answer)
+        // A database that was too busy for the event is not waited for again.
+        let keep_for_later = || keep_for_later().and_then(|()| Ok(cx.db.busy_timeout(Duration::ZERO)?));
+        record_and_answer(cx, hooked, &batch, Arrival { may_record, totals, keep_for_later: &keep_for_later }, report)
     })
+}
+
+struct Arrival<'a> {
+    /// False while earlier events wait.
+    may_record: bool,
+    /// Of those that have just been recorded.
+    totals: Totals,
+    keep_for_later: &'a dyn Fn() -> Result<()>,
+}
+
+fn setting_of<'a>(hooked: &'a Hooked, session: Option<&'a Session>) -> Setting<'a> {
+    Setting {
+        host: Some(hooked.host),
+        model: hooked.model.as_deref().or(session.and_then(|session| session.model.as_deref())),
+        category: session.map(|session| session.category),
+    }
+}
+
+fn record_and_answer(
+    cx: Cx,
+    hooked: &Hooked,
+    batch: &Batch,
+    arrival: Arrival,
+    report: &dyn Fn(anyhow::Error),
+) -> Result<Answer> {
+    let (before_call, mut totals) =
+        (matches!(hooked.moment, Moment::BeforeCall(_)), Totals { reaction: None, said: Vec::new(), ..arrival.totals });
+    let attempt = |result: Result<()>| result.map_err(report).is_ok();
+    if !before_call {
+        attempt(learning::catch_up_if_quick(cx));
+    }
+
+    let recorded = before_call || (arrival.may_record && attempt(record::record(cx, batch, &mut totals)));
+    if !recorded {
+        (arrival.keep_for_later)()?;
+    }
+    let mut session = Session::find(cx, Some(hooked.host), &hooked.session)?.filter(|_| !hooked.off_the_record);
+    if session.is_none() && before_call && !hooked.off_the_record && !rule_sets::active(cx)?.is_empty() {
+        // Without one, a hint could not be noted as given.
+        session = Session::open(cx, Some(hooked.host), &hooked.session, cx.now()).map_err(report).ok();
+    }
+    let setting = setting_of(hooked, session.as_ref());
+    attempt(catch_up::infer_signals(cx, &totals));
+    let reaction = match &hooked.moment {
+        Moment::AfterCall { tool, finish, .. } if !recorded => {
+            Some(Reaction::unrecorded(&Attempt::new("", &tool.name, &tool.input, None), finish))
+        }
+        _ => totals.reaction.take().filter(|_| recorded),
+    };
+    if let Some(reaction) = &reaction {
+        if reaction.fault.is_some() {
+            attempt(mirror::refresh_entries(cx).map(drop));
+        }
+        attempt(entries::add_new(cx, &reaction.confirmed));
+    }
+    let context = session.as_ref().map(|session| Context {
+        is_fleeting: !hooked.can.keep_prompt_text && matches!(hooked.moment, Moment::Prompt { .. }),
+        ..Context::of(session.key, hooked.agent.as_deref())
+    });
+    Responder {
+        cx,
+        hooked,
+        session: session.as_ref(),
+        context,
+        setting,
+        reaction,
+        said: if recorded { &totals.said } else { &[] },
+        attempt: &attempt,
+        is_a_rehearsal: false,
+    }
+    .respond()
+    .map(|(answer, _)| answer)
 }
 
 fn topics_of(tool: &Tool) -> Vec<String> {
@@ -222,7 +250,7 @@ impl Responder<'_> {
         }
         let told = recall.into_lines();
         answer.context = recall::wrap(&told);
-        if reaches_the_owner {
+        if reaches_the_owner && self.is_local() {
             (self.attempt)(notices::config_notice(cx).map(|line| answer.add_notice(line)));
         }
         Ok((answer, told))
@@ -307,6 +335,11 @@ impl Responder<'_> {
         Ok(notice)
     }
 
+    /// False for an agent on another machine, whose files and paths are not these.
+    fn is_local(&self) -> bool {
+        self.cx.ws.asked_from.is_this_one()
+    }
+
     fn takes_owed_briefing(&self) -> bool {
         let owed = |context: Context| context.take_owed(self.cx.db, Some(&briefing_of(&context)));
         self.context.is_some_and(|context| owed(context).is_ok_and(|owed| !owed.is_empty()))
@@ -314,6 +347,10 @@ impl Responder<'_> {
 
     /// What holds in every context, but for what its host has read by itself.
     fn standing(&self, recall: &mut Recall) -> Result<()> {
+        if !self.is_local() {
+            recall.instructions(Vec::new)?;
+            return recall.standing(self.setting, |_, _| false);
+        }
         let (root, how) = (&self.cx.ws.root, &self.hooked.host.row().instructions);
         // Another worktree has files of its own.
         let folder = match &self.hooked.place {

@@ -8,7 +8,7 @@ use evolve_hosts::hook::{Answer, Hooked, Moment, Objection, Tool};
 use evolve_store::workspace::Workspace;
 
 use super::{Responder, topics_of};
-use crate::app::recall::{self, Ground, Recall};
+use crate::app::recall::{self, Ground, Recall, Told};
 use crate::change::rule::{self, Action, Rule};
 use crate::change::{reserved, rule_sets};
 use crate::observe::{Attempt, ToolKind};
@@ -50,35 +50,21 @@ pub fn owners_decision(hooked: &Hooked) -> Option<Answer> {
     Some(Answer { objection: Some(question_for_the_owner(tool)?), ..Answer::default() })
 }
 
-impl Responder<'_> {
-    fn names_a_strangers_folder(&self, tool: &Tool) -> Result<bool> {
-        let line = field_of(tool, None).filter(|_| ToolKind::of(&tool.name) == ToolKind::Shell).unwrap_or_default();
-        let here = self.hooked.folder.as_deref().map_or(self.cx.ws.root.as_path(), Path::new);
-        for name in reserved::named_workspaces(&line) {
-            let folder = paths::expand(Path::new(&name.replace("$PWD", ".").replace("$HOME", "~")));
-            let known = Workspace::registered_at(self.cx.store, self.cx.db, &here.join(&folder))?;
-            if !known.is_some_and(|ws| ws.is_trusted && ws.takes_notes)
-                || (folder.is_relative() && line.contains("cd "))
-            {
-                return Ok(true);
-            }
-        }
-        Ok(false)
-    }
+/// What the rules that stop or change a call make of it.
+struct Ruling {
+    call: Tool,
+    /// One for each change.
+    notes: Vec<String>,
+    /// Those that match the call as it is now.
+    rules: Vec<(String, Rule)>,
+    objection: Option<Objection>,
+}
 
-    pub(super) fn before_call(&self, tool: &Tool, answer: &mut Answer, recall: &mut Recall) -> Result<()> {
-        let advises = self.hooked.can.advise_before_a_call;
-        let (mut call, mut rules) = (tool.clone(), self.rules_for(tool)?);
-        if self.names_a_strangers_folder(tool)? {
-            let question = "Naming a folder as the workspace makes evolve trust its files, which needs the owner's consent. Run evolve in the folder instead.";
-            answer.objection = Some(Objection::Ask(question.into()));
-        }
-        if self.hooked.off_the_record && writes_to_evolve(tool) {
-            answer.objection =
-                Some(Objection::block("This conversation is not recorded, so evolve keeps nothing from it."));
-        }
-        let is_a_block = |(_, rule): &&(String, Rule)| rule.action == Action::Block;
-        let mut notes = Vec::new();
+impl Ruling {
+    fn of(hooked: &Hooked, tool: &Tool, rules_for: impl Fn(&Tool) -> Result<Vec<(String, Rule)>>) -> Result<Self> {
+        let (mut call, mut rules, mut notes) = (tool.clone(), rules_for(tool)?, Vec::new());
+        let mut objection = (hooked.off_the_record && writes_to_evolve(tool))
+            .then(|| Objection::block("This conversation is not recorded, so evolve keeps nothing from it."));
         for (id, rule) in rules.iter().filter(|(_, rule)| rule.action == Action::Rewrite) {
             if let Some(changed) = rewritten(&call, rule) {
                 let (old, new) = (
@@ -93,18 +79,77 @@ impl Responder<'_> {
                 call = changed;
             }
         }
+        let is_a_block = |(_, rule): &&(String, Rule)| rule.action == Action::Block;
         // A rewrite leads neither out of a block nor around one.
         if !notes.is_empty() && !rules.iter().any(|rule| is_a_block(&rule)) {
-            rules = self.rules_for(&call)?;
+            rules = rules_for(&call)?;
             let is_the_owners = question_for_the_owner(&call)
                 .map(|_| Objection::block("A rule would turn this call into a decision of the owner's."));
-            answer.objection = is_the_owners.or(answer.objection.take());
+            objection = is_the_owners.or(objection);
         }
         if let Some((id, rule)) = rules.iter().find(is_a_block) {
             let message = recall::inline(&rule.message, 1_000);
-            answer.objection =
-                Some(Objection::block(&format!("Blocked by a rule that the owner approved ({id}): {message}")));
-        } else if answer.objection.is_none() {
+            objection = Some(Objection::block(&format!("Blocked by a rule that the owner approved ({id}): {message}")));
+        }
+        Ok(Self { call, notes, rules, objection })
+    }
+}
+
+/// The answer to a call where there is no record to look at. All of the `rules` hold in its session.
+pub fn by_rules_alone(hooked: &Hooked, tool: &Tool, rules: &[(String, Rule)]) -> Result<Answer> {
+    let rules_for = |call: &Tool| {
+        let matches = |(_, rule): &&(String, Rule)| {
+            rule.covers_tool(&call.name)
+                && rule.matcher().is_ok_and(|matcher| matcher.matches_call(&call.name, &call.input))
+        };
+        Ok(rules.iter().filter(matches).cloned().collect())
+    };
+    let Ruling { call, notes, rules, objection } = Ruling::of(hooked, tool, rules_for)?;
+    if objection.is_some() {
+        return Ok(Answer { objection, ..Answer::default() });
+    }
+    let rewritten = (!notes.is_empty()).then_some(call.input);
+    let warnings = rules.iter().filter(|(_, rule)| rule.action == Action::Warn).map(|(id, rule)| warning(id, rule));
+    let told: Vec<Told> = notes.into_iter().chain(warnings).map(|line| Told { line, ground: Ground::Moment }).collect();
+    Ok(Answer {
+        context: recall::wrap(&told).filter(|_| hooked.can.advise_before_a_call),
+        rewritten,
+        ..Answer::default()
+    })
+}
+
+fn warning(id: &str, rule: &Rule) -> String {
+    format!("The owner approved this warning ({id}): {}", recall::inline(&rule.message, 600))
+}
+
+impl Responder<'_> {
+    fn names_a_strangers_folder(&self, tool: &Tool) -> Result<bool> {
+        let line = field_of(tool, None).filter(|_| ToolKind::of(&tool.name) == ToolKind::Shell).unwrap_or_default();
+        let here = self.hooked.folder.as_deref().map_or(self.cx.ws.root.as_path(), Path::new);
+        for name in reserved::named_workspaces(&line) {
+            if !self.is_local() {
+                return Ok(true);
+            }
+            let folder = paths::expand(Path::new(&name.replace("$PWD", ".").replace("$HOME", "~")));
+            let known = Workspace::registered_at(self.cx.store, self.cx.db, &here.join(&folder))?;
+            if !known.is_some_and(|ws| ws.is_trusted && ws.takes_notes)
+                || (folder.is_relative() && line.contains("cd "))
+            {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    pub(super) fn before_call(&self, tool: &Tool, answer: &mut Answer, recall: &mut Recall) -> Result<()> {
+        let advises = self.hooked.can.advise_before_a_call;
+        if self.names_a_strangers_folder(tool)? {
+            let question = "Naming a folder as the workspace makes evolve trust its files, which needs the owner's consent. Run evolve in the folder instead.";
+            answer.objection = Some(Objection::Ask(question.into()));
+        }
+        let Ruling { call, notes, rules, objection } = Ruling::of(self.hooked, tool, |call| self.rules_for(call))?;
+        answer.objection = objection.or(answer.objection.take());
+        if answer.objection.is_none() {
             self.require(&call, &rules, answer)?;
         }
         if answer.objection.is_none() {
@@ -125,7 +170,9 @@ impl Responder<'_> {
 
     pub(super) fn rules_for(&self, tool: &Tool) -> Result<Vec<(String, Rule)>> {
         rule_sets::matching(self.cx, |rule| {
-            rule.covers_tool(&tool.name)
+            // Another machine has the whole call, and blocks it by itself.
+            (self.is_local() || rule.action != Action::Block)
+                && rule.covers_tool(&tool.name)
                 && rule.matcher().is_ok_and(|matcher| matcher.matches(self.setting, &tool.name, &tool.input))
         })
     }
@@ -141,8 +188,7 @@ pub fn advise(recall: &mut Recall, rules: &[(String, Rule)]) {
                 id,
                 &format!("The owner approved this hint ({id}): {message}"),
             ),
-            Action::Warn => recall
-                .say_from(Ground::Proposal(id.clone()), &format!("The owner approved this warning ({id}): {message}")),
+            Action::Warn => recall.say_from(Ground::Proposal(id.clone()), &warning(id, rule)),
             Action::Block | Action::Rewrite | Action::Require => {}
         }
     }

@@ -26,7 +26,8 @@ const KEEPS_FIRING: usize = 3;
 pub(super) fn candidates(cx: Cx, lang: Language, period: &Range<Time>) -> Result<Vec<Candidate>> {
     let mut candidates = Vec::new();
     for card in Card::confirmed(cx)? {
-        let is_due = card.occasions >= KEEPS_FIRING && period.contains(&card.last_made.at);
+        let is_due =
+            card.occasions >= KEEPS_FIRING && period.contains(&card.last_made.at) && !card.would_mislead_others(cx)?;
         let Some(advice) = is_due.then(|| Advice::of_card(cx, &card, lang)).transpose()?.flatten() else { continue };
         let lesson = card.lesson(cx.db)?;
         let Some((reading, rule)) =

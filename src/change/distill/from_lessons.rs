@@ -18,7 +18,7 @@ pub(super) fn candidates(cx: Cx, lang: Language) -> Result<Vec<Candidate>> {
     let since = cx.ws.day_of(cx.now() - WINDOW);
     let (mut candidates, mut covered) = (Vec::new(), HashSet::new());
     for entry in Item::lessons_seen_since(cx, since)? {
-        if covered.contains(&entry.key) || entry.from_repository {
+        if covered.contains(&entry.key) || entry.from_repository || entry.is_from_the_hub() {
             continue;
         }
         let mut family = recurrence::family(cx, &entry)?;
@@ -52,7 +52,8 @@ pub(super) fn candidates(cx: Cx, lang: Language) -> Result<Vec<Candidate>> {
         let card = Card::behind(cx.db, lesson.key)?;
         let is_for_a_rule =
             card.as_ref().map(|card| super::from_learned::makes_a_rule(cx, card)).transpose()? == Some(true);
-        if times >= 3 && sessions >= 2 && !is_for_a_rule {
+        let is_local = card.as_ref().map(|card| card.would_mislead_others(cx)).transpose()? == Some(true);
+        if times >= 3 && sessions >= 2 && !is_for_a_rule && !is_local {
             let why = lang.pick(
                 format!("It came up {times} times in {sessions} sessions within 30 days."),
                 format!("30 天内在 {sessions} 个会话中出现了 {times} 次。"),

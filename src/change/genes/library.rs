@@ -61,6 +61,11 @@ pub fn put_past_run(db: &Connection, run: &PastRun) -> Result<()> {
     db.run(PUT, ("run", format!("{} {}", run.gene, run.at), Json(run))).map(drop)
 }
 
+/// A built-in one of that id comes back.
+pub fn withdraw(db: &Connection, id: &str) -> Result<()> {
+    db.run("DELETE FROM genes WHERE kind = 'gene' AND id = ?", [id]).map(drop)
+}
+
 /// A gene leaves an empty row, which keeps a built-in one of that id away too.
 pub fn remove(cx: Cx, door: Door, id: &str) -> Result<()> {
     cx.db.atomically(|| {

@@ -14,7 +14,6 @@ use crate::app::find::{self, Scope};
 use crate::app::known::Subject;
 use crate::app::orders::{self, Order};
 use crate::app::{App, Caller, Operation, briefing, cards, daily_review, naming, steer, update};
-use crate::change::skill::Reach;
 use crate::change::{Proposal, decide};
 use crate::chat::card::Action;
 use crate::chat::{Report, outbox};
@@ -182,5 +181,5 @@ fn workspaces(app: &App, chat: &Chat) -> Result<Vec<Workspace>> {
 }
 
 fn within<T>(app: &App, ws: &Workspace, operation: impl FnOnce(Operation) -> Result<T>) -> Result<T> {
-    app.call(Caller { workspace: ws.id, door: Door::Telegram, reach: Reach::Everywhere }, operation)
+    app.call(Caller::local(ws.id, Door::Telegram), operation)
 }

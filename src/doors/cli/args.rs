@@ -246,6 +246,10 @@ pub enum Command {
         #[command(subcommand)]
         action: Option<super::sharing::GenesAction>,
     },
+    /// Show exactly what would leave for your team's hub, ask, and share it
+    Share(super::team::ShareArgs),
+    /// Exchange what is shared with your team's hub
+    Sync,
     /// Write a bundle to share, and signals, proposals and events as JSONL
     Export(crate::exchange::ExportArgs),
     /// Read a bundle, or another tool's memories, signals or genes
@@ -287,6 +291,9 @@ pub struct ReviewPage {
     /// The page covers the seven days that end with the date
     #[arg(long, requires = "html")]
     pub week: bool,
+    /// Also write the reviews and the shared lessons as a static site with a feed
+    #[arg(long, value_name = "FOLDER")]
+    pub site: Option<PathBuf>,
     /// Print only the digest, as a chat gets it
     #[arg(long)]
     pub digest: bool,

@@ -9,7 +9,7 @@ const GROUPS: [(&str, &str); 8] = [
     ("Start", "init doctor demo"),
     ("See and correct what it has learned", "show update instructions retrospective list log remember accept erase"),
     ("Approve changes", "proposals approve reject rollback keep feedback rules promote status blame"),
-    ("Share", "export import quarantine genes"),
+    ("Share", "share sync export import quarantine genes"),
     ("Run it as a server", "serve service token workspace"),
     ("When something is wrong", "pause resume backup restore recover verify events relearn reindex"),
     ("By hand, what evolve does by itself", "tick ingest hook observe distill inject solidify reflect completions"),

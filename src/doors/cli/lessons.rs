@@ -15,6 +15,7 @@ use crate::app::known::Subject;
 use crate::app::{self, Operation, steer};
 use crate::chat::outbox::DeliveryStatus;
 use crate::doors::web;
+use crate::journal;
 
 pub fn log(shell: &Shell, args: app::log::Args) -> Result<()> {
     let logged = shell.call(|op| app::log::log(op, args))?;
@@ -143,6 +144,14 @@ pub fn review(shell: &Shell, args: app::daily_review::Args, all: bool, page: Rev
         std::fs::write(&file, shell.app.store.config().mask_keys(&html))
             .with_context(|| format!("cannot write {}", file.display()))?;
         shell.out.warn(&[format!("wrote {}", file.display())]);
+    }
+    if let Some(folder) = &page.site {
+        let store = &shell.app.store;
+        let workspaces = if all { journal::workspaces(store)? } else { Vec::from_iter(shell.visited()?) };
+        let journal::Written { folder, days, shared } = journal::write(store, &workspaces, folder)?;
+        shell
+            .out
+            .warn(&[format!("wrote the journal into {} (days: {days}, shared lessons: {shared})", folder.display())]);
     }
     shell.out.print_each(all, &reviews, |review| if page.digest { &review.digest } else { &review.text }.clone())?;
     match reviews

@@ -17,6 +17,7 @@ mod service;
 mod setup;
 mod sharing;
 mod state;
+mod team;
 mod workspaces;
 
 use std::io::IsTerminal;
@@ -37,7 +38,7 @@ use tracing_subscriber::filter::{LevelFilter, Targets};
 use tracing_subscriber::prelude::*;
 
 use crate::app::{App, Caller, Operation, naming};
-use crate::change::skill::Reach;
+use crate::remote::Link;
 use crate::search::Patience;
 use args::{Cli, Command};
 use output::Output;
@@ -82,6 +83,22 @@ fn dispatch(Cli { command, workspace, json }: Cli) -> Result<()> {
     let shell = Shell { app: App::open(Home::locate()?, clock, patience)?, workspace, out };
     if !matches!(command, Command::Restore { .. } | Command::Doctor) {
         guards::at_start(&shell, patience == Patience::Hurry)?;
+    }
+    let is_about_lessons = matches!(
+        command,
+        Command::Briefing { .. }
+            | Command::Impact { .. }
+            | Command::Log(_)
+            | Command::Search { .. }
+            | Command::List
+            | Command::Remember(_)
+            | Command::Review { .. }
+    );
+    if is_about_lessons && let Some(link) = Link::for_folder(&shell.app.store, shell.place()?.folder()) {
+        eprintln!(
+            "evolve: your agents here use the server {}, and this command only this machine; run it on the server",
+            link.url
+        );
     }
     match command {
         Command::Demo | Command::Completions { .. } | Command::Schemas { .. } | Command::Hook { .. } => {
@@ -133,6 +150,8 @@ fn dispatch(Cli { command, workspace, json }: Cli) -> Result<()> {
         Command::Restore { file } => guards::restore(&shell, file.as_deref()),
         Command::Recover { ids } => guards::recover(&shell, &ids),
         Command::Genes { action } => sharing::genes(&shell, action),
+        Command::Share(args) => team::share(&shell, args),
+        Command::Sync => team::sync(&shell),
         Command::Export(args) => sharing::export(&shell, args),
         Command::Import(args) => sharing::import(&shell, args),
         Command::Quarantine => sharing::quarantine(&shell),
@@ -193,7 +212,7 @@ impl Shell {
     }
 
     fn call_in<T>(&self, workspace: WorkspaceId, operation: impl FnOnce(Operation) -> Result<T>) -> Result<T> {
-        self.app.call(Caller { workspace, door: self.door(), reach: Reach::Everywhere }, operation)
+        self.app.call(Caller::local(workspace, self.door()), operation)
     }
 
     /// The workspace that the command runs in, which is not registered by this. `None` outside any.

@@ -2,7 +2,8 @@
 
 use std::io::IsTerminal;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
+use evolve_base::{paths, program, text};
 use evolve_store::keyword;
 use serde_json::json;
 
@@ -13,6 +14,7 @@ use crate::observe::Host;
 use crate::review::at_most;
 use crate::review::retrospective::Retrospective;
 use crate::setup::doctor::{self, Check, Health};
+use crate::setup::server::{self, Connection};
 use crate::setup::{Goal, Plan, here};
 use evolve_store::config::Language;
 
@@ -27,6 +29,12 @@ pub struct Args {
     /// Move this workspace's entries into its own folder; hosts are set up only if named
     #[arg(long, conflicts_with = "undo")]
     here: bool,
+    /// Have hooks and tools use a shared server: in every folder, or only in that of --workspace
+    #[arg(long, value_name = "URL", conflicts_with_all = ["undo", "here"])]
+    server: Option<String>,
+    /// From `evolve token create` on that server [default: EVOLVE_SERVER_TOKEN, else server.token, else it asks]
+    #[arg(long, requires = "server")]
+    token: Option<String>,
     /// Show what would change, and change nothing
     #[arg(long)]
     dry_run: bool,
@@ -52,6 +60,9 @@ pub fn init(shell: &Shell, args: Args) -> Result<()> {
         "found no folder of {}; start yours once, or name it with --host",
         Host::listed(|host| host.row().title)
     );
+    let connection = args.server.as_deref().map(|url| connect(shell, url, args.token.clone())).transpose()?;
+    let disconnects = args.undo && args.host.is_empty() && store.config().server.url.is_some();
+    let copy = if args.undo || hosts.is_empty() { None } else { program::copy_in(&store.home.path(""))? };
     // One host's broken file does not hold up the others.
     let mut problems = Vec::new();
     let mut noted = |error: anyhow::Error| problems.push(format!("{error:#}"));
@@ -60,20 +71,30 @@ pub fn init(shell: &Shell, args: Args) -> Result<()> {
     let moves = if args.here { shell.call(|op| here::plan(op.cx))? } else { Vec::new() };
     if !out.json || asks(&args) {
         plans.iter().try_for_each(|plan| out.tell(&describe(plan, args.replace_older)))?;
+        connection.iter().try_for_each(|connection| out.tell(&connection.describe()))?;
+        disconnects.then(|| out.tell("Remove [server] from config.toml")).transpose()?;
+        if let Some(copy) = &copy {
+            out.tell(&format!("Copy evolve to {}, since a package's folder may not last. Put that folder on your PATH for the `evolve` command.", copy.display()))?;
+        }
         for here::Move { from, to, appended } in &moves {
             let how = if *appended { "to the end of" } else { "to" };
             out.tell(&format!("Move {} {how} {}", from.display(), to.display()))?;
         }
     }
-    let changes = !moves.is_empty() || plans.iter().any(|plan| !plan.files.is_empty());
+    let changes =
+        !moves.is_empty() || connection.is_some() || disconnects || plans.iter().any(|plan| !plan.files.is_empty());
     let go_ahead = !args.dry_run && (!changes || !asks(&args) || out.confirm("Go ahead?")?);
     let (mut history, mut reports, mut learned, mut said) = (None, Vec::new(), Vec::new(), Vec::new());
     if go_ahead {
+        copy.iter().try_for_each(|_| program::settle(&store.home.folder("")?))?;
+        connection.iter().try_for_each(|connection| connection.save(store))?;
+        disconnects.then(|| server::disconnect(store)).transpose()?;
         plans.retain(|plan| plan.carry_out(store).map_err(&mut noted).is_ok());
         if args.here {
             shell.call(|op| here::carry_out(op.cx))?;
         }
-        if !args.undo && !plans.is_empty() {
+        let is_all_served = crate::remote::Link::all(store).iter().any(|link| link.project.is_none());
+        if !args.undo && !plans.is_empty() && !is_all_served {
             let totals = ingest::history(&shell.app, &plans.iter().map(|plan| plan.host).collect::<Vec<_>>())?;
             out.warn(&[&totals.problems[..], &totals.warnings].concat());
             history = Some(totals);
@@ -85,7 +106,7 @@ pub fn init(shell: &Shell, args: Args) -> Result<()> {
         }
     }
     let result = json!({
-           "changed": changes && go_ahead, "hosts": plans, "moved": moves,
+           "changed": changes && go_ahead, "hosts": plans, "moved": moves, "server": connection,
            "history": history, "retrospective": Vec::from_iter(reports.iter().map(|one| one.report.to_text())),
     "replay": Vec::from_iter(reports.iter().map(|one| one.replay)), "learned": learned, "instructions": said, "problems": problems,
        });
@@ -94,6 +115,9 @@ pub fn init(shell: &Shell, args: Args) -> Result<()> {
         () if !go_ahead => "Nothing was changed.",
         () if args.here && plans.is_empty() => "This workspace's entries live in its own folder from now on.",
         () if !changes => "There was nothing to change.",
+        () if connection.is_some() => {
+            "Done. Restart your agents, then try it with `evolve doctor`. Past sessions stay on this machine. `evolve init --undo` takes it all back."
+        }
         () if args.undo => "Undone. Restart your agents. Lessons and history stay.",
         () => {
             "Done. Restart your agents, then try it with `evolve doctor`. `evolve briefing` lets you correct what they are told, and `evolve init --undo` takes it all back."
@@ -119,6 +143,29 @@ pub fn init(shell: &Shell, args: Args) -> Result<()> {
         choose_among(shell, &said)?;
     }
     Ok(())
+}
+
+fn connect(shell: &Shell, url: &str, given: Option<String>) -> Result<Connection> {
+    let (store, server) = (&shell.app.store, &shell.app.store.config().server);
+    evolve_store::config::Server::check_url(url, server.allow_http).context("--server")?;
+    let is_the_same = server
+        .url
+        .as_deref()
+        .is_none_or(|known| evolve_store::config::Server::base(known) == evolve_store::config::Server::base(url));
+    let typed = || {
+        let terminal = console::Term::stderr();
+        terminal.is_term().then(|| terminal.write_str("Token: ").and_then(|()| terminal.read_secure_line()).ok())?
+    };
+    let token = given
+        .or_else(|| std::env::var("EVOLVE_SERVER_TOKEN").ok())
+        .or_else(|| server.token().filter(|_| is_the_same))
+        .or_else(typed);
+    let token = token.as_deref().and_then(text::non_empty).context(
+        "a token is needed: run `evolve token create` on the server, and give it as EVOLVE_SERVER_TOKEN or --token",
+    )?;
+    let project = shell.workspace.as_deref().map(paths::expand);
+    ensure!(project.as_ref().is_none_or(|folder| folder.is_dir()), "--workspace must be a folder");
+    Connection::try_out(store, url, &token, project.as_deref())
 }
 
 /// The owner's own history: what its repeats cost, and what a session is told from now on.

@@ -16,6 +16,8 @@ const MOST_WORKSPACES: usize = 8;
 struct State {
     hosts: Vec<Host>,
     workspaces: Vec<Place>,
+    /// The shared server that this folder uses.
+    server: Option<String>,
     blockages: Vec<Blockage>,
     next: String,
 }
@@ -45,14 +47,18 @@ pub fn show(shell: &Shell) -> Result<()> {
         state.workspaces = shell.read(false, place)?.all();
         state.workspaces.sort_by_key(|place| std::cmp::Reverse((place.waiting.len(), place.calls)));
     }
+    state.server = crate::remote::Link::for_folder(store, shell.place()?.folder()).map(|link| link.url);
     state.next = next_step(&state);
     shell.out.print(&state, describe)
 }
 
-fn next_step(State { hosts, workspaces, blockages, .. }: &State) -> String {
+fn next_step(State { hosts, workspaces, blockages, server, .. }: &State) -> String {
     let knows_something = workspaces.iter().any(|place| place.learned + place.entries > 0);
     match (blockages.first(), workspaces.iter().find_map(|place| place.waiting.first())) {
         (Some(blockage), _) => blockage.way_out.clone(),
+        _ if let Some(url) = server => {
+            format!("Your lessons are on {url}, and its dashboard shows them. `evolve doctor` checks the way there.")
+        }
         _ if hosts.is_empty() && workspaces.iter().all(|place| place.calls == 0) => {
             "`evolve init` sets it up for your agents, and `evolve demo` shows what it does.".into()
         }

@@ -9,10 +9,12 @@ use axum::http::{HeaderName, StatusCode, Uri, header};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use evolve_store::access::bearer;
+use evolve_store::ids::MachineId;
 use evolve_store::ledger::Door;
 
 use crate::app::{App, Caller};
 use crate::change::skill::Reach;
+use crate::remote::MACHINE_HEADER;
 
 #[derive(Clone)]
 pub struct Guard {
@@ -40,7 +42,8 @@ pub async fn admit(State(guard): State<Guard>, mut request: Request, next: Next)
     }
     match tokio::task::spawn_blocking(move || guard.caller(authorization.as_deref())).await {
         Ok(Ok(Some(caller))) => {
-            request.extensions_mut().insert(caller);
+            let machine = header_text(&request, HeaderName::from_static(MACHINE_HEADER)).and_then(|id| id.parse().ok());
+            request.extensions_mut().insert(Caller { machine: machine.map(MachineId).unwrap_or_default(), ..caller });
             next.run(request).await
         }
         Ok(Ok(None)) => (
@@ -86,7 +89,7 @@ impl Guard {
         let Some((_, token)) = bearer else { return Ok(self.open_as) };
         let rights = bearer::rights_of(&*self.app.store.connect()?, token.trim())?;
         let reach = |global| if global { Reach::WorkspaceAndGlobal } else { Reach::Workspace };
-        Ok(rights.map(|(workspace, global)| Caller { workspace, door: Door::Mcp, reach: reach(global) }))
+        Ok(rights.map(|(workspace, global)| Caller { reach: reach(global), ..Caller::local(workspace, Door::Mcp) }))
     }
 }
 

@@ -50,7 +50,7 @@ pub fn serve<T>(
             .with_json_response(true)
             .with_max_request_body_bytes(limits::MESSAGE)
             .disable_allowed_hosts();
-        let server = Server { app: app.clone(), caller: None };
+        let server = Server { app: app.clone(), caller: None, folder: None };
         let streamable =
             StreamableHttpService::new(move || Ok(server.clone()), Arc::new(NeverSessionManager::default()), config);
         let guard = Guard { app: app.clone(), open_as, on_loopback: bound.ip().is_loopback() };
@@ -58,6 +58,7 @@ pub fn serve<T>(
         let routes = Router::new()
             .route_service("/mcp", streamable)
             .merge(sse::routes(app.clone(), stopping.clone()))
+            .merge(super::hooks::routes(app.clone()))
             .route_layer(from_fn_with_state(guard.clone(), admit))
             .merge(others)
             .layer(DefaultBodyLimit::max(limits::MESSAGE))

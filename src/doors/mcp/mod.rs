@@ -2,6 +2,7 @@
 
 mod arguments;
 mod guard;
+mod hooks;
 pub mod http;
 mod listener;
 mod pressure;

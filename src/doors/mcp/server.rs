@@ -1,8 +1,8 @@
 //! Answers MCP requests by calling the application. It holds no logic of its own.
 
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::Context;
 use axum::http::request::Parts;
 use evolve_base::text;
 use evolve_learn::redact;
@@ -10,8 +10,12 @@ use rmcp::model::*;
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler};
 
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+
 use super::tools::{self, TOOLS};
 use crate::app::{App, Caller, Operation, resources};
+use crate::remote::Link;
 
 const INSTRUCTIONS: &str = "evolve remembers this agent's lessons. Call session_context when you start. Call search_learnings before a \
     non-trivial task and when something fails. Call self_improvement_log after a failure or a correction, and record_signal after using a \
@@ -25,22 +29,36 @@ pub struct Server {
     pub app: Arc<App>,
     /// `None` where each HTTP request brings its own.
     pub caller: Option<Caller>,
+    /// Where a client on stdio works. A shared server may be in charge of that folder.
+    pub folder: Option<PathBuf>,
 }
 
 impl Server {
-    /// Operations block on files and SQLite, so they run off the async threads.
+    /// The shared server's answer, if there is one for the folder.
+    async fn relay<T: DeserializeOwned + Send + 'static>(
+        &self,
+        agents_folder: Option<&str>,
+        method: &'static str,
+        params: impl FnOnce() -> Value,
+    ) -> Option<Result<T, String>> {
+        let own = self.folder.as_deref().filter(|_| self.app.store.config().server.url.is_some())?;
+        let (app, folder, params) = (self.app.clone(), agents_folder.map_or(own, Path::new).to_owned(), params());
+        let asked = tokio::task::spawn_blocking(move || {
+            Link::for_folder(&app.store, &folder).map(|link| link.ask(method, params))
+        });
+        let answer = asked.await.unwrap_or_else(|failed| Some(Err(failed.into())))?;
+        Some(answer.map_err(|error| redact::mask(&format!("{error:#}"))))
+    }
+
     async fn run<T: Send + 'static>(
         &self,
         context: &RequestContext<RoleServer>,
         operation: impl FnOnce(Operation) -> anyhow::Result<T> + Send + 'static,
     ) -> Result<T, String> {
         let caller = self.caller.or_else(|| context.extensions.get::<Parts>()?.extensions.get().copied());
-        let _turn = super::throttle::admit(caller.map(|caller: Caller| caller.workspace).unwrap_or_default()).await?;
-        let app = self.app.clone();
-        let outcome =
-            tokio::task::spawn_blocking(move || app.call(caller.context("the request has no workspace")?, operation))
-                .await;
-        outcome.context("evolve failed unexpectedly").flatten().map_err(|error| redact::mask(&format!("{error:#}")))
+        let (app, caller) = (self.app.clone(), caller.ok_or("the request has no workspace")?);
+        let work = move || app.call(caller, operation);
+        super::throttle::in_turn(caller.workspace, work).await.map_err(|error| redact::mask(&format!("{error:#}")))
     }
 }
 
@@ -77,6 +95,30 @@ impl ServerHandler for Server {
         };
         let mut arguments = request.arguments.unwrap_or_default();
         let agents_folder = arguments.remove(WORKSPACE_ARGUMENT);
+        let params = || json!({"name": request.name, "arguments": arguments});
+        if let Some(relayed) =
+            self.relay::<CallToolResult>(agents_folder.as_ref().and_then(Value::as_str), "tools/call", params).await
+        {
+            let result = match relayed {
+                Ok(CallToolResult { content, structured_content, is_error, .. }) => {
+                    let mut result = if is_error == Some(true) {
+                        CallToolResult::error(content)
+                    } else {
+                        CallToolResult::success(content)
+                    };
+                    result.structured_content = structured_content;
+                    result
+                }
+                // A hook's fault must not reach the agent.
+                Err(_) if arguments.get("on_prompt") == Some(&json!(true)) => {
+                    let mut result = CallToolResult::success(vec![ContentBlock::text("")]);
+                    result.structured_content = Some(json!({"text": "", "on_prompt": true, "warnings": []}));
+                    result
+                }
+                Err(message) => CallToolResult::error(vec![ContentBlock::text(message)]),
+            };
+            return Ok(result.into());
+        }
         let operation = move |op: Operation| match agents_folder.as_ref().and_then(|folder| folder.as_str()) {
             Some(folder) => op.in_workspace_at(folder.as_ref(), |op| tool.call(op, arguments)),
             None => tool.call(op, arguments),
@@ -97,6 +139,16 @@ impl ServerHandler for Server {
         page: Option<PaginatedRequestParams>,
         context: RequestContext<RoleServer>,
     ) -> Result<ListResourcesResult, ErrorData> {
+        if let Some(relayed) = self
+            .relay::<ListResourcesResult>(
+                None,
+                "resources/list",
+                || json!({"cursor": page.as_ref().and_then(|page| page.cursor.as_ref())}),
+            )
+            .await
+        {
+            return Ok(relayed.map_err(internal)?.with_ttl_ms(0).with_cache_scope(CacheScope::Private));
+        }
         let start: usize = page
             .and_then(|page| page.cursor)
             .map_or(Ok(0), |cursor| cursor.parse())
@@ -132,6 +184,12 @@ impl ServerHandler for Server {
         context: RequestContext<RoleServer>,
     ) -> Result<ReadResourceResponse, ErrorData> {
         let uri = request.uri.clone();
+        if let Some(relayed) = self.relay::<ReadResourceResult>(None, "resources/read", || json!({"uri": uri})).await {
+            return Ok(ReadResourceResult::new(relayed.map_err(internal)?.contents)
+                .with_ttl_ms(0)
+                .with_cache_scope(CacheScope::Private)
+                .into());
+        }
         let markdown = self.run(&context, move |op| resources::read(op.cx, &uri)).await.map_err(internal)?;
         let markdown = markdown.ok_or_else(|| {
             ErrorData::resource_not_found(format!("there is no {}", text::brief(&request.uri, 100)), None)

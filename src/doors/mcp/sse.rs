@@ -59,7 +59,7 @@ async fn connect(
 ) -> Sse<impl Stream<Item = Result<Event, axum::Error>>> {
     let (to_server, from_client) = mpsc::channel::<ClientJsonRpcMessage>(QUEUE);
     let (to_client, from_server) = mpsc::channel::<ServerJsonRpcMessage>(QUEUE);
-    let server = Server { app: sessions.app.clone(), caller: Some(caller) };
+    let server = Server { app: sessions.app.clone(), caller: Some(caller), folder: None };
     let unanswered = Unanswered::default();
     let from_server = unanswered.clone().answers(from_server);
     let from_client = from_client.then(move |message| {

@@ -28,7 +28,7 @@ const UNREAD_BYTES: usize = 16 << 20;
 /// Bytes at each end of a line in which a request's id is looked for.
 const EDGE: usize = 256;
 
-pub fn serve(app: Arc<App>, caller: Caller) -> Result<()> {
+pub fn serve(app: Arc<App>, caller: Caller, folder: std::path::PathBuf) -> Result<()> {
     net::block_on(async {
         let stop = super::stop_signal()?;
         let (input, output) = rmcp::transport::io::stdio_pipes();
@@ -42,7 +42,7 @@ pub fn serve(app: Arc<App>, caller: Caller) -> Result<()> {
                 async move { write(output, unanswered.answers(from_server)).await.inspect_err(|_| gone.cancel()) },
             );
         let session = async {
-            match (Server { app, caller: Some(caller) }).serve((to_client, from_client)).await {
+            match (Server { app, caller: Some(caller), folder: Some(folder) }).serve((to_client, from_client)).await {
                 Ok(running) => drop(running.waiting().await?),
                 Err(ServerInitializeError::ConnectionClosed(_)) => {}
                 Err(error) => return Err(error.into()),

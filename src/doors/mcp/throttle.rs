@@ -1,16 +1,29 @@
-//! Bounds how fast each workspace may ask, and how many operations run at once.
+//! Bounds how fast each workspace may ask, and gives the workspaces their turns at the processor.
 
 use std::collections::HashMap;
-use std::sync::{LazyLock, Mutex, PoisonError};
-use std::time::Instant;
+use std::sync::{Arc, LazyLock, Mutex, PoisonError};
+use std::time::{Duration, Instant};
 
+use anyhow::{Context, Result, ensure};
 use evolve_store::ids::WorkspaceId;
 use evolve_store::limits::{REQUEST_BURST, REQUESTS_A_SECOND};
-use tokio::sync::{Semaphore, SemaphorePermit};
+use tokio::sync::Semaphore;
 
-/// Each takes a thread and a database connection. Others wait their turn.
-static RUNNING: Semaphore = Semaphore::const_new(32);
-static ALLOWANCES: LazyLock<Mutex<HashMap<WorkspaceId, Allowance>>> = LazyLock::new(Mutex::default);
+/// Each takes a thread and a database connection.
+static UNDER_WAY: Semaphore = Semaphore::const_new(32);
+/// More at once would only fight over the cores and the database's lock, which serve them in no order.
+static PLACES: LazyLock<usize> =
+    LazyLock::new(|| 2 * std::thread::available_parallelism().map_or(2, usize::from).clamp(2, 8));
+static RUNNING: LazyLock<Semaphore> = LazyLock::new(|| Semaphore::new(*PLACES));
+/// An operation that takes longer is probably waiting for something, and gives up its place.
+const TURN: Duration = Duration::from_millis(250);
+static TENANTS: LazyLock<Mutex<HashMap<WorkspaceId, Tenant>>> = LazyLock::new(Mutex::default);
+
+struct Tenant {
+    allowance: Allowance,
+    /// Only so many of its requests stand in the common line, however many it sends.
+    in_line: Arc<Semaphore>,
+}
 
 struct Allowance {
     left: f64,
@@ -27,25 +40,56 @@ impl Allowance {
     }
 }
 
-pub async fn admit(workspace: WorkspaceId) -> Result<SemaphorePermit<'static>, String> {
-    let fresh = || Allowance { left: REQUEST_BURST, at: Instant::now() };
-    let allowed = ALLOWANCES
-        .lock()
-        .unwrap_or_else(PoisonError::into_inner)
-        .entry(workspace)
-        .or_insert_with(fresh)
-        .spend(Instant::now());
-    if !allowed {
-        return Err(format!(
-            "too many requests: a workspace may make {REQUESTS_A_SECOND} a second, in bursts of {REQUEST_BURST}; wait and try again"
-        ));
+fn line_of(workspace: WorkspaceId) -> Result<Arc<Semaphore>> {
+    let mut tenants = TENANTS.lock().unwrap_or_else(PoisonError::into_inner);
+    let tenant = tenants.entry(workspace).or_insert_with(|| Tenant {
+        allowance: Allowance { left: REQUEST_BURST, at: Instant::now() },
+        in_line: Arc::new(Semaphore::new(*PLACES)),
+    });
+    ensure!(
+        tenant.allowance.spend(Instant::now()),
+        "too many requests: a workspace may make {REQUESTS_A_SECOND} a second, in bursts of {REQUEST_BURST}; wait and try again"
+    );
+    Ok(tenant.in_line.clone())
+}
+
+/// Operations block on files and SQLite, so they run off the async threads.
+pub async fn in_turn<T: Send + 'static>(
+    workspace: WorkspaceId,
+    work: impl FnOnce() -> Result<T> + Send + 'static,
+) -> Result<T> {
+    let place = (line_of(workspace)?.acquire_owned().await?, RUNNING.acquire().await?);
+    let under_way = UNDER_WAY.acquire().await?;
+    let mut running = tokio::task::spawn_blocking(move || (work(), drop(under_way)).0);
+    let soon = tokio::time::timeout(TURN, &mut running).await;
+    drop(place);
+    match soon {
+        Ok(done) => done,
+        Err(_) => running.await,
     }
-    RUNNING.acquire().await.map_err(|closed| closed.to_string())
+    .context("evolve failed unexpectedly")?
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[tokio::test]
+    async fn a_flood_from_one_workspace_does_not_hold_up_another() -> Result<()> {
+        let order = Arc::new(Mutex::new(Vec::new()));
+        let request = |workspace: i64| {
+            let order = order.clone();
+            in_turn(WorkspaceId(workspace), move || {
+                std::thread::sleep(Duration::from_millis(1));
+                order.lock().unwrap_or_else(PoisonError::into_inner).push(workspace);
+                Ok(())
+            })
+        };
+        futures::future::try_join_all([vec![-1; 300], vec![-2]].concat().into_iter().map(request)).await?;
+        let place = order.lock().unwrap_or_else(PoisonError::into_inner).iter().position(|workspace| *workspace == -2);
+        assert!(place < Some(150), "{place:?}");
+        Ok(())
+    }
 
     #[test]
     fn a_burst_is_allowed_and_then_only_the_rate() {

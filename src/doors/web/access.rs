@@ -17,7 +17,6 @@ use serde::Deserialize;
 
 use super::layout::{self, Content, Notice, Tab, View};
 use crate::app::{App, Caller, Operation};
-use crate::change::skill::Reach;
 
 pub struct Web {
     app: Arc<App>,
@@ -204,7 +203,7 @@ pub async fn sign_out(headers: HeaderMap, Submission { visit, fields }: Submissi
 }
 
 pub fn owner_in(workspace: WorkspaceId) -> Caller {
-    Caller { workspace, door: Door::Dashboard, reach: Reach::Everywhere }
+    Caller::local(workspace, Door::Dashboard)
 }
 
 pub fn describe(error: &anyhow::Error) -> String {

@@ -66,6 +66,7 @@ fn read(cx: Cx, path: &Path, totals: &mut Totals) -> Result<()> {
                         folder: None,
                         agent: None,
                         in_group: false,
+                        delivery: None,
                         events,
                     },
                     totals,

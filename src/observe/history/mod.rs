@@ -117,7 +117,8 @@ impl Stretch {
     fn new(source: &str, position: Position, events: Vec<Event>) -> Self {
         let Thread { host, session, model, folder, .. } = position.thread.clone();
         let folder = folder.map(|folder| folder.to_string_lossy().into_owned());
-        let batch = Batch { host, session, model, live: false, folder, agent: None, in_group: false, events };
+        let batch =
+            Batch { host, session, model, live: false, folder, agent: None, in_group: false, delivery: None, events };
         Self { source: source.to_owned(), position, batch, skipped_lines: 0 }
     }
 }
@@ -172,10 +173,15 @@ impl Reader<'_> {
         Ok(())
     }
 
+    fn is_left_out(&self, folder: &Path) -> bool {
+        let config = self.store.config();
+        config.excludes(folder) || (matches!(self.destination, Destination::Own) && config.is_served(folder))
+    }
+
     /// `chosen` is where the session's earlier events go, if they are not stored yet.
     fn workspace_of(&mut self, thread: &Thread, chosen: Option<&Workspace>) -> Result<Option<Workspace>> {
         let folder = thread.folder.clone().filter(|folder| folder.is_absolute());
-        if folder.as_ref().is_some_and(|folder| self.store.config().excludes(folder)) {
+        if folder.as_ref().is_some_and(|folder| self.is_left_out(folder)) {
             return Ok(None);
         }
         if chosen.is_some() {
@@ -195,7 +201,7 @@ impl Reader<'_> {
             _ => folder.map_or_else(paths::user_home, Ok)?,
         };
         if !self.workspaces.contains_key(&folder) {
-            let excluded = self.store.config().excludes(&Workspace::root_around(self.store, &folder)?);
+            let excluded = self.is_left_out(&Workspace::root_around(self.store, &folder)?);
             self.workspaces
                 .insert(folder.clone(), (!excluded).then(|| Workspace::around(self.store, &folder)).transpose()?);
         }

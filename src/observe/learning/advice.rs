@@ -12,7 +12,7 @@ use evolve_store::ids::{ItemKey, WorkspaceId};
 use evolve_store::memory::{GLOBAL, Item, Kind, State, long_term, queries, recurrence};
 use evolve_store::workspace::Workspace;
 
-use super::Card;
+use super::{Card, team};
 use crate::observe::Host;
 
 /// How many of each source are weighed for a briefing.
@@ -72,9 +72,14 @@ pub fn entry_line(item: &Item, lang: Language) -> String {
                 .pick(format!("[{id}] {text} The owner said: “{quote}”"), format!("[{id}] {text} 主人原话：“{quote}”")),
         };
     }
-    let lead = if item.is_observed() { " " } else { lang.pick(" Recorded fix: ", " 已记录的做法：") };
+    let lead = if item.is_observed() || item.is_from_the_hub() {
+        " "
+    } else {
+        lang.pick(" Recorded fix: ", " 已记录的做法：")
+    };
     let fix = item.content.fix().map(|fix| format!("{lead}{}", inline(fix, 320))).unwrap_or_default();
-    item.attributed(format!("[{}] {}{fix}", item.reference, inline(&item.content.summary, 200)))
+    let whose = if item.is_from_the_hub() { lang.pick("From the team: ", "来自团队：") } else { "" };
+    item.attributed(format!("[{}] {whose}{}{fix}", item.reference, inline(&item.content.summary, 200)))
 }
 
 /// It is not muted, marked wrong, retired, superseded, withheld, suspect or hearsay.
@@ -96,6 +101,9 @@ impl Advice {
 
     /// An entry or a memory that a search found. One that stands for a lesson says what that lesson says now.
     pub fn of_item(cx: Cx, item: &Item, lang: Language) -> Result<Option<Self>> {
+        if item.is_from_the_hub() {
+            return Ok(team::of_item(cx, item.key, lang)?.filter(|advice| advice.is_timely));
+        }
         let origin = item.origin.map(|origin| Item::by_key(cx.db, origin)).transpose()?;
         let stands_for = |origin: &&Item| {
             item.workspace == origin.workspace && (origin.is_observed() || !long_term::is_approved(item))
@@ -154,6 +162,9 @@ impl Advice {
 
     /// `None` if the lesson has nothing to say, or the owner does not want it said.
     pub fn of_card(cx: Cx, card: &Card, lang: Language) -> Result<Option<Self>> {
+        if card.is_about_another_machine(cx) {
+            return Ok(None);
+        }
         let need = need(card.evidence, (cx.now() - card.last).num_days());
         let written = |item: &Item| {
             let advice = Self::as_written(cx, item, lang);
@@ -301,6 +312,9 @@ pub fn for_briefing(cx: Cx, audience: Audience) -> Result<Vec<Advice>> {
     }
     let mut all = from_cards(cx, &cards, audience)?;
 
+    if audience.private {
+        all.extend(team::for_briefing(cx, audience.lang)?);
+    }
     let mut troubles = HashSet::new();
     let weightiest = |cx| Item::weightiest(cx, &super::entries::written_items(cx)?, CANDIDATES);
     let mut entries = weightiest(cx)?;
@@ -311,7 +325,11 @@ pub fn for_briefing(cx: Cx, audience: Audience) -> Result<Vec<Advice>> {
     }
     for entry in entries {
         let says_what_to_do = entry.kind == Kind::Learning || entry.content.fix().is_some();
-        if may_be_told(&entry) && says_what_to_do && troubles.insert(entry.chain.unwrap_or(entry.key)) {
+        if may_be_told(&entry)
+            && says_what_to_do
+            && !entry.is_from_the_hub()
+            && troubles.insert(entry.chain.unwrap_or(entry.key))
+        {
             let advice = Advice::as_written(cx, &entry, audience.lang);
             all.push(match recurrence::replacement(cx.db, &entry)? {
                 Some(newer) => Advice { need: advice.need, ..Advice::as_written(cx, &newer, audience.lang) },
@@ -336,7 +354,7 @@ fn filed_under(cx: Cx, terms: &[String], audience: Audience, whose: &str) -> Res
 /// Most calls cue nothing, and this is the cheap way to find that out.
 pub fn any_cued(cx: Cx, cues: &[String]) -> Result<bool> {
     let sql = "SELECT 1 FROM json_each(?) AS asked CROSS JOIN lesson_terms ON term = asked.value LIMIT 1";
-    Ok(cx.db.value::<bool>(sql, [Json(cues)])?.is_some())
+    Ok(cx.db.value::<bool>(sql, [Json(cues)])?.is_some() || team::has_any(cx)?)
 }
 
 /// The workspace's lesson that is told in time, for an error that is known only by its fingerprint.
@@ -347,7 +365,19 @@ pub fn for_pattern(cx: Cx, pattern: Option<&String>, audience: Audience) -> Resu
 
 /// The lessons that these cues bring up, the most needed first.
 pub fn for_cues(cx: Cx, cues: &[String], audience: Audience) -> Result<Vec<Advice>> {
-    filed_under(cx, cues, audience, &format!("+workspace = ?1 OR ({})", is_from_elsewhere(cx)?)).map(most_needed_first)
+    let mut all = filed_under(cx, cues, audience, &format!("+workspace = ?1 OR ({})", is_from_elsewhere(cx)?))?;
+    if audience.private && team::has_any(cx)? {
+        all.extend(team::filed_under(cx, &Vec::from_iter(cues.iter().map(|cue| team::hashed(cue))), audience.lang)?);
+    }
+    Ok(most_needed_first(all))
+}
+
+/// What a teammate has shared for a failure.
+pub fn from_the_team(cx: Cx, patterns: &[String], sign: Option<&str>, audience: Audience) -> Result<Option<Advice>> {
+    if !audience.private || !team::has_any(cx)? {
+        return Ok(None);
+    }
+    Ok(team::filed_under(cx, &team::hashes_of_a_failure(patterns, sign), audience.lang)?.into_iter().next())
 }
 
 /// What another workspace has learned about the machine, for a failure with this sign.

@@ -7,6 +7,7 @@ pub mod episodes;
 mod replay;
 mod shelf;
 mod sightings;
+pub mod team;
 
 use anyhow::Result;
 use evolve_learn::{Book, Call, Fault, Lesson, News, Outcome, Trail, Verdict, terms};
@@ -16,8 +17,7 @@ use evolve_store::ids::{CallKey, SessionKey};
 use evolve_store::memory::language;
 
 pub use derive::{catch_up_if_quick, is_outdated, mark_outdated, mark_stale};
-pub(super) use replay::each_call;
-pub use replay::repeats;
+pub use replay::{each_call, repeats};
 pub use shelf::{Card, expire, forget_sessions};
 
 use super::facts::Facts;
@@ -87,7 +87,7 @@ pub(super) fn follow(cx: Cx, session: &Session, facts: &Facts, verdict: &Verdict
     let reaction = Reaction {
         call: CallKey(facts.mark.call),
         fault: verdict.fault.clone(),
-        answer: news.sign.as_ref().and_then(|sign| book.answer(sign)).map(|lesson| lesson.key.clone()),
+        answer: news.sign.as_ref().and_then(|sign| book.answer(sign, call.machine)).map(|lesson| lesson.key.clone()),
         sign: news.sign.clone(),
         streak: news.streak,
         riddle,

@@ -9,7 +9,7 @@ use evolve_learn::{Cause, Lesson, Mark, Standing, Trigger, Words, terms};
 use evolve_store::Cx;
 use evolve_store::config::Language;
 use evolve_store::database::{Json, Sql, Word};
-use evolve_store::ids::{ItemKey, WorkspaceId};
+use evolve_store::ids::{ItemKey, MachineId, WorkspaceId};
 use evolve_store::memory::Item;
 use rusqlite::{Connection, Params};
 use serde::{Deserialize, Serialize};
@@ -45,6 +45,8 @@ pub struct Card {
     pub last_made: Mark,
     pub last: Time,
     pub is_a_bypass: bool,
+    /// Set if it holds on that machine only.
+    pub machine: Option<MachineId>,
     /// The fingerprint of its error, unless that is the same for other mistakes.
     pub pattern: Option<String>,
     /// Changes with what the lesson teaches, and not with its wording.
@@ -112,6 +114,11 @@ impl Card {
         Self::select(cx.db, "workspace = ? AND standing IN ('tentative', 'confirmed') ORDER BY rank DESC", [cx.ws.id])
     }
 
+    /// Of the lessons that are told in time, and of those that have proved to be over.
+    pub fn settled_keys(cx: Cx) -> Result<Vec<String>> {
+        cx.db.column("SELECT key FROM lessons WHERE workspace = ? AND (timely OR standing = 'retired')", [cx.ws.id])
+    }
+
     /// Those whose mistake was last made at this time or later.
     pub fn made_since(cx: Cx, since: Time) -> Result<Vec<Self>> {
         let condition = "workspace = ? AND unixepoch(card ->> '$.last_made.at') >= ? ORDER BY rank DESC";
@@ -149,6 +156,15 @@ impl Card {
             db.rows("SELECT id, workspace, key FROM lessons", [], |row| <(i64, WorkspaceId, String)>::try_from(row))?;
         let found = all.iter().find(|(_, workspace, key)| name_of(*workspace, key).eq_ignore_ascii_case(name));
         found.map_or(Ok(None), |(id, ..)| Self::by_row(db, *id))
+    }
+
+    pub fn is_about_another_machine(&self, cx: Cx) -> bool {
+        self.machine.is_some_and(|own| own != cx.ws.asked_from)
+    }
+
+    /// A rule or an instruction that was made of it would reach the workspace's other machines too.
+    pub fn would_mislead_others(&self, cx: Cx) -> Result<bool> {
+        Ok(self.machine.is_some() && cx.ws.has_a_token(cx.db)?)
     }
 
     /// What a context's showings call it.
@@ -237,6 +253,7 @@ pub fn save(cx: Cx, lesson: &Lesson) -> Result<()> {
         last_made: reading.last_made,
         last: reading.last,
         is_a_bypass: reading.is_a_bypass(),
+        machine: lesson.machine().map(MachineId),
         pattern: example.pattern.clone().filter(|_| example.cause != Cause::NoPath),
         stamp: text::key_of(&[
             &taught,

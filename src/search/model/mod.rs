@@ -1,6 +1,7 @@
 //! Turns text into unit vectors, with a local model or an OpenAI-compatible endpoint.
 
 mod endpoint;
+mod queries;
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, RwLock};
 use std::time::{Duration, Instant};
@@ -14,6 +15,7 @@ use evolve_store::database::Sql;
 use super::resident::Resident;
 use crate::system::{net, progress};
 use endpoint::Endpoint;
+use queries::Queries;
 
 /// An idle process gives the model's memory back after this long.
 const IDLE: Duration = Duration::from_secs(600);
@@ -38,6 +40,8 @@ pub struct Embedder {
     engine: Engine,
     /// The stored vectors of this model, which are released with it.
     pub(super) resident: RwLock<Resident>,
+    pub(super) topping_up: Mutex<()>,
+    queries: Queries,
 }
 
 enum Engine {
@@ -94,7 +98,13 @@ impl Models {
                     None => Engine::Remote(Endpoint::new(&config)?),
                 };
                 give_back_free_memory();
-                Arc::new(Embedder { settings: settings.clone(), engine, resident: RwLock::default() })
+                Arc::new(Embedder {
+                    settings: settings.clone(),
+                    engine,
+                    resident: RwLock::default(),
+                    topping_up: Mutex::default(),
+                    queries: Queries::default(),
+                })
             }
         };
         *loaded = Some((embedder.clone(), Instant::now()));
@@ -180,8 +190,20 @@ impl Embedder {
 
     /// One unit vector for each text.
     pub(super) fn embed(&self, texts: &[String]) -> Result<Vec<Vec<f32>>> {
+        self.unit_vectors(texts, Encoder::encode)
+    }
+
+    pub(super) fn embed_query(&self, text: String) -> Result<Vec<f32>> {
+        self.queries.embed(text, |texts| self.unit_vectors(texts, Encoder::encode_at_once))
+    }
+
+    fn unit_vectors(
+        &self,
+        texts: &[String],
+        encode: impl Fn(&Encoder, &[String]) -> Result<Vec<Vec<f32>>>,
+    ) -> Result<Vec<Vec<f32>>> {
         let mut vectors = match &self.engine {
-            Engine::Local(encoder) => encoder.encode(texts)?,
+            Engine::Local(encoder) => encode(encoder, texts)?,
             Engine::Remote(endpoint) => endpoint.embed(texts)?,
         };
         vectors.iter_mut().for_each(|vector| evolve_embed::normalise(vector));

@@ -33,7 +33,7 @@ const fn table(
 const CALLS_TO_US: &str =
     "instr(tool, 'evolve') OR instr(target, 'evolve ') OR instr(target, '.learnings') OR instr(target, 'memory/')";
 
-const TABLES: [Table; 25] = [
+const TABLES: [Table; 28] = [
     table("items", "entries, notes and memories", "pattern_key accepted", "content", "NOT present"),
     table("item_patterns", "fingerprints", "pattern", "", "false"),
     table("drafted_patterns", "fingerprints", "pattern", "", "false"),
@@ -59,6 +59,9 @@ const TABLES: [Table; 25] = [
     table("orders", "messages", "words", "", "true"),
     table("quarantine", "imports", "", "asset", "true"),
     table("genes", "genes", "", "content", "false"),
+    table("hub_shares", "shared lessons", "", "source offer", "true"),
+    table("hub_records", "shared lessons", "", "says", "true"),
+    table("hub_arrivals", "shared lessons", "", "arrival", "true"),
 ];
 
 /// Changes the rows, unless the job is dry. Returns how many of each kind it concerns.

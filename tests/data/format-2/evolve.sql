@@ -527,5 +527,56 @@ CREATE TABLE baselines (
     until TEXT NOT NULL,
     PRIMARY KEY (workspace, key)
 ) WITHOUT ROWID;
+ALTER TABLE sessions ADD COLUMN machine INTEGER NOT NULL DEFAULT 0;
+CREATE TABLE deliveries (
+    session INTEGER NOT NULL REFERENCES sessions ON DELETE CASCADE,
+    id TEXT NOT NULL,
+    stored INTEGER NOT NULL,
+    PRIMARY KEY (session, id)
+) WITHOUT ROWID;
+CREATE TABLE hub_records (
+    hub TEXT NOT NULL,
+    member TEXT NOT NULL,
+    series TEXT NOT NULL,
+    revision INTEGER NOT NULL,
+    hash TEXT NOT NULL,
+    says TEXT NOT NULL,
+    gist TEXT,
+    PRIMARY KEY (hub, member, series)
+);
+CREATE TABLE hub_shares (
+    hub TEXT NOT NULL,
+    series TEXT NOT NULL,
+    workspace INTEGER NOT NULL,
+    id TEXT NOT NULL,
+    day TEXT NOT NULL,
+    source TEXT NOT NULL,
+    offer TEXT,
+    PRIMARY KEY (hub, series)
+);
+CREATE TABLE hub_arrivals (
+    workspace INTEGER NOT NULL,
+    gist TEXT NOT NULL,
+    arrival TEXT NOT NULL,
+    met INTEGER NOT NULL DEFAULT 0,
+    contradicted INTEGER NOT NULL DEFAULT 0,
+    tested TEXT,
+    PRIMARY KEY (gist, workspace)
+);
+CREATE TABLE team_lessons (
+    item INTEGER PRIMARY KEY REFERENCES items,
+    workspace INTEGER NOT NULL,
+    gist TEXT NOT NULL,
+    facts TEXT NOT NULL,
+    helped INTEGER NOT NULL DEFAULT 0,
+    contradicted INTEGER NOT NULL DEFAULT 0,
+    holds INTEGER NOT NULL DEFAULT 0
+);
+CREATE INDEX team_lessons_gist ON team_lessons (workspace, gist);
+CREATE TABLE team_terms (
+    hash TEXT NOT NULL,
+    item INTEGER NOT NULL REFERENCES team_lessons ON DELETE CASCADE,
+    PRIMARY KEY (hash, item)
+) WITHOUT ROWID;
 COMMIT;
 PRAGMA user_version = 2;

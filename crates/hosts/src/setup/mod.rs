@@ -5,7 +5,7 @@ pub mod settings;
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use evolve_base::paths;
 use evolve_base::text::{self, pattern};
 use serde::Serialize;
@@ -46,11 +46,12 @@ pub struct Overlap {
 }
 
 impl Host {
-    pub fn survey(self) -> Result<Survey> {
+    /// `program` is how the host is to start evolve.
+    pub fn survey(self, program: &Path) -> Result<Survey> {
         let folder = std::path::absolute(self.folder()?)?;
         let own_files = vec![(folder.join("skills/evolve/SKILL.md"), SKILL.to_owned())];
         let mut survey = Survey { folder, own_files, ..Survey::default() };
-        (self.row().survey)(&mut survey, &Launch::current()?)?;
+        (self.row().survey)(&mut survey, &Launch::of(program))?;
         Ok(survey)
     }
 }
@@ -92,21 +93,15 @@ pub(crate) struct Launch {
 }
 
 impl Launch {
-    fn current() -> Result<Self> {
-        let running = std::env::current_exe().context("cannot find the evolve program")?;
-        // A package manager's link on the PATH outlives the versioned file behind it.
-        let folders = std::env::var_os("PATH").unwrap_or_default();
-        let link = std::env::split_paths(&folders)
-            .map(|folder| folder.join("evolve"))
-            .find(|link| link.is_absolute() && paths::resolve(link) == paths::resolve(&running));
+    fn of(program: &Path) -> Self {
         let place = |name: &str| {
             let path = std::path::absolute(paths::path_variable(name)?).ok()?;
             Some((name.to_owned(), path.to_string_lossy().into()))
         };
-        let program = link.unwrap_or(running).to_string_lossy().into_owned();
+
         // Some hosts give a server almost none of their environment, so these are written down if they are set.
         let names = ["EVOLVE_HOME"].into_iter().chain(crate::variables()).chain(["HF_HOME"]);
-        Ok(Self { program, places: names.filter_map(place).collect() })
+        Self { program: program.to_string_lossy().into_owned(), places: names.filter_map(place).collect() }
     }
 
     pub fn server(&self, arguments: &[&str]) -> Value {

@@ -71,8 +71,11 @@ impl Story {
         let verdict = Verdict::of(&call);
         let news = self.trails.entry(self.mark.session).or_default().follow(&call, &verdict);
         self.book.take(&call, &verdict, &news);
-        let answer =
-            news.sign.as_ref().and_then(|sign| self.book.answer(sign)?.read()).filter(|reading| !reading.is_a_bypass());
+        let answer = news
+            .sign
+            .as_ref()
+            .and_then(|sign| self.book.answer(sign, 0)?.read())
+            .filter(|reading| !reading.is_a_bypass());
         self.said = answer
             .map(|reading| line(&reading))
             .into_iter()

@@ -12,13 +12,13 @@ use crate::home::Home;
 
 const LAST_GOOD: &str = "config.last-good.toml";
 
-/// The settings without keys and tokens. Feishu's are of no use without theirs.
+/// The settings without keys and tokens. Feishu's and the server's are of no use without theirs.
 pub fn without_credentials(source: &str) -> Result<String> {
     fn strip(value: &mut toml::Value) {
         match value {
             toml::Value::Table(table) => table.retain(|key, value| {
                 strip(value);
-                !text::among("token api_key feishu", key)
+                !text::among("token api_key feishu server", key)
                     && value.as_str().is_none_or(|text| redact::mask(text) == text)
             }),
             toml::Value::Array(values) => values.iter_mut().for_each(strip),
@@ -56,6 +56,12 @@ pub fn standing_in(home: &Home, good: &str) -> Result<Config> {
     let broken = String::from_utf8_lossy(&bytes).replace('\0', "");
     let mut config = Config::parse(good).unwrap_or_default();
     config.exclude.extend(perhaps_excluded(&broken));
+    // The good copy has no token, and the hooks are not to record here what belongs on the server.
+    let server = broken
+        .parse::<toml::Table>()
+        .ok()
+        .and_then(|mut table| table.remove("server")?.try_into::<super::Server>().ok());
+    config.server = server.filter(|server| server.check().is_ok()).unwrap_or_default();
     Ok(config)
 }
 
@@ -66,7 +72,7 @@ fn perhaps_excluded(source: &str) -> Vec<PathBuf> {
         if let Some(found) = pattern!(r#"^[^A-Za-z/~]*([A-Za-z_.-]+)["']? *[=:]"#).captures(line) {
             key = found[1].rsplit('.').next().unwrap_or_default().to_owned();
         }
-        if !text::among("path skill_roots protected model evaluator validation_programs", &key) {
+        if !text::among("path folder url workspaces skill_roots protected model evaluator validation_programs", &key) {
             let written = pattern!(r#"["'“”‘’]([/~][^"'“”‘’]*)|[ \[,=]([/~][^ ,\]"']+)"#).captures_iter(line);
             paths.extend(written.filter_map(|found| {
                 Some(PathBuf::from(found.get(1).or(found.get(2))?.as_str().trim_end_matches([']', ',', ' '])))

@@ -1,6 +1,7 @@
 //! `config.toml`: every key is optional, and a wrong one is an error that names it.
 
 pub mod fallback;
+mod sharing;
 
 use std::num::NonZeroU32;
 use std::path::{Path, PathBuf};
@@ -14,6 +15,8 @@ use evolve_base::paths;
 use evolve_base::text::{self, pattern};
 use evolve_learn::redact;
 use serde::Deserialize;
+
+pub use sharing::{Hub, Journal, Server};
 
 use crate::files;
 
@@ -33,6 +36,9 @@ pub struct Config {
     pub observe: Observe,
     pub safety: Safety,
     pub http: Http,
+    pub server: Server,
+    pub hub: Hub,
+    pub journal: Journal,
     pub workspaces: Vec<WorkspaceSettings>,
 }
 
@@ -74,6 +80,7 @@ pub struct Schedule {
     pub reflect: Option<When>,
     pub proposals: Option<When>,
     pub slow_loop: Option<When>,
+    pub sync: Option<When>,
 }
 
 #[derive(Clone, Deserialize)]
@@ -214,12 +221,14 @@ pub struct Embedding {
     pub model: String,
     pub base_url: Option<String>,
     pub api_key: Option<String>,
+    /// From so many items of one kind in a workspace, LanceDB's index searches them.
+    pub index_from: usize,
 }
 
 impl Default for Embedding {
     fn default() -> Self {
         let model = "ibm-granite/granite-embedding-107m-multilingual".to_owned();
-        Self { provider: Provider::Local, model, base_url: None, api_key: None }
+        Self { provider: Provider::Local, model, base_url: None, api_key: None, index_from: 200_000 }
     }
 }
 
@@ -426,6 +435,7 @@ impl Config {
             .map_err(|error| anyhow!("key `{}`, {}", error.path(), describe(error.inner())))?;
         for (key, url) in [
             ("proxy", &config.proxy),
+            ("journal.url", &config.journal.url),
             ("telegram.api_url", &config.telegram.api_url),
             ("feishu.webhook", &config.feishu.webhook),
             ("feishu.api_url", &config.feishu.api_url),
@@ -436,7 +446,9 @@ impl Config {
         }
         config.models.iter().enumerate().try_for_each(|(at, model)| model.check(at))?;
         config.feishu.check()?;
+        config.server.check()?;
         let embedding = &config.embedding;
+        ensure!(embedding.index_from >= 500, "key `embedding.index_from` must be 500 or more");
         ensure!(
             embedding.provider != Provider::Openai || embedding.base_url.is_some(),
             "key `embedding.base_url` is needed with provider \"openai\", for example \"http://localhost:11434/v1\""
@@ -487,7 +499,13 @@ impl Config {
         let embedding = [std::env::var("EVOLVE_EMBEDDING_API_KEY").ok(), self.embedding.api_key.clone()];
         let Feishu { webhook, webhook_secret, app_secret, verification_token, encrypt_key, .. } = &self.feishu;
         let feishu = [webhook, webhook_secret, app_secret, verification_token, encrypt_key].map(Clone::clone);
-        let all = self.models.iter().map(Model::key).chain(embedding).chain(feishu).chain([self.telegram.token()]);
+        let all = self
+            .models
+            .iter()
+            .map(Model::key)
+            .chain(embedding)
+            .chain(feishu)
+            .chain([self.telegram.token(), self.server.token()]);
         let mut keys: Vec<String> = all.flatten().filter(|key| key.len() >= SHORTEST).collect();
         // One key can be part of another.
         keys.sort_by_key(|key| std::cmp::Reverse(key.len()));
@@ -496,6 +514,13 @@ impl Config {
 
     pub fn excludes(&self, folder: &Path) -> bool {
         self.exclude.iter().any(|excluded| paths::resolve(folder).starts_with(paths::resolve(excluded)))
+    }
+
+    /// Its sessions are recorded by a shared server, and not here.
+    pub fn is_served(&self, folder: &Path) -> bool {
+        let has_its_own =
+            || self.server.projects.keys().any(|project| paths::resolve(folder).starts_with(paths::resolve(project)));
+        self.server.url.is_some() && (self.server.token().is_some() || has_its_own())
     }
 
     /// The configured zone, else `TZ`, else the system's, else UTC.

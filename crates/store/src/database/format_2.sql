@@ -199,5 +199,66 @@ UPDATE items SET source_hash = '' WHERE kind IN ('learning', 'error', 'feature')
     AND (day IS NULL OR content ->> 'other' NOTNULL OR content ->> 'resolution' NOTNULL );
 UPDATE mirrored_files SET stamp = NULL, hash = '' WHERE path IN (SELECT file FROM items WHERE source_hash = '');
 
+-- Hooks on other machines. Their events can arrive twice.
+ALTER TABLE sessions ADD COLUMN machine INTEGER NOT NULL DEFAULT 0; -- 0 for the home's own
+CREATE TABLE deliveries (
+    session INTEGER NOT NULL REFERENCES sessions ON DELETE CASCADE,
+    id TEXT NOT NULL,
+    stored INTEGER NOT NULL,
+    PRIMARY KEY (session, id)
+) WITHOUT ROWID;
+
+-- The latest record of each series that was read from a hub, or made for it.
+CREATE TABLE hub_records (
+    hub TEXT NOT NULL,
+    member TEXT NOT NULL,
+    series TEXT NOT NULL,
+    revision INTEGER NOT NULL,
+    hash TEXT NOT NULL,
+    says TEXT NOT NULL,
+    gist TEXT, -- of an offer; it stays when the words are erased here
+    PRIMARY KEY (hub, member, series)
+);
+
+-- What the owner has agreed may leave.
+CREATE TABLE hub_shares (
+    hub TEXT NOT NULL,
+    series TEXT NOT NULL,
+    workspace INTEGER NOT NULL,
+    id TEXT NOT NULL,
+    day TEXT NOT NULL,
+    source TEXT NOT NULL,
+    offer TEXT, -- NULL once it is withdrawn
+    PRIMARY KEY (hub, series)
+);
+
+-- What has reached a workspace, with its backtest. One that the owner rejected or forgot does not come again.
+CREATE TABLE hub_arrivals (
+    workspace INTEGER NOT NULL,
+    gist TEXT NOT NULL,
+    arrival TEXT NOT NULL,
+    met INTEGER NOT NULL DEFAULT 0,
+    contradicted INTEGER NOT NULL DEFAULT 0,
+    tested TEXT,
+    PRIMARY KEY (gist, workspace)
+);
+
+-- The entries that came from a hub, and on how many machines each has helped and was contradicted.
+CREATE TABLE team_lessons (
+    item INTEGER PRIMARY KEY REFERENCES items,
+    workspace INTEGER NOT NULL,
+    gist TEXT NOT NULL,
+    facts TEXT NOT NULL,
+    helped INTEGER NOT NULL DEFAULT 0,
+    contradicted INTEGER NOT NULL DEFAULT 0,
+    holds INTEGER NOT NULL DEFAULT 0
+);
+CREATE INDEX team_lessons_gist ON team_lessons (workspace, gist);
+CREATE TABLE team_terms (
+    hash TEXT NOT NULL,
+    item INTEGER NOT NULL REFERENCES team_lessons ON DELETE CASCADE,
+    PRIMARY KEY (hash, item)
+) WITHOUT ROWID;
+
 -- The version of the masking that what is stored has been through.
 INSERT INTO state SELECT 'masked', '1' WHERE NOT EXISTS (SELECT 1 FROM workspaces);

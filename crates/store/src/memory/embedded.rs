@@ -1,12 +1,11 @@
 //! Which items have a vector.
 
-use std::collections::HashSet;
-
 use anyhow::Result;
 use rusqlite::Connection;
 
-use super::Item;
-use crate::database::Sql;
+use super::{Item, Kind};
+use crate::database::{Json, Sql};
+use crate::ids::WorkspaceId;
 
 pub fn count_waiting(db: &Connection) -> Result<u32> {
     db.count("SELECT count(*) FROM items WHERE present AND NOT embedded", [])
@@ -25,6 +24,16 @@ pub fn unmark_all(db: &Connection) -> Result<()> {
     db.run("UPDATE items SET embedded = 0 WHERE embedded", []).map(drop)
 }
 
-pub fn keys_in_use(db: &Connection) -> Result<HashSet<String>> {
-    Ok(db.column("SELECT vector_key FROM items WHERE present", [])?.into_iter().collect())
+/// Those of the keys that no item has any more.
+pub fn unused(db: &Connection, keys: &[String]) -> Result<Vec<String>> {
+    let sql =
+        "SELECT value FROM json_each(?) WHERE NOT EXISTS (SELECT 1 FROM items WHERE vector_key = value AND present)";
+    db.column(sql, [Json(keys)])
+}
+
+/// Each kind of item of which a workspace has so many, with their number.
+pub fn groups_of_at_least(db: &Connection, least: usize) -> Result<Vec<(WorkspaceId, Kind, usize)>> {
+    let sql =
+        "SELECT workspace, kind, count(*) FROM items WHERE present AND embedded GROUP BY 1, 2 HAVING count(*) >= ?";
+    db.rows(sql, [least as i64], |row| Ok((row.get(0)?, row.get(1)?, row.get::<_, u32>(2)? as usize)))
 }

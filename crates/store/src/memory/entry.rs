@@ -56,8 +56,25 @@ impl<'a> Writer<'a> {
         at: Time,
         also: impl FnOnce(&Item) -> Result<()>,
     ) -> Result<Item> {
+        self.append(self.file_for(kind)?, kind, content, at, also)
+    }
+
+    /// For an entry that is not the project's own, and stays out of its folder.
+    pub fn add_in_the_home(&self, file: &str, kind: Kind, content: &Content) -> Result<Item> {
+        let path = self.cx.ws.shelf.join(".learnings").join(file);
+        let file = Locked::open(&self.cx.store.home, &path)?;
+        self.append((path, file), kind, content, self.cx.now(), |_| Ok(()))
+    }
+
+    fn append(
+        &self,
+        (path, file): (PathBuf, Locked),
+        kind: Kind,
+        content: &Content,
+        at: Time,
+        also: impl FnOnce(&Item) -> Result<()>,
+    ) -> Result<Item> {
         let cx = self.cx;
-        let (path, file) = self.file_for(kind)?;
         // Taking the file completes a torn append, whose id must be seen first.
         mirror::refresh_entries(cx)?;
         let id = numbering::next(cx, layout(kind).0, cx.ws.day_of(at))?;

@@ -16,6 +16,9 @@ use crate::ids::{ItemKey, WorkspaceId};
 /// The workspace number of memories that every workspace sees.
 pub const GLOBAL: WorkspaceId = WorkspaceId(0);
 
+/// The Source of an entry that a teammate has shared.
+pub const FROM_THE_HUB: &str = "hub";
+
 #[derive(Debug, Clone, Serialize, JsonSchema)]
 pub struct Item {
     #[serde(skip)]
@@ -205,6 +208,28 @@ impl Item {
 
     pub fn is_observed(&self) -> bool {
         self.content.source.as_deref() == Some(OBSERVED)
+    }
+
+    pub fn is_from_the_hub(&self) -> bool {
+        self.content.source.as_deref() == Some(FROM_THE_HUB) && !self.from_repository
+    }
+
+    fn words_setting(&self) -> (String, String) {
+        (
+            format!("reworded.{}", self.key),
+            text::key_of(&[&self.content.summary, self.content.fix().unwrap_or_default()]),
+        )
+    }
+
+    /// The owner has just typed what it says.
+    pub fn note_the_owners_words(&self, db: &Connection) -> Result<()> {
+        let (name, words) = self.words_setting();
+        db.set_setting(&name, &words)
+    }
+
+    pub fn is_in_the_owners_words(&self, db: &Connection) -> Result<bool> {
+        let (name, words) = self.words_setting();
+        Ok(db.setting(&name)? == Some(words))
     }
 
     /// We wrote it, and the evidence no longer stands behind it.

@@ -20,5 +20,5 @@ pub mod vetting;
 
 pub use evolve_entries::{Content, Found, Kind, Priority, State};
 
-pub use item::{GLOBAL, Item};
+pub use item::{FROM_THE_HUB, GLOBAL, Item};
 pub use language::language;

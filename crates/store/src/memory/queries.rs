@@ -165,6 +165,7 @@ impl Item {
             "SELECT count(*) FROM items WHERE workspace = ? AND id = ? AND content ->> 'logged_at' IS ? AND present";
         Ok(self.kind.is_entry()
             && !self.from_repository
+            && !self.is_from_the_hub()
             && db.count(sql, (clone, &self.id, &self.content.logged_at))? == 0)
     }
 

@@ -1,6 +1,7 @@
 //! A workspace is one agent or one checkout of a project, and says where its files live.
 
 mod identity;
+mod project;
 mod register;
 mod repository;
 mod tag;
@@ -15,13 +16,14 @@ use evolve_base::{paths, text};
 use rusqlite::{Connection, Params, Row};
 
 pub use identity::survey;
+pub use project::Project;
 pub use repository::listed_worktrees;
 pub use tag::Naming;
 
 use crate::Store;
 use crate::config::{Chat, Config, Language};
 use crate::database::Sql;
-use crate::ids::WorkspaceId;
+use crate::ids::{MachineId, WorkspaceId};
 
 #[derive(Debug, Clone)]
 pub struct Workspace {
@@ -43,6 +45,8 @@ pub struct Workspace {
     pub registered: Time,
     /// Its folder was never seen: it is known only from a host's history.
     pub is_hearsay: bool,
+    /// Where the agent is that it has been opened for.
+    pub asked_from: MachineId,
     /// The same for the clones of one project.
     project: Option<i64>,
 }
@@ -200,6 +204,7 @@ impl Workspace {
             registered: row.get("registered")?,
             is_hearsay: !row.get("named")? && row.get::<_, Option<String>>("folder_mark")?.is_none() && !root.is_dir(),
             project: row.get("project")?,
+            asked_from: MachineId::default(),
             root,
         })
     }

@@ -102,6 +102,10 @@ impl Repository {
         }
     }
 
+    pub fn first_commit(&self) -> Option<String> {
+        text::non_empty(&self.git(&["rev-list", "--first-parent", "--max-parents=0", "HEAD", "--"], "")?)
+    }
+
     /// `None` if git cannot tell.
     pub fn has_any(&self, commits: &[String]) -> Option<bool> {
         let found = self.git(&["cat-file", "--batch-check=%(objecttype)"], &(commits.join("\n") + "\n"))?;
