@@ -64,6 +64,8 @@ class Derived(Evolve):
         (self.workspace / ".learnings").mkdir(parents=True)
         # One real vector makes the table.
         self.run("remember", "The first item")
+        # These jobs read every entry, and would run beside some of the searches.
+        (self.state / "config.toml").write_text('[schedule]\nreview = "off"\nslow_loop = "off"\n')
         self.run("reindex")
         for file, text in self.files.items():
             (self.workspace / file).write_text(text, encoding="utf-8")
@@ -99,6 +101,8 @@ def measure(options: Options, size: int) -> Figures:
     evolve, queries = Derived(options, size), workload.queries(options.data)
     evolve.prepare()
     progress(f"evolve: measuring {evolve.corpus.name}")
+    # It makes the day's backup, which the server would else do meanwhile.
+    evolve.run("tick")
     index_seconds, index_peak_mb = evolve.wait_for_the_index()
     asked = queries[WARM_UPS : WARM_UPS + options.searches]
     with evolve.start() as client:

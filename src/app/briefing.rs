@@ -54,7 +54,7 @@ pub struct Briefing {
 #[derive(Serialize)]
 pub struct Moment {
     pub when: When,
-    /// Exactly what the agent gets.
+    /// Exactly what the agent gets, except that a failure brings only one of its lines.
     pub text: String,
     pub chars: usize,
     pub lines: Vec<Line>,
@@ -273,7 +273,10 @@ impl When {
             Self::Prompt => lang.pick("With the prompt", "收到提示时"),
             Self::BeforeCommand => lang.pick("Before the command", "命令运行前"),
             Self::AfterCommand => lang.pick("After the command has worked", "命令成功后"),
-            Self::Failure => lang.pick("If the command fails as it did before", "如果命令像以前那样失败"),
+            Self::Failure => lang.pick(
+                "If it fails as before: the one for that error, unless it was just told",
+                "如果像以前那样失败：对应该错误的一条（刚告知过的除外）",
+            ),
         }
     }
 }
@@ -303,7 +306,10 @@ impl Briefing {
             if points.is_empty() && matches!(when, When::Start | When::Prompt | When::BeforeCommand) {
                 points.push(lang.pick("Nothing.", "无。").to_owned());
             }
-            report.add(format!("{}{}", when.title(lang), if *chars > 0 { &size } else { "" }), points);
+            report.add(
+                format!("{}{}", when.title(lang), if *chars > 0 && *when != When::Failure { &size } else { "" }),
+                points,
+            );
         }
         report.add(
             lang.pick("Also known", "其他已知经验"),

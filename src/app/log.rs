@@ -89,10 +89,28 @@ pub struct Similar {
 }
 
 pub fn log(Operation { cx, .. }: Operation, args: Args) -> Result<Logged> {
-    let (kind, mut content) = checked(&args)?;
+    let (kind, content) = checked(&args)?;
+    let (store, ws, writer) = (cx.store, cx.ws, Writer::open(cx)?);
+    // Looking for similar entries takes about as long as the disk's syncs, so they are done side by side.
+    let is_indexed = keyword::catch_up(cx.db);
+    std::thread::scope(|scope| {
+        let alike = scope.spawn(|| is_indexed.and_then(|()| store.with(ws, |cx| alike(cx, &content))));
+        write(cx, writer, &args, kind, content.clone(), || {
+            alike.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+        })
+    })
+}
+
+fn write(
+    cx: Cx,
+    writer: Writer,
+    args: &Args,
+    kind: Kind,
+    mut content: Content,
+    alike: impl FnOnce() -> Result<Vec<Item>>,
+) -> Result<Logged> {
     let session = limits::name("session_id", args.session_id.as_deref())?;
     let repeat_of = limits::name("repeat_of", args.repeat_of.as_deref())?;
-    let writer = Writer::open(cx)?;
     let named = repeat_of.map(|name| earlier_entry(cx, &name)).transpose()?;
 
     // Once the entry is in its file, a later failure must not read as "not logged".
@@ -130,7 +148,9 @@ pub fn log(Operation { cx, .. }: Operation, args: Args) -> Result<Logged> {
         (item, true, family)
     };
     drop(writer);
-    let similar = similar(cx, &item, &earlier).map_err(|error| warn(cx.store.explain(error))).unwrap_or_default();
+    let mut alike = alike().map_err(|error| warn(cx.store.explain(error))).unwrap_or_default();
+    alike.retain(|other| other.key != item.key && earlier.iter().all(|linked| linked.key != other.key));
+    let similar = alike.into_iter().take(3).map(Similar::of).collect();
     let is_linked = |name: &&String| item.content.see_also.iter().any(|id| id.eq_ignore_ascii_case(name));
     let unlinked = content.see_also.iter().filter(|name| created && !is_linked(name));
     warnings.extend(unlinked.map(|name| format!("`see_also`: {name:?} is not an id, and was kept as plain text")));
@@ -211,31 +231,33 @@ fn count_again(cx: Cx, writer: &Writer, item: &Item) -> Result<Item> {
 }
 
 /// By keyword alone, since logging never waits for a model.
-fn similar(cx: Cx, item: &Item, linked: &[Item]) -> Result<Vec<Similar>> {
+fn alike(cx: Cx, own: &Content) -> Result<Vec<Item>> {
     let entries = Filter { kinds: vec![Kind::Learning, Kind::Error, Kind::Feature], ..Filter::visible(cx)? };
-    let gist = |item: &Item| {
-        format!("{} {}", item.content.summary, text::clip(item.content.error.as_deref().unwrap_or_default(), 300))
+    let gist = |content: &Content| {
+        format!("{} {}", content.summary, text::clip(content.error.as_deref().unwrap_or_default(), 300))
     };
-    let (own_summary, own_gist) = (search_terms::stems(&item.content.summary), search_terms::stems(&gist(item)));
+    let (own_summary, own_gist) = (search_terms::stems(&own.summary), search_terms::stems(&gist(own)));
     let is_like = |own, text: &str| search_terms::likeness_of_stems(own, &search_terms::stems(text)) >= SIMILAR;
     let is_similar = |other: &Item| {
-        let has_error = item.content.error.is_some() || other.content.error.is_some();
-        other.key != item.key
-            && !other.is_suspect()
-            && linked.iter().all(|linked| linked.key != other.key)
-            && (is_like(&own_summary, &other.content.summary) || (has_error && is_like(&own_gist, &gist(other))))
+        let has_error = own.error.is_some() || other.content.error.is_some();
+        !other.is_suspect()
+            && (is_like(&own_summary, &other.content.summary)
+                || (has_error && is_like(&own_gist, &gist(&other.content))))
     };
-    let found = keyword::search(cx.db, &gist(item), &entries, 10)?
+    Ok(keyword::search_as_indexed(cx.db, &gist(own), &entries, 10)?
         .into_iter()
         .map(|(other, _)| other)
         .filter(is_similar)
-        .take(3);
-    Ok(found
-        .map(|other| Similar {
+        .collect())
+}
+
+impl Similar {
+    fn of(other: Item) -> Self {
+        Self {
             suggested_action: other.content.fix().map(|fix| text::clip(fix, 400)),
             summary: other.attributed(text::clip(&other.content.summary, 400)),
             id: other.id,
             reference: other.reference,
-        })
-        .collect())
+        }
+    }
 }

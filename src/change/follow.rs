@@ -133,12 +133,12 @@ pub fn seen_to(cx: Cx, rewrites: bool) -> Result<HashMap<String, Time>> {
     Ok(cx.db.rows(sql, (cx.ws.id, rewrites), |row| row.try_into())?.into_iter().collect())
 }
 
-/// One that the owner has approved is their own by now, and stays.
-pub fn withdraw_if_waiting(cx: Cx, door: Door, topic: &str, reason: &str) -> Result<()> {
+/// One that the owner has approved is their own by now, and stays. Returns whether one was waiting.
+pub fn withdraw_if_waiting(cx: Cx, door: Door, topic: &str, reason: &str) -> Result<bool> {
     let _lock = lock::take(cx)?;
     let Some(mut proposal) = Proposal::about(cx, topic)?.filter(|proposal| proposal.status == Status::Pending) else {
-        return Ok(());
+        return Ok(false);
     };
     proposal.history.withdrawn = true;
-    proposal.advance(cx, door, Status::Stale, Some(reason.to_owned()))
+    proposal.advance(cx, door, Status::Stale, Some(reason.to_owned())).map(|()| true)
 }

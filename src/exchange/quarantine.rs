@@ -170,11 +170,11 @@ pub fn reject(cx: Cx, door: Door, id: &str) -> Result<Vec<Held>> {
     })
 }
 
-/// Its author has taken it back.
-pub(super) fn drop_arrival(cx: Cx, gist: &str) -> Result<()> {
+/// Its author has taken it back. Returns whether it was waiting.
+pub(super) fn drop_arrival(cx: Cx, gist: &str) -> Result<bool> {
     cx.db
         .run("DELETE FROM quarantine WHERE workspace = ? AND asset ->> '$.shared.gist' = ?", (cx.ws.id, gist))
-        .map(drop)
+        .map(|rows| rows > 0)
 }
 
 fn release(cx: Cx, door: Door, held: &Held, event: Act) -> Result<()> {

@@ -2,6 +2,7 @@
 
 mod pages;
 mod post;
+mod private;
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -13,15 +14,28 @@ use anyhow::{Context, Result, ensure};
 use evolve_base::{paths, text};
 use evolve_store::Store;
 use evolve_store::database::Sql;
+use evolve_store::ids::WorkspaceId;
 use evolve_store::workspace::Workspace;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::exchange::hub::shares;
 
-/// Lists the files that we wrote, so that no other is replaced or removed.
+/// Names the home and the workspaces, and lists the files that we wrote, so that no other is replaced or removed.
 const MANIFEST: &str = ".evolve-journal";
 
-#[derive(Serialize)]
+#[derive(Default, Serialize, Deserialize)]
+struct Manifest {
+    site: String,
+    workspaces: Vec<WorkspaceId>,
+    files: Vec<String>,
+}
+
+impl Manifest {
+    fn read(folder: &Path) -> Self {
+        serde_json::from_slice(&fs::read(folder.join(MANIFEST)).unwrap_or_default()).unwrap_or_default()
+    }
+}
+
 pub struct Written {
     pub folder: PathBuf,
     pub days: usize,
@@ -48,7 +62,21 @@ pub fn keep_current(store: &Store) -> Result<()> {
     folder.map(|folder| write(store, &workspaces(store)?, &folder)).transpose().map(drop)
 }
 
-pub fn write(store: &Store, workspaces: &[Workspace], folder: &Path) -> Result<Written> {
+fn site_id(store: &Store) -> Result<String> {
+    Ok(text::key_of(&["journal", &store.connect()?.setting("home.id")?.unwrap_or_default()]))
+}
+
+/// The workspaces that the site has already stay in it.
+pub fn add(store: &Store, workspaces: &[Workspace], folder: &Path) -> Result<Written> {
+    let (known, id) = (Manifest::read(&paths::resolve(folder)), site_id(store)?);
+    let mut all = Workspace::included(store)?;
+    all.retain(|ws| {
+        known.site == id && known.workspaces.contains(&ws.id) && workspaces.iter().all(|new| new.id != ws.id)
+    });
+    write(store, &[workspaces, &all].concat(), folder)
+}
+
+fn write(store: &Store, workspaces: &[Workspace], folder: &Path) -> Result<Written> {
     let (config, folder) = (store.config(), paths::resolve(folder));
     let _only_one = store.home.lock("journal")?;
     let mut posts = Vec::new();
@@ -59,7 +87,7 @@ pub fn write(store: &Store, workspaces: &[Workspace], folder: &Path) -> Result<W
     let mut shared = shares::list(store)?;
     shared.retain(|share| share.leaves.project.is_none() || workspaces.iter().any(|ws| ws.id == share.workspace));
     let site = pages::Site {
-        id: text::key_of(&["journal", &store.connect()?.setting("home.id")?.unwrap_or_default()]),
+        id: site_id(store)?,
         url: config.journal.url.as_deref(),
         lang: workspaces
             .first()
@@ -69,14 +97,26 @@ pub fn write(store: &Store, workspaces: &[Workspace], folder: &Path) -> Result<W
         posts: &posts,
         shared: &shared,
     };
-    let files = site.files().into_iter().map(|(name, content)| (name, config.mask_keys(&content))).collect();
-    replace(&folder, &files).with_context(|| format!("cannot write the journal into {}", folder.display()))?;
+    let files: BTreeMap<_, _> =
+        site.files().into_iter().map(|(name, content)| (name, config.mask_keys(&content))).collect();
+    let manifest = Manifest {
+        site: site.id,
+        workspaces: workspaces.iter().map(|ws| ws.id).collect(),
+        files: files.keys().cloned().collect(),
+    };
+    replace(&folder, &manifest, &files)
+        .with_context(|| format!("cannot write the journal into {}", folder.display()))?;
     Ok(Written { folder, days: posts.len(), shared: shared.len() })
 }
 
-fn replace(folder: &Path, files: &BTreeMap<String, String>) -> Result<()> {
-    let manifest = fs::read_to_string(folder.join(MANIFEST)).unwrap_or_default();
-    let old: Vec<&str> = manifest.lines().filter(|name| Path::new(name).file_name() == Some(name.as_ref())).collect();
+fn replace(folder: &Path, manifest: &Manifest, files: &BTreeMap<String, String>) -> Result<()> {
+    let known = Manifest::read(folder);
+    let old: Vec<&str> = known
+        .files
+        .iter()
+        .map(String::as_str)
+        .filter(|name| Path::new(name).file_name() == Some(name.as_ref()))
+        .collect();
     for name in files.keys() {
         ensure!(
             old.contains(&name.as_str()) || !folder.join(name).exists(),
@@ -95,6 +135,6 @@ fn replace(folder: &Path, files: &BTreeMap<String, String>) -> Result<()> {
     for gone in old.iter().filter(|name| !files.contains_key(**name) && folder.join(name).exists()) {
         fs::remove_file(folder.join(gone))?;
     }
-    put(MANIFEST, &files.keys().map(|name| format!("{name}\n")).collect::<String>())?;
+    put(MANIFEST, &serde_json::to_string_pretty(manifest)?)?;
     files.iter().try_for_each(|(name, content)| put(name, content))
 }

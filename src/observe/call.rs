@@ -206,11 +206,8 @@ impl ToolCall {
         let parts = if self.kind() == ToolKind::Shell { shell::parse(&self.target) } else { Vec::new() };
         let half = f64::from(self.duration_ms.unwrap_or(0)) / 2e3;
         let sleeps_it_away = |part: &&Part| matches!(part.texts()[..], ["sleep", seconds] if seconds.parse().is_ok_and(|seconds: f64| seconds >= half));
-        let may_be_slow = |part: &&Part| {
-            let is_quick = text::among("mkdir rm cp mv touch chmod kill pkill", part.program())
-                || ["git add", "git checkout", "git switch", "git stash"].contains(&part.gist().as_str());
-            !part.role().is_idle() && part.role() != Role::Edits && !part.detached && !is_quick
-        };
+        let may_be_slow =
+            |part: &&Part| !part.role().is_idle() && part.role() != Role::Edits && !part.detached && !is_routine(part);
         let suspects: Vec<&Part> = parts
             .iter()
             .find(sleeps_it_away)
@@ -237,9 +234,12 @@ impl ToolCall {
                 let complains = |part: &&Part| {
                     self.error.as_ref().is_some_and(|error| error.starts_with(&format!("{}:", part.program())))
                 };
-                let part = culprit
-                    .or_else(|| call.parts().iter().find(complains))
-                    .or_else(|| call.parts().iter().find(|part| !part.nested && !part.role().is_idle()));
+                let part = culprit.or_else(|| call.parts().iter().find(complains)).or_else(|| {
+                    call.parts()
+                        .iter()
+                        .filter(|part| !part.nested && !part.role().is_idle())
+                        .min_by_key(|part| is_routine(part))
+                });
                 text::brief(part.map_or(&self.target, |part| part.source(&self.target)), max)
             }
             ToolKind::Read | ToolKind::Write => {
@@ -248,4 +248,10 @@ impl ToolCall {
             _ => text::brief(&format!("{} {}", self.tool, self.target), max),
         }
     }
+}
+
+/// It is seldom what takes long, or what fails without naming itself.
+fn is_routine(part: &Part) -> bool {
+    text::among("mkdir rm cp mv touch chmod kill pkill", part.program())
+        || ["git add", "git checkout", "git switch", "git stash"].contains(&part.gist().as_str())
 }

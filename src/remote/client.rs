@@ -44,13 +44,22 @@ pub fn answer(link: &Link, hooked: &Hooked, report: &dyn Fn(anyhow::Error)) -> R
         }
         _ => false,
     };
-    let event =
-        Waiting { id: text::random_hex(16), at, event: link.masked(serde_json::to_value(hooked.for_a_server())?) };
-    let request = Request { now: Some(event.delivery(at)), wants_a_briefing: opens, ..Request::default() };
+    let event = Waiting {
+        id: text::random_hex(16),
+        at,
+        workspace: shelf.workspace(),
+        event: link.masked(serde_json::to_value(hooked.for_a_server())?),
+    };
+    // Of a conversation that is not recorded nothing leaves, and its call is held to the rules here.
+    let request = Request {
+        now: (!hooked.off_the_record).then(|| event.delivery(at)),
+        wants_a_briefing: opens,
+        ..Request::default()
+    };
     let (was_slow, waiting) = (shelf.is_slow(), shelf.waiting());
     let patience = if was_slow { PATIENCE_WHILE_SLOW } else { HOOK_PATIENCE };
     let (mut answer, applying) = match exchange(link, &shelf, &waiting, request, patience) {
-        Ok(reply) => (reply.answer, Some(reply.applying)),
+        Ok(reply) => (reply.answer, Some(reply.applying).filter(|_| !hooked.off_the_record)),
         Err(error) => {
             if !was_slow && error.downcast_ref().is_some_and(reqwest::Error::is_timeout) {
                 shelf.note_slowness().unwrap_or_else(report);
@@ -72,11 +81,19 @@ pub fn answer(link: &Link, hooked: &Hooked, report: &dyn Fn(anyhow::Error)) -> R
         }
     };
     // The server has seen only a masked excerpt of the call, so what stops or changes it is decided here.
-    if let Some(call) = call {
+    let rules = || {
         let (mut rules, setting) =
             (shelf.rules(), Setting { host: Some(hooked.host), model: hooked.model.as_deref(), category: None });
         rules.retain(|(id, rule)| applying.as_ref().map_or_else(|| rule.applies_in(setting), |ids| ids.contains(id)));
-        let own = hooked::by_rules_alone(hooked, call, &rules)?;
+        rules
+    };
+    if let (Moment::AfterCall { tool, .. }, None, false) = (&hooked.moment, &applying, hooked.can.advise_before_a_call)
+    {
+        answer.context = hooked::by_rules_alone(hooked, tool, &rules())?.context;
+    }
+    if let Some(call) = call {
+        let mut own = hooked::by_rules_alone(hooked, call, &rules())?;
+        own.context = own.context.filter(|_| hooked.can.advise_before_a_call);
         if matches!(own.objection, Some(Objection::Block(_))) || applying.is_none() {
             answer = own;
         } else {
@@ -86,10 +103,15 @@ pub fn answer(link: &Link, hooked: &Hooked, report: &dyn Fn(anyhow::Error)) -> R
     Ok(answer)
 }
 
-/// Takes the whole way of a hook, fetches the briefing and the rules, and returns the name of the server's workspace.
+/// Takes the way of a hook, and returns the name of the server's workspace. It keeps nothing.
 pub fn greet(link: &Link) -> Result<String> {
+    link.post(HOOK_PATH, &Request::default(), PATIENCE_WITH_NO_AGENT).map(|reply: Reply| reply.workspace)
+}
+
+/// So that even the first session has a briefing and rules if the server is down by then.
+pub fn stock_up(link: &Link) -> Result<()> {
     let request = Request { wants_a_briefing: true, ..Request::default() };
-    exchange(link, &Shelf::of(link), &[], request, PATIENCE_WITH_NO_AGENT).map(|reply| reply.workspace)
+    exchange(link, &Shelf::of(link), &[], request, PATIENCE_WITH_NO_AGENT).map(drop)
 }
 
 /// Returns how many events that was.

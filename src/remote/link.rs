@@ -90,6 +90,11 @@ impl<'a> Link<'a> {
     }
 
     pub(super) fn post<T: DeserializeOwned>(&self, path: &str, body: &impl Serialize, patience: Duration) -> Result<T> {
+        anyhow::ensure!(
+            self.token != Server::TOKEN_LEFT_OUT,
+            "the token for {} is not in config.toml, or that file has an error",
+            self.url
+        );
         let mut client =
             net::client(&self.store.config())?.redirect(reqwest::redirect::Policy::none()).timeout(patience);
         if Server::is_on_loopback(&self.url) {

@@ -8,6 +8,7 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 use chrono::TimeDelta;
 use evolve_base::clock::Time;
+use evolve_store::ids::WorkspaceId;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -32,6 +33,7 @@ pub struct Shelf<'a> {
 pub(super) struct Waiting {
     pub id: String,
     pub at: Time,
+    pub workspace: Option<WorkspaceId>,
     pub event: Value,
 }
 
@@ -63,12 +65,24 @@ impl<'a> Shelf<'a> {
         Self::read(&self.path("rules.json")).unwrap_or_default()
     }
 
+    pub(super) fn workspace(&self) -> Option<WorkspaceId> {
+        Self::read(&self.path("workspace.json"))
+    }
+
+    pub fn discard(&self) -> Result<()> {
+        Ok(self.path("").exists().then(|| fs::remove_dir_all(self.path(""))).transpose().map(drop)?)
+    }
+
     pub(super) fn briefing(&self) -> Option<String> {
         Self::read(&self.path("briefing.json")).filter(|text: &String| !text.is_empty())
     }
 
     pub(super) fn keep(&self, reply: &Reply) -> Result<()> {
         let _ = fs::remove_file(self.path("slow"));
+        if self.workspace() != Some(reply.workspace_id) {
+            let _ = fs::remove_file(self.path("briefing.json"));
+            self.write("workspace.json", &reply.workspace_id)?;
+        }
         reply.rules.iter().try_for_each(|rules| self.write("rules.json", rules))?;
         reply.briefing.iter().try_for_each(|briefing| self.write("briefing.json", briefing))
     }
@@ -127,6 +141,7 @@ impl Waiting {
             id: self.id.clone(),
             age_ms: (now - self.at).num_milliseconds().max(0) as u64,
             event: self.event.clone(),
+            workspace: self.workspace,
         }
     }
 }

@@ -5,6 +5,7 @@ use chrono::TimeDelta;
 use evolve_base::text;
 use evolve_hosts::hook::{Answer, Hooked};
 use evolve_store::Cx;
+use evolve_store::ids::WorkspaceId;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -35,11 +36,15 @@ pub struct Delivery {
     /// Not a time, since the two clocks may differ.
     pub age_ms: u64,
     pub event: Value,
+    /// The one that the token led to when it happened. The machine may have another token by now.
+    #[serde(default)]
+    pub workspace: Option<WorkspaceId>,
 }
 
 #[derive(Serialize, Deserialize)]
 pub struct Reply {
     pub workspace: String,
+    pub workspace_id: WorkspaceId,
     pub answer: Answer,
     /// The rules that hold for this session's host, model and task.
     pub applying: Vec<String>,
@@ -62,7 +67,8 @@ impl Delivery {
 }
 
 pub fn serve(cx: Cx, request: Request) -> Result<Reply> {
-    let Request { late, now, rules: known, wants_a_briefing } = request;
+    let Request { mut late, now, rules: known, wants_a_briefing } = request;
+    late.retain(|event| event.workspace.is_none_or(|meant| meant == cx.ws.id));
     // One that cannot be read would else be sent again for ever.
     let readable =
         |late: Delivery| late.open(cx).inspect_err(|error| tracing::warn!("dropped an event: {error:#}")).ok();
@@ -75,6 +81,7 @@ pub fn serve(cx: Cx, request: Request) -> Result<Reply> {
     let host: Option<Host> = now.map(|(hooked, _)| hooked.host);
     Ok(Reply {
         workspace: cx.ws.name.clone(),
+        workspace_id: cx.ws.id,
         answer,
         applying,
         briefing: wants_a_briefing.then(|| afar::briefing(cx, host)).transpose()?,

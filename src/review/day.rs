@@ -98,13 +98,13 @@ impl Day {
         notes.iter_mut().for_each(|note| note.content.summary = note.attributed(note.content.summary.clone()));
         let lines_in_file = notes.len();
         notes.retain(|note| note.content.source.as_deref() != Some(daily::SESSION_SOURCE));
-        let (lang, proposals) = (language(cx)?, Proposal::all(cx)?);
+        let (lang, proposals, analysis) = (language(cx)?, Proposal::all(cx)?, analysis::of(cx, &span)?);
         Ok(Self {
             date,
             entries: all.iter().filter(|entry| entry.content.day() == Some(date)).cloned().collect(),
             overdue: all.iter().filter(is_overdue).cloned().collect(),
             failing_skills: signals::clusters(&week, CLUSTER_SIZE),
-            lessons: lessons::on(cx, lang, date)?,
+            lessons: lessons::on(cx, lang, date, analysis.failures > 0)?,
             waiting: proposals
                 .into_iter()
                 .filter(|proposal| {
@@ -113,7 +113,7 @@ impl Day {
                 .collect(),
             instructions: Instructions::on(cx, date)?,
             lost: lost::for_review(cx, date)?,
-            analysis: analysis::of(cx, &span)?,
+            analysis,
             doubtful_lessons: attention::doubtful_lessons(cx, lang, &all, &span)?,
             changes: attention::changes(cx, lang, &span)?,
             signals: signals::during(cx, span)?,

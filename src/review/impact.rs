@@ -187,13 +187,23 @@ impl Impact {
         }
         report.headline += &format!("\n{}", all_rates(&self.figures));
         let point = |Lesson { id, text, figures }: &Lesson| {
-            let saved =
-                best(figures).1.saved.map_or(lang.pick("Too early to tell.", "为时过早。").to_owned(), |saved| {
-                    lang.pick(
-                        format!("Saved, by an estimate: {}.", amounts(lang, &saved)),
-                        format!("估计节省{}。", amounts(lang, &saved)),
+            let comparison = best(figures).1;
+            let amounts = comparison.saved.map(|saved| amounts(lang, &saved)).unwrap_or_default();
+            let saved = match comparison.verdict {
+                Verdict::TooEarly => lang.pick("Too early to tell.", "为时过早。").to_owned(),
+                Verdict::Saved => {
+                    lang.pick(format!("Saved, by an estimate: {amounts}."), format!("估计节省{amounts}。"))
+                }
+                Verdict::Unclear => {
+                    lang.pick(format!("No clear saving: {amounts}."), format!("节省不明确：{amounts}。"))
+                }
+                Verdict::Worse => lang
+                    .pick(
+                        "It has not helped: the mistake is commoner where it was told.",
+                        "没有起作用：告知后这个错误反而更多。",
                     )
-                });
+                    .to_owned(),
+            };
             format!("{} ({id})\n{}\n{saved}", phrase(text, 160), all_rates(figures))
         };
         report.add(lang.pick("Lessons", "经验"), self.lessons.iter().map(point).collect());

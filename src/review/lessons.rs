@@ -4,13 +4,13 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 use chrono::NaiveDate;
-use evolve_learn::Episode;
+
 use evolve_store::Cx;
 use evolve_store::config::Language;
 use evolve_store::memory::Item;
 
-use crate::observe::learning::Card;
 use crate::observe::learning::advice::Advice;
+use crate::observe::learning::{self, Card};
 
 pub struct Sighted {
     pub id: String,
@@ -30,8 +30,12 @@ pub struct Lessons {
 }
 
 /// A mistake for which someone has logged an entry is left to that entry.
-pub fn on(cx: Cx, lang: Language, date: NaiveDate) -> Result<Lessons> {
-    let (span, mut sighted, mut repeats) = (cx.ws.span_of(date), Vec::new(), BTreeSet::new());
+pub fn on(cx: Cx, lang: Language, date: NaiveDate, has_failures: bool) -> Result<Lessons> {
+    let (span, mut sighted) = (cx.ws.span_of(date), Vec::new());
+    // As the retrospective counts them.
+    let all = if has_failures { learning::repeats(cx)? } else { Vec::new() };
+    let mut repeats: BTreeSet<i64> =
+        all.iter().filter(|repeat| span.contains(&repeat.mark.at)).map(|repeat| repeat.mark.call).collect();
     for card in Card::made_since(cx, span.start)? {
         let lesson = card.lesson(cx.db)?;
         let made = lesson.made();
@@ -39,10 +43,8 @@ pub fn on(cx: Cx, lang: Language, date: NaiveDate) -> Result<Lessons> {
         let advice = (today > 0).then(|| Advice::of_card(cx, &card, lang)).transpose()?.flatten();
         let entry = advice.as_ref().and_then(|advice| advice.item).map(|key| Item::by_key(cx.db, key)).transpose()?;
         if entry.as_ref().is_some_and(|entry| !entry.is_observed()) {
+            made.iter().for_each(|mark| _ = repeats.remove(&mark.call));
             continue;
-        }
-        if lesson.episodes.iter().any(Episode::is_a_mistake) {
-            repeats.extend(made.iter().skip(1).filter(|mark| span.contains(&mark.at)).map(|mark| mark.call));
         }
         if let Some(advice) = advice.filter(|_| lesson.was_timely_before(span.end)) {
             let id = entry.map_or_else(|| card.name(), |entry| entry.reference);

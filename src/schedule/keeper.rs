@@ -10,7 +10,7 @@ use anyhow::Result;
 use evolve_store::config::Provider;
 use evolve_store::database::NewerFormat;
 use evolve_store::home::{Home, Lock};
-use evolve_store::memory::mirror;
+use evolve_store::memory::{embedded, mirror};
 use evolve_store::workspace::Workspace;
 
 use crate::app::App;
@@ -23,6 +23,8 @@ const HEAD_START: Duration = Duration::from_millis(300);
 const LOCK: &str = "keeper";
 const STALLED: Duration = Duration::from_secs(15 * 60);
 const PAUSE: Duration = Duration::from_secs(5);
+const LULL: Duration = Duration::from_millis(200);
+const LONGEST_WAIT_FOR_A_LULL: Duration = Duration::from_secs(10);
 const PAUSE_AFTER_FAILURE: Duration = Duration::from_secs(120);
 
 /// The keeper also runs `listen` on a thread of its own.
@@ -132,8 +134,20 @@ fn embed_new_items(app: &App, scan: bool) -> Result<()> {
             app.store.with(&ws, mirror::refresh)?;
         }
     }
+    wait_for_a_lull(app)?;
     search::embed_backlog(&app.store, &app.models)?;
     search::keep_index_up(&app.store)
+}
+
+/// The model takes every core, which would slow down an agent that is logging one thing after another.
+fn wait_for_a_lull(app: &App) -> Result<()> {
+    let (waiting, began) = (|| embedded::count_waiting(&*app.store.connect()?), Instant::now());
+    let (mut before, mut now) = (0, waiting()?);
+    while now > before && began.elapsed() < LONGEST_WAIT_FOR_A_LULL {
+        sleep(LULL);
+        (before, now) = (now, waiting()?);
+    }
+    Ok(())
 }
 
 fn spawn(name: &str, work: impl FnOnce() + Send + 'static) -> Result<()> {

@@ -77,7 +77,10 @@ pub fn keep_index_up(store: &Store) -> Result<()> {
     if rows >= least.max(old.rows + least / 10) {
         let groups = embedded::groups_of_at_least(&db, least)?.into_iter();
         let groups = groups.map(|(workspace, kind, rows)| Group { workspace: workspace.0, kind, rows }).collect();
-        let mut new = Indexed { batch: backlog::version(&db)?.batch, rows, groups, ..old };
+        let mut new = Indexed { batch: backlog::version(&db)?.batch, rows, groups, trained_on: old.trained_on };
+        if new.is_in_use() {
+            table.prepare_index(if old.is_in_use() { old.batch } else { 0 })?;
+        }
         if new.is_in_use() && rows >= 2 * new.trained_on {
             table.train_index()?;
             new.trained_on = rows;

@@ -25,6 +25,8 @@ pub struct Meaning {
     vector: Vec<f32>,
     /// The cosines that the index has given so far.
     from_the_index: RefCell<HashMap<String, f32>>,
+    /// What the index gave before it was asked, and for how many rows.
+    ahead: RefCell<Option<(usize, Vec<Near>)>>,
     /// How many items it cannot find, since they have no vector yet.
     pub waiting: u32,
 }
@@ -34,7 +36,21 @@ impl Meaning {
     pub fn of(store: &Store, models: &Models, query: &str) -> Result<Self> {
         let embedder = models.embedder(store, models.patience)?;
         let vector = embedder.embed_query(text::clip(query, 2_000))?;
-        Ok(Self { vector, embedder, from_the_index: RefCell::default(), waiting: 0 })
+        Ok(Self { vector, embedder, from_the_index: RefCell::default(), ahead: RefCell::default(), waiting: 0 })
+    }
+
+    /// Asks the index while the caller is still busy with the keywords. A fault comes up again later.
+    pub fn looking_ahead(self, filter: &Filter, wanted: usize) -> Self {
+        let (index, limit) = (self.resident().index(), self.limit_for(filter, wanted));
+        self.ahead.replace(
+            index.zip(limit).and_then(|(index, limit)| Some((limit, index.nearest(&self.vector, limit).ok()?))),
+        );
+        self
+    }
+
+    fn limit_for(&self, filter: &Filter, wanted: usize) -> Option<usize> {
+        let dilution = self.resident().indexed().dilution(filter)?;
+        Some(((ROUGHNESS * dilution * wanted as f64) as usize).min(MOST_FROM_THE_INDEX))
     }
 
     pub fn caught_up(self, cx: Cx, models: &Models, filter: &Filter) -> Result<Self> {
@@ -55,6 +71,7 @@ impl Meaning {
             // Another search may have brought it further meanwhile.
             let version = backlog::version(cx.db)?;
             if !resident.is_at(&version) {
+                self.ahead.take();
                 resident.advance(&vectors::table(cx.store), version).inspect_err(suspect)?;
                 give_back_free_memory();
             }
@@ -67,7 +84,8 @@ impl Meaning {
             let _turn = self.embedder.topping_up.lock().unwrap_or_else(PoisonError::into_inner);
             unstored.retain(is_lacking);
             if !unstored.is_empty() {
-                let made = self.embedder.embed(&unstored.iter().map(Item::text_to_embed).collect::<Vec<_>>())?;
+                let made =
+                    self.embedder.embed_at_once(&unstored.iter().map(Item::text_to_embed).collect::<Vec<_>>())?;
                 to_change().extend(&vectors::rows(&unstored, &made))?;
             }
         }
@@ -102,11 +120,18 @@ impl Meaning {
     /// Some times as many as are wanted, nearest first, and whether there are more.
     fn nearest_keys(&self, db: &Connection, filter: &Filter, wanted: usize) -> Result<(Vec<String>, bool)> {
         let mut near = self.resident().nearest(&self.vector, filter, 4 * wanted)?;
-        let (mut has_more, dilution) = (near.len() == 4 * wanted, self.resident().indexed().dilution(filter));
-        if let Some(dilution) = dilution {
-            let limit = ((ROUGHNESS * dilution * wanted as f64) as usize).min(MOST_FROM_THE_INDEX);
-            let indexed = self.ask_the_index(db, |index| index.nearest(&self.vector, limit))?;
-            has_more |= indexed.len() == limit && limit < MOST_FROM_THE_INDEX;
+        let mut has_more = near.len() == 4 * wanted;
+        if let Some(limit) = self.limit_for(filter, wanted) {
+            let ahead = || self.ahead.take().filter(|(asked, _)| *asked == limit).map(|(_, near)| Ok(near));
+            let indexed =
+                self.ask_the_index(db, |index| ahead().unwrap_or_else(|| index.nearest(&self.vector, limit)))?;
+            // Rows that were removed since it was opened make it a few short.
+            if 2 * indexed.len() > limit && limit < MOST_FROM_THE_INDEX {
+                // The index may have rows that are nearer than the rest of these.
+                let farthest = indexed.iter().map(|(_, cosine)| *cosine).fold(f32::MAX, f32::min);
+                near.retain(|(_, cosine)| *cosine >= farthest);
+                has_more = true;
+            }
             near.extend(indexed);
             near.sort_by(|a, b| b.1.total_cmp(&a.1));
         }

@@ -53,7 +53,11 @@ pub fn search(cx: Cx, models: &Models, query: &Query) -> Result<Results> {
     let store = cx.store;
     // The query is embedded while its words are looked up.
     let (meaning, by_keyword) = std::thread::scope(|scope| {
-        let meaning = (query.mode != Mode::Keyword).then(|| scope.spawn(|| Meaning::of(store, models, query.text)));
+        let meaning = (query.mode != Mode::Keyword).then(|| {
+            scope.spawn(|| {
+                Meaning::of(store, models, query.text).map(|meaning| meaning.looking_ahead(query.filter, wanted))
+            })
+        });
         let by_keyword = Gathering::by_keyword(cx.db, query.text, query.filter, wanted);
         (meaning.map(|thread| thread.join().unwrap_or_else(|panic| resume_unwind(panic))), by_keyword)
     });

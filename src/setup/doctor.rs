@@ -98,7 +98,7 @@ fn shared_server(store: &Store) -> Vec<Check> {
                 json!({"name": "search_learnings", "arguments": {"query": "doctor", "mode": "keyword"}}),
             )?;
             anyhow::ensure!(found["isError"] != true, "a search failed: {}", found["content"][0]["text"]);
-            let sent = remote::send_what_waits(store)?;
+            let sent = remote::stock_up(link).and_then(|()| remote::send_what_waits(store))?;
             Ok(format!(
                 "hooks and tools reach the workspace {workspace} on {} in {} ms; {sent} events that waited were sent",
                 link.url,

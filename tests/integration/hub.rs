@@ -256,7 +256,8 @@ fn a_journal_has_the_days_and_what_is_shared_and_nothing_private() {
             .map(|name| world.read(world.home.join("site").join(name)))
     };
     world.session("a").prompt("Please bill the hush-hush client for all the green tea");
-    world.session("a").fails("make hush-hush", "Error: hush-hush is locked");
+    world.session("a").fails("make hush-hush", "Error: the account of the hush-hush client is locked");
+    world.json(&["log", "--summary", "The account of the hush-hush client is locked"]);
     world.json(&["remember", "Call the hush-hush lawyer"]);
     world.json(&["log", "--summary", "The owner said to bill the hush-hush client for all of it"]);
     world.json(&["log", "--summary", "Warm the <script>pot</script> & cups", "--details", "hush-hush"]);
@@ -280,4 +281,35 @@ fn a_journal_has_the_days_and_what_is_shared_and_nothing_private() {
     assert_eq!(world.read("../site/CNAME"), "kept");
     world.write("theirs/index.html", "theirs");
     assert_has(&world.run(&["review", "--site", "theirs"]).failure(), &["index.html that evolve did not write"]);
+}
+
+#[test]
+fn restores_and_a_missing_file_neither_withdraw_a_lesson_nor_bring_one_back() {
+    let hub = Hub::new();
+    let (author, mate) = (hub.member(""), hub.member("trust = true"));
+    let spread = |from: &World| [from, &mate].map(|member| member.json(&["sync"]));
+    [&author, &mate].into_iter().for_each(|member| drop(member.json(&["backup"])));
+    let pot = share(&author, "Warm the pot");
+    spread(&author);
+    author.json(&["restore"]);
+    spread(&author);
+    let entries = author.read(".learnings/LEARNINGS.md");
+    author.write(".learnings/LEARNINGS.md", "");
+    assert_has(&spread(&author)[0]["warnings"].to_string(), &["still shared"]);
+    author.write(".learnings/LEARNINGS.md", entries);
+    assert_eq!(summaries(&mate), ["Warm the pot"]);
+
+    let backup = author.home.join("saved.db").display().to_string();
+    author.json(&["backup", &backup]);
+    author.json(&["share", &pot, "--withdraw"]);
+    share(&author, "Warm the cups");
+    author.json(&["sync"]);
+    let heir = hub.member("");
+    heir.json(&["restore", &backup]);
+    mate.json(&["restore"]);
+    spread(&heir);
+    assert_eq!(summaries(&mate), ["Warm the cups"]);
+    heir.json(&["share", column(&heir.json(&["share"])["shared"], "id")[0], "--withdraw"]);
+    spread(&heir);
+    assert_eq!(summaries(&mate), [""; 0]);
 }

@@ -90,3 +90,22 @@ fn a_holdout_keeps_back_no_instruction_and_is_a_share() {
     world.configure("[observe]\nholdout = 20");
     assert_has(&world.run(&["impact"]).failure(), &["observe.holdout", "from 0 to 1"]);
 }
+
+#[test]
+fn a_mistake_is_counted_beyond_the_episodes_that_are_kept_and_the_days_add_up() {
+    let world = World::new();
+    for number in 0..30 {
+        let start = format!("2026-03-{}T{:02}:00:00Z", 20 + number / 15, number % 15);
+        crate::support::Transcript::new(&format!("s{number}"), &start)
+            .fails("python a.py", "Exit code 127\nbash: python: command not found")
+            .works("python3 a.py")
+            .write(&world);
+    }
+    world.json(&["ingest", &world.folder("transcripts")]);
+    assert_has(&world.run(&["briefing"]).success(), &["made 30 times"]);
+    let days = ["2026-03-20", "2026-03-21"].map(|day| world.json(&["review", "--date", day]));
+    assert_eq!(days.each_ref().map(|day| day["repeated_mistakes"].as_u64()), [Some(14), Some(15)]);
+    assert_has(&days[0]["text"].to_string(), &["python3"]);
+    world.json(&["update", "ERR-20260321-001", "--mute"]);
+    assert_eq!(world.json(&["distill"])["proposals"], serde_json::json!([]));
+}

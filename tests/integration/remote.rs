@@ -230,3 +230,41 @@ fn plain_http_beyond_loopback_and_a_wrong_token_are_refused_and_change_nothing()
     laptop.configure("[server]\nurl = 'http://evolve.invalid'\ntoken = 'a'");
     assert_has(&laptop.run(&["list"]).failure(), &["server.url", "plain HTTP"]);
 }
+
+#[test]
+fn an_incognito_call_is_held_to_the_rules_and_does_not_leave() {
+    let office = Office::open();
+    let laptop = office.laptop();
+    office.approve(
+        json!({"action": "block", "tool": "Bash", "pattern": "make coffee", "message": "Tea only", "rationale": "r"}),
+    );
+    let event = json!({"event": "before_tool_call", "incognito": true, "sessionKey": "a", "toolName": "exec", "params": {"command": "make coffee in secret"}});
+    assert_has(&laptop.answer("openclaw", &event).to_string(), &["Tea only"]);
+    assert_lacks(&String::from_utf8_lossy(&office.wire.sent.lock().unwrap()), &["in secret"]);
+}
+
+#[test]
+fn a_broken_configuration_keeps_the_rules_and_the_events_and_another_workspace_gets_none() {
+    let office = Office::open();
+    office.approve(
+        json!({"action": "block", "tool": "Bash", "pattern": "make coffee", "message": "Tea only", "rationale": "r"}),
+    );
+    let laptop = office.laptop();
+    let path = laptop.evolve_home.join("config.toml");
+    let good = laptop.read(&path);
+    let works_while_broken = || {
+        laptop.write(&path, format!("{good}\n[hub]\nurl = unquoted"));
+        assert_has(&hook(&laptop, "PreToolUse", command("make coffee")), &["Tea only"]);
+        hook(&laptop, "PostToolUse", command("make tea"));
+        laptop.write(&path, &good);
+    };
+    works_while_broken();
+    laptop.json(&["tick"]);
+    assert_eq!(office.count("calls"), 1);
+
+    works_while_broken();
+    let other = office.world.json(&["token", "create", "--workspace", &office.world.folder("other")]);
+    laptop.json(&["init", "--server", &office.url, "--token", text(&other["token"]), "--host", "claude-code"]);
+    laptop.json(&["tick"]);
+    assert_eq!(office.count("calls"), 1);
+}

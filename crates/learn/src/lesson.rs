@@ -16,6 +16,7 @@ use crate::trigger::{Shape, Trigger};
 /// The newest episodes, and the newest marks of each kind, that are kept.
 const MOST_EPISODES: usize = 24;
 const MOST_MARKS: usize = 12;
+const MOST_EARLIER: usize = 200;
 /// A mistake that needs bad luck is over once its trigger has worked unaided on this many occasions.
 const CLEAR_OCCASIONS: usize = 8;
 /// Evidence counts half after this many days.
@@ -28,6 +29,9 @@ pub struct Lesson {
     pub key: String,
     /// Oldest first, like the marks.
     pub episodes: Vec<Episode>,
+    /// One mark for each occasion whose episodes are no longer kept.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub earlier: Vec<Mark>,
     /// One of the errors that a shared remedy cures came again, however that ended.
     pub recurred: Vec<Mark>,
     /// The trigger worked.
@@ -107,7 +111,11 @@ impl Lesson {
         if self.episodes.len() > MOST_EPISODES {
             // A run of failures with no way out must not push out the few that had one.
             let oldest = self.episodes[..MOST_EPISODES / 2].iter().position(|episode| episode.finding.is_none());
-            self.episodes.remove(oldest.unwrap_or(0));
+            let dropped = self.episodes.remove(oldest.unwrap_or(0)).mark;
+            if !self.earlier.iter().rev().any(|mark| mark.shares_occasion(&dropped)) {
+                self.earlier.insert(self.earlier.partition_point(|mark| *mark < dropped), dropped);
+                self.earlier.drain(..self.earlier.len().saturating_sub(MOST_EARLIER));
+            }
         }
     }
 
@@ -118,7 +126,7 @@ impl Lesson {
     /// Forgets what the calls showed that are about to be read again.
     pub fn rewind(&mut self, is_read_again: impl Fn(&Mark) -> bool) {
         self.episodes.retain(|episode| !is_read_again(&episode.mark));
-        for marks in [&mut self.recurred, &mut self.clear, &mut self.followed, &mut self.refuted] {
+        for marks in [&mut self.earlier, &mut self.recurred, &mut self.clear, &mut self.followed, &mut self.refuted] {
             marks.retain(|mark| !is_read_again(mark));
         }
     }
@@ -126,7 +134,10 @@ impl Lesson {
     /// Whether it would have been told in time, given only what had happened before.
     pub fn was_timely_before(&self, at: DateTime<Utc>) -> bool {
         let mut earlier = self.clone();
-        earlier.rewind(|mark| mark.at >= at);
+        // Without the episodes of that time, a mistake that had come back by then is judged by the later ones.
+        if self.earlier.iter().filter(|mark| mark.at < at).count() < 2 {
+            earlier.rewind(|mark| mark.at >= at);
+        }
         earlier.read().is_some_and(|reading| reading.is_timely() && !reading.is_a_bypass())
     }
 
@@ -147,7 +158,9 @@ impl Lesson {
 
     /// When the mistake was made: the first time on each occasion, oldest first.
     pub fn made(&self) -> Vec<Mark> {
-        occasions(self.failures())
+        let mut all = [self.failures(), self.earlier.clone()].concat();
+        all.sort();
+        occasions(all)
     }
 
     fn failures(&self) -> Vec<Mark> {
@@ -253,7 +266,18 @@ impl Lesson {
         // A lesson that is followed leaves no failures, and must not fade for that. Nor may use alone make it great.
         let used: f64 = self.followed.iter().map(|mark| 0.2 * faded(mark.at, last)).sum();
         let evidence = made + used.min(failures.len() as f64 / 2.0);
-        Some(Reading { standing, support, finding, is_steady, occasions: failures.len(), evidence, last_made, last })
+        let earlier =
+            self.earlier.iter().filter(|mark| !failures.iter().any(|kept| kept.shares_occasion(mark))).count();
+        Some(Reading {
+            standing,
+            support,
+            finding,
+            is_steady,
+            occasions: failures.len() + earlier,
+            evidence,
+            last_made,
+            last,
+        })
     }
 
     /// Whether it is worth telling that the call fails, with no way out known.

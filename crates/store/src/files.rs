@@ -22,6 +22,8 @@ use crate::home::{Home, Lock};
 /// How often a rewrite starts again because another program changed the file under it.
 const ATTEMPTS: usize = 8;
 
+const KEPT_JOURNAL: usize = 16 << 10;
+
 /// Their bytes, then ours without a second title.
 pub fn joined(path: &Path, theirs: &[u8], ours: &[u8]) -> Result<Vec<u8>> {
     if theirs.is_empty() || theirs == ours {
@@ -173,7 +175,8 @@ impl Locked {
         let mut file = File::options().read(true).append(true).create(true).mode(self.mode & 0o666).open(&self.path)?;
         let start = file.metadata()?.len();
         let journal = &self.lock.0;
-        journal.write_all_at(&journal_of(&self.path, start, bytes), 0)?;
+        let record = journal_of(&self.path, start, bytes);
+        journal.write_all_at(&record, 0)?;
         journal.sync_data()?;
         let before = stamp_of(&file.metadata()?);
         let written = file.write_all(bytes).and_then(|()| {
@@ -183,7 +186,12 @@ impl Locked {
         if written.is_err() && bytes.starts_with(&tail(&mut file, start)?) {
             file.set_len(start)?;
         }
-        journal.set_len(0)?;
+        // A journal that keeps its length is synced without the filesystem's own, which takes half as long.
+        if record.len() <= KEPT_JOURNAL {
+            journal.write_all_at(&vec![0; record.len()], 0)
+        } else {
+            journal.set_len(0)
+        }?;
         if start == 0 {
             self.sync_folder()?;
         }
@@ -192,7 +200,7 @@ impl Locked {
 
     fn finish_torn_append(&self) -> std::io::Result<()> {
         let journal = tail(&mut &self.lock.0, 0)?;
-        if journal.is_empty() {
+        if journal.iter().all(|byte| *byte == 0) {
             return Ok(());
         }
         if let Some((_, start, bytes)) = read_journal(&journal)
@@ -255,8 +263,9 @@ fn journal_of(path: &Path, start: u64, bytes: &[u8]) -> Vec<u8> {
     [text::sha256(&body).into_bytes(), body].concat()
 }
 
-/// `None` if the journal itself is torn, in which case the file was not touched yet.
+/// `None` if the journal itself is torn, in which case the file was not touched yet. Zeros may follow it.
 fn read_journal(journal: &[u8]) -> Option<(&Path, u64, &[u8])> {
+    let journal = &journal[..=journal.iter().rposition(|byte| *byte != 0)?];
     let (_, body) = journal.split_at_checked(64).filter(|(hash, body)| *hash == text::sha256(body).as_bytes())?;
     let (start, rest) = body.split_first_chunk::<8>()?;
     let end_of_path = rest.iter().position(|byte| *byte == 0)?;
@@ -296,7 +305,7 @@ mod tests {
     #[test]
     fn the_next_start_finishes_a_torn_append() -> Result<()> {
         let (_folder, home, path) = scratch("old\nne")?;
-        let journal = journal_of(&path, 4, b"new\n");
+        let journal = [journal_of(&path, 4, b"new\n"), vec![0; 100]].concat();
         Locked::open(&home, &path)?.lock.0.write_all_at(&journal, 0)?;
         finish_torn_appends(&home)?;
         assert_eq!(read(&path)?, b"old\nnew\n");

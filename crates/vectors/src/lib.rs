@@ -1,5 +1,6 @@
 //! A LanceDB table of vectors, behind a few blocking functions. Only this crate names LanceDB and Arrow.
 
+mod by_key;
 mod foreign;
 mod index;
 
@@ -32,6 +33,7 @@ pub struct Row<'a> {
 }
 
 /// The rows of these workspaces and kinds, up to a batch.
+#[derive(Default)]
 pub struct Omitted<'a> {
     pub until: i64,
     pub groups: Vec<(i64, &'a str)>,
@@ -46,6 +48,10 @@ pub struct Vectors {
 impl Vectors {
     pub fn exists(&self) -> bool {
         self.folder.join(format!("{}.lance", self.name)).is_dir()
+    }
+
+    fn by_key_path(&self) -> PathBuf {
+        self.folder.join(format!("{}.sqlite", self.name))
     }
 
     async fn connect(&self) -> Result<lancedb::Connection> {
@@ -130,6 +136,9 @@ impl Vectors {
 
     /// Removes the given keys, merges small fragments and drops every older version.
     pub fn compact_without(&self, keys: &[String]) -> Result<()> {
+        if !keys.is_empty() && self.by_key_path().exists() {
+            by_key::ByKey::open(&self.by_key_path())?.remove(keys)?;
+        }
         wait_for(async {
             let table = self.open().await?;
             for some in keys.chunks(1_000) {

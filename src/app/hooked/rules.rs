@@ -111,11 +111,7 @@ pub fn by_rules_alone(hooked: &Hooked, tool: &Tool, rules: &[(String, Rule)]) ->
     let rewritten = (!notes.is_empty()).then_some(call.input);
     let warnings = rules.iter().filter(|(_, rule)| rule.action == Action::Warn).map(|(id, rule)| warning(id, rule));
     let told: Vec<Told> = notes.into_iter().chain(warnings).map(|line| Told { line, ground: Ground::Moment }).collect();
-    Ok(Answer {
-        context: recall::wrap(&told).filter(|_| hooked.can.advise_before_a_call),
-        rewritten,
-        ..Answer::default()
-    })
+    Ok(Answer { context: recall::wrap(&told), rewritten, ..Answer::default() })
 }
 
 fn warning(id: &str, rule: &Rule) -> String {

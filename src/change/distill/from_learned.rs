@@ -16,7 +16,7 @@ use evolve_store::memory::Item;
 use super::Candidate;
 use crate::change::follow::{Basis, Source};
 use crate::change::rule::{Action, Moment, Operator, Requirement, Rule, Test};
-use crate::change::{Case, backtest, propose};
+use crate::change::{Case, Change, Proposal, backtest, propose};
 use crate::observe::learning::Card;
 use crate::observe::learning::advice::Advice;
 
@@ -25,6 +25,12 @@ const KEEPS_FIRING: usize = 3;
 
 pub(super) fn candidates(cx: Cx, lang: Language, period: &Range<Time>) -> Result<Vec<Candidate>> {
     let mut candidates = Vec::new();
+    // One mistake can have two wordings of its error, and so two lessons.
+    let mut taken: Vec<Rule> = Proposal::all(cx)?
+        .into_iter()
+        .filter(|proposal| proposal.status.is_open() || proposal.status.is_in_force())
+        .filter_map(|proposal| if let Change::Rule(rule) = proposal.draft.change { Some(rule) } else { None })
+        .collect();
     for card in Card::confirmed(cx)? {
         let is_due =
             card.occasions >= KEEPS_FIRING && period.contains(&card.last_made.at) && !card.would_mislead_others(cx)?;
@@ -74,7 +80,9 @@ pub(super) fn candidates(cx: Cx, lang: Language, period: &Range<Time>) -> Result
             ..Case::default()
         };
         // A stop costs a turn, as the failure does. So whatever it stops must have failed every time, for as long as we know.
-        if super::is_due(cx, &case)? && !backtest::meets_a_good_call(cx, &rule)? {
+        let is_new = taken.iter().all(|other| Rule { message: rule.message.clone(), ..other.clone() } != rule);
+        if is_new && super::is_due(cx, &case)? && !backtest::meets_a_good_call(cx, &rule)? {
+            taken.push(rule.clone());
             candidates.push(Candidate { change: propose::rule(cx, rule), case });
         }
     }

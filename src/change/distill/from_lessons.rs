@@ -28,7 +28,10 @@ pub(super) fn candidates(cx: Cx, lang: Language) -> Result<Vec<Candidate>> {
             family.iter().any(|member| matches!(member.content.state(), Some(State::Promoted | State::WontFix)));
         let without_fix = (entry.kind == Kind::Learning && !entry.is_discredited()).then_some((&entry, None));
         let lesson = recurrence::latest_fix(&family).map(|(lesson, fix)| (lesson, Some(fix))).or(without_fix);
-        let Some((lesson, fix)) = lesson.filter(|(lesson, _)| !settled && !lesson.is_unhelpful()) else { continue };
+        let Some((lesson, fix)) = lesson.filter(|(lesson, _)| !settled && !lesson.is_unhelpful() && !lesson.muted)
+        else {
+            continue;
+        };
         let candidate = |to, rationale| {
             let case = Case {
                 topic: Some(format!("promote {} {to}", family[0].key)),

@@ -22,7 +22,8 @@ pub fn briefing(shell: &Shell, args: briefing::Args, in_full: bool) -> Result<()
     let all = shell.read(false, of)?.all();
     shell.out.print_each(is_outside, &all, |one| one.text.clone())?;
     if !shell.out.json && all.iter().any(|one| one.value.moments.iter().any(|moment| moment.chars > 0)) {
-        shell.out.tell("\n`evolve show ID` gives the evidence. `evolve update ID` takes --summary, --suggested-action, --mute and --forget.")?;
+        shell.out.tell(all[0].value.language.pick("\n`evolve show ID` gives the evidence. `evolve update ID` takes --summary, --suggested-action, --mute and --forget.",
+"\n`evolve show ID` 查看依据。`evolve update ID` 可加 --summary、--suggested-action、--mute 或 --forget。"))?;
     }
     Ok(())
 }

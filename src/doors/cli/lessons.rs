@@ -148,7 +148,7 @@ pub fn review(shell: &Shell, args: app::daily_review::Args, all: bool, page: Rev
     if let Some(folder) = &page.site {
         let store = &shell.app.store;
         let workspaces = if all { journal::workspaces(store)? } else { Vec::from_iter(shell.visited()?) };
-        let journal::Written { folder, days, shared } = journal::write(store, &workspaces, folder)?;
+        let journal::Written { folder, days, shared } = journal::add(store, &workspaces, folder)?;
         shell
             .out
             .warn(&[format!("wrote the journal into {} (days: {days}, shared lessons: {shared})", folder.display())]);

@@ -93,6 +93,9 @@ fn dispatch(Cli { command, workspace, json }: Cli) -> Result<()> {
             | Command::List
             | Command::Remember(_)
             | Command::Review { .. }
+            | Command::Rules { .. }
+            | Command::Instructions { .. }
+            | Command::Proposals { .. }
     );
     if is_about_lessons && let Some(link) = Link::for_folder(&shell.app.store, shell.place()?.folder()) {
         eprintln!(

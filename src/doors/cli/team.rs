@@ -33,7 +33,11 @@ fn about<T>(shell: &Shell, id: &str, operation: impl FnOnce(Operation, &str) -> 
         return shell.call_in(proposal.workspace, |op| operation(op, id));
     }
     let is_a_gene = shell.call_anywhere(|op| Ok(Library::load(op.cx)?.gene(id).is_some()))?;
-    if is_a_gene { shell.call_anywhere(|op| operation(op, id)) } else { shell.call_about(id, operation) }
+    if is_a_gene || id.starts_with("S-") {
+        shell.call_anywhere(|op| operation(op, id))
+    } else {
+        shell.call_about(id, operation)
+    }
 }
 
 pub fn share(shell: &Shell, ShareArgs { ids, learned, withdraw, yes }: ShareArgs) -> Result<()> {

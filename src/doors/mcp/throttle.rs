@@ -23,6 +23,8 @@ struct Tenant {
     allowance: Allowance,
     /// Only so many of its requests stand in the common line, however many it sends.
     in_line: Arc<Semaphore>,
+    /// Its share of [`UNDER_WAY`], so that its stalled requests leave room for the others.
+    under_way: Arc<Semaphore>,
 }
 
 struct Allowance {
@@ -40,17 +42,18 @@ impl Allowance {
     }
 }
 
-fn line_of(workspace: WorkspaceId) -> Result<Arc<Semaphore>> {
+fn line_of(workspace: WorkspaceId) -> Result<[Arc<Semaphore>; 2]> {
     let mut tenants = TENANTS.lock().unwrap_or_else(PoisonError::into_inner);
     let tenant = tenants.entry(workspace).or_insert_with(|| Tenant {
         allowance: Allowance { left: REQUEST_BURST, at: Instant::now() },
         in_line: Arc::new(Semaphore::new(*PLACES)),
+        under_way: Arc::new(Semaphore::new(16)),
     });
     ensure!(
         tenant.allowance.spend(Instant::now()),
         "too many requests: a workspace may make {REQUESTS_A_SECOND} a second, in bursts of {REQUEST_BURST}; wait and try again"
     );
-    Ok(tenant.in_line.clone())
+    Ok([tenant.under_way.clone(), tenant.in_line.clone()])
 }
 
 /// Operations block on files and SQLite, so they run off the async threads.
@@ -58,8 +61,10 @@ pub async fn in_turn<T: Send + 'static>(
     workspace: WorkspaceId,
     work: impl FnOnce() -> Result<T> + Send + 'static,
 ) -> Result<T> {
-    let place = (line_of(workspace)?.acquire_owned().await?, RUNNING.acquire().await?);
-    let under_way = UNDER_WAY.acquire().await?;
+    let [share, in_line] = line_of(workspace)?;
+    let share = share.acquire_owned().await?;
+    let place = (in_line.acquire_owned().await?, RUNNING.acquire().await?);
+    let under_way = (share, UNDER_WAY.acquire().await?);
     let mut running = tokio::task::spawn_blocking(move || (work(), drop(under_way)).0);
     let soon = tokio::time::timeout(TURN, &mut running).await;
     drop(place);

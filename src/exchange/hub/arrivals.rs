@@ -1,6 +1,6 @@
 //! Brings each workspace in step with what others offer for its project.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use anyhow::Result;
 use chrono::TimeDelta;
@@ -8,7 +8,7 @@ use evolve_base::text;
 use evolve_store::database::{Json, Sql};
 use evolve_store::ledger::{self, Act, Door};
 use evolve_store::memory::entry::Writer;
-use evolve_store::memory::{Content, FROM_THE_HUB, Item, Kind, Priority, vetting};
+use evolve_store::memory::{Content, FROM_THE_HUB, Item, Kind, Priority, mirror, vetting};
 use evolve_store::workspace::{Project, Workspace};
 use evolve_store::{Cx, Store};
 use rusqlite::Connection;
@@ -104,27 +104,36 @@ fn known(cx: Cx) -> Result<Vec<(Arrival, Option<Counts>)>> {
 }
 
 fn take_out(cx: Cx, door: Door, offers: &BTreeMap<String, Offer>, arrived: &mut Arrived) -> Result<()> {
-    for (arrival, _) in known(cx)?.into_iter().filter(|(arrival, _)| !offers.contains_key(&arrival.gist)) {
-        match &arrival.shared {
-            Shared::Lesson(_) => {
-                let writer = Writer::open(cx)?;
-                entries_of(cx, &arrival.gist)?.iter().try_for_each(|entry| writer.remove(entry))?;
+    mirror::refresh_entries(cx)?;
+    for (Arrival { gist, shared }, _) in
+        known(cx)?.into_iter().filter(|(arrival, _)| !offers.contains_key(&arrival.gist))
+    {
+        let was_in_use = match &shared {
+            Shared::Lesson(_) => !entries_of(cx, &gist)?.is_empty(),
+            Shared::Gene(gene) if Library::load(cx)?.own.contains(gene) => {
+                library::withdraw(cx.db, &gene.id).map(|()| true)?
             }
-            Shared::Gene(gene) if Library::load(cx)?.own.contains(gene) => library::withdraw(cx.db, &gene.id)?,
-            Shared::Gene(_) => {}
-            Shared::Rule(_) => follow::withdraw_if_waiting(
-                cx,
-                door,
-                &topic_of(&arrival.gist),
-                "its author has withdrawn it from the hub",
-            )?,
-        }
+            Shared::Gene(_) => false,
+            Shared::Rule(_) => {
+                follow::withdraw_if_waiting(cx, door, &topic_of(&gist), "its author has withdrawn it from the hub")?
+            }
+        };
         cx.db.atomically(|| {
-            quarantine::drop_arrival(cx, &arrival.gist)?;
-            team::forget(cx, &arrival.gist)?;
-            cx.db.run("DELETE FROM hub_arrivals WHERE workspace = ? AND gist = ?", (cx.ws.id, &arrival.gist))
+            match quarantine::drop_arrival(cx, &gist)? || was_in_use {
+                true => arrived.withdrawn += 1,
+                false => cx.db.set_setting(&refusal_of(cx, &gist), "")?,
+            }
+            team::forget(cx, &gist)?;
+            cx.db.run("DELETE FROM hub_arrivals WHERE workspace = ? AND gist = ?", (cx.ws.id, &gist))
         })?;
-        arrived.withdrawn += 1;
+    }
+    // By the file, which a restore leaves as it is.
+    let topics: HashSet<String> = offers.keys().map(|gist| topic_of(gist)).collect();
+    for entry in Item::from_the_hub(cx)?
+        .iter()
+        .filter(|entry| entry.content.pattern_key.as_ref().is_some_and(|key| !topics.contains(key)))
+    {
+        Writer::open(cx)?.remove(entry)?;
     }
     Ok(())
 }
@@ -134,7 +143,9 @@ fn take_in(cx: Cx, door: Door, wanted: &[Arrival], arrived: &mut Arrived, proble
     for arrival in wanted {
         let is_for_the_home = matches!(arrival.shared, Shared::Gene(_));
         let sql = "SELECT count(*) FROM hub_arrivals WHERE gist = ? AND (workspace = ? OR ?)";
-        if cx.db.count(sql, (&arrival.gist, cx.ws.id, is_for_the_home))? > 0 {
+        if cx.db.count(sql, (&arrival.gist, cx.ws.id, is_for_the_home))? > 0
+            || cx.db.setting(&refusal_of(cx, &arrival.gist))?.is_some()
+        {
             continue;
         }
         let note = || {
@@ -201,6 +212,11 @@ pub fn take(cx: Cx, door: Door, writer: &Writer, Arrival { gist, shared }: &Arri
                 .map(drop)
         }
     }
+}
+
+/// What the owner has rejected or forgotten stays out if it is offered again.
+fn refusal_of(cx: Cx, gist: &str) -> String {
+    format!("hub.refused.{}.{gist}", cx.ws.id)
 }
 
 fn topic_of(gist: &str) -> String {

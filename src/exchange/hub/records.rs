@@ -2,10 +2,13 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use anyhow::{Context, Result};
-use evolve_base::text;
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+use evolve_base::{paths, text};
 use evolve_store::Store;
 use evolve_store::database::{Json, Sql};
+use evolve_store::workspace::remote_name;
 use rusqlite::Connection;
 
 use super::record::{Offer, Record, Says};
@@ -25,7 +28,16 @@ impl Membership {
         let url = url.context(
             "there is no hub; set `url` under [hub] in config.toml to a git remote that your team can push to",
         )?;
-        let hub = text::key_of(&[url.trim_end_matches('/').trim_end_matches(".git")])[..16].to_owned();
+        let folder = Path::new(url.strip_prefix("file://").unwrap_or(&url));
+        let is_remote = url.contains(':') && !folder.is_absolute();
+        let hub =
+            if is_remote { remote_name(&url) } else { text::key_of(&[&paths::resolve(folder).to_string_lossy()]) }
+                [..16]
+                .to_owned();
+        ensure!(
+            is_remote || paths::expand(folder).is_absolute(),
+            "`hub.url` must be a git remote, or a path that starts with / or ~"
+        );
         Ok(Self { url, hub, member: own_name(db)? })
     }
 
@@ -33,14 +45,14 @@ impl Membership {
         Ok(db.column("SELECT hash FROM hub_records WHERE hub = ?", [&self.hub])?.into_iter().collect())
     }
 
-    /// Keeps it unless a later one is known.
-    pub fn keep(&self, db: &Connection, hash: &str, record: &Record) -> Result<()> {
+    /// Keeps it unless a later one is known, and returns whether it did.
+    pub fn keep(&self, db: &Connection, hash: &str, record: &Record) -> Result<bool> {
         let sql = "INSERT INTO hub_records VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE
             SET revision = excluded.revision, hash = excluded.hash, says = excluded.says, gist = excluded.gist
             WHERE (excluded.revision, excluded.hash) > (revision, hash)";
         let gist = if let Says::Offer(offer) = &record.says { Some(offer.gist()) } else { None };
         db.run(sql, (&self.hub, &record.member, &record.series, record.revision, hash, Json(&record.says), gist))
-            .map(drop)
+            .map(|changed| changed > 0)
     }
 
     /// Makes it the next revision of one of our series, unless that says so already. Nothing needs taking back that was never said.
@@ -53,7 +65,7 @@ impl Membership {
             return Ok(());
         }
         record.revision = record.revision.saturating_add(1);
-        self.keep(db, &text::sha256(record.to_file()?), &record)
+        self.keep(db, &text::sha256(record.to_file()?), &record).map(drop)
     }
 
     /// Our files, by their hashes.

@@ -31,6 +31,8 @@ enum Source {
     Learned(String),
     Gene(String),
     Rule(String),
+    /// It was shared after the backup that this home was restored from.
+    Unknown,
 }
 
 #[derive(Debug, Clone, Serialize)]
@@ -72,6 +74,7 @@ impl Source {
     /// What it says now, and the item that holds those words. `None` if it no longer holds.
     fn now(&self, cx: Cx) -> Result<Option<(Shared, Option<Item>)>> {
         Ok(match self {
+            Self::Unknown => None,
             Self::Item(key) => Item::find(cx.db, *key)?
                 .filter(|item| item.present && advice::may_be_told(item))
                 .map(|item| (Shared::Lesson(as_written(&item)), Some(item))),
@@ -146,7 +149,41 @@ fn checked(cx: Cx, shared: Shared) -> Result<Shared> {
     .checked()
 }
 
+enum State {
+    Holds(Box<(Shared, Option<Item>)>),
+    /// It may only be away, as on another git branch, so it stays shared.
+    Unseen,
+    Over,
+}
+
 impl Share {
+    fn workspace(&self, store: &Store, db: &Connection) -> Result<Workspace> {
+        if self.source == Source::Unknown {
+            Workspace::stand_in(store)
+        } else {
+            Workspace::by_id(store, db, self.workspace)
+        }
+    }
+
+    fn state(&self, cx: Cx) -> Result<State> {
+        let mut source = self.source.clone();
+        // After a restore an entry is read from its file again, under a new key.
+        if matches!(source, Source::Item(key) if Item::find(cx.db, key)?.is_none()) {
+            source = Source::named(cx, &self.id).unwrap_or(Source::Unknown);
+        }
+        let entry = match &source {
+            Source::Item(key) => Some(*key),
+            Source::Learned(key) => Card::by_key(cx, key)?.and_then(|card| Some(card.entry?.item)),
+            _ => None,
+        };
+        let is_away =
+            |item: Item| item.kind.is_entry() && !item.present && item.content.status.as_deref() != Some("forgotten");
+        if source == Source::Unknown || entry.map(|key| Item::by_key(cx.db, key)).transpose()?.is_some_and(is_away) {
+            return Ok(State::Unseen);
+        }
+        Ok(source.now(cx)?.map_or(State::Over, |now| State::Holds(now.into())))
+    }
+
     /// Nothing is stored.
     pub fn draft(cx: Cx, id: &str) -> Result<Self> {
         let (membership, source) = (Membership::of(cx.store, cx.db)?, Source::named(cx, id)?);
@@ -196,10 +233,12 @@ impl Share {
 }
 
 pub fn withdraw(cx: Cx, door: Door, id: &str) -> Result<()> {
-    let sql = "UPDATE hub_shares SET offer = NULL WHERE offer NOTNULL AND (id = ?2 COLLATE NOCASE OR source = ?3) AND (workspace = ?1 OR source ->> 'learned' IS NULL AND source = ?3)";
+    let sql = "UPDATE hub_shares SET offer = NULL WHERE hub = ?4 AND offer NOTNULL AND (id = ?2 COLLATE NOCASE OR source = ?3)
+        AND (workspace = ?1 OR source = '\"unknown\"' OR source ->> 'learned' IS NULL AND source = ?3)";
     cx.db.atomically(|| {
-        let withdrawn = cx.db.run(sql, (cx.ws.id, id, Json(Source::named(cx, id).ok())))?;
-        ensure!(withdrawn > 0, "{id} is not shared; `evolve share` lists what is");
+        let withdrawn =
+            cx.db.run(sql, (cx.ws.id, id, Json(Source::named(cx, id).ok()), Membership::of(cx.store, cx.db)?.hub))?;
+        ensure!(withdrawn > 0, "{id} is not shared with this hub; `evolve share` lists what is");
         ledger::record(cx, door, Act::Withdrawn, id, json!({}))
     })
 }
@@ -210,8 +249,8 @@ pub fn list(store: &Store) -> Result<Vec<Share>> {
     let Ok(membership) = Membership::of(store, &db) else { return Ok(Vec::new()) };
     let (tallies, mut all) = (records::tallies(&db)?, Vec::new());
     for share in stored(&db, &membership)?.into_iter().filter_map(|(_, share)| share) {
-        let ws = Workspace::by_id(store, &db, share.workspace)?;
-        if share.source.now(Cx { store, db: &db, ws: &ws })?.is_some() {
+        let ws = share.workspace(store, &db)?;
+        if !matches!(share.state(Cx { store, db: &db, ws: &ws })?, State::Over) {
             all.push(Share { tally: tallies.get(&share.leaves.gist()).copied().unwrap_or_default(), ..share });
         }
     }
@@ -227,6 +266,19 @@ fn stored(db: &Connection, membership: &Membership) -> Result<Vec<(String, Optio
     })
 }
 
+/// The hub has a later word of ours than this home, which has been restored from a backup.
+pub(super) fn recall(store: &Store, db: &Connection, membership: &Membership, record: &Record) -> Result<()> {
+    let offer = match &record.says {
+        Says::Offer(offer) => Some(Json(offer)),
+        Says::Withdrawn => None,
+        Says::Report { .. } => return Ok(()),
+    };
+    let sql = "INSERT INTO hub_shares VALUES (?, ?, 0, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET offer = excluded.offer";
+    let id = format!("S-{}", &record.series[..8]);
+    db.run(sql, (&membership.hub, &record.series, id, store.clock.now().date_naive(), Json(Source::Unknown), offer))
+        .map(drop)
+}
+
 /// Brings our records in step with what is shared. Returns a warning for each change that waits for the owner.
 pub(super) fn offer(store: &Store, db: &Connection, membership: &Membership) -> Result<Vec<String>> {
     let mut warnings = Vec::new();
@@ -235,30 +287,38 @@ pub(super) fn offer(store: &Store, db: &Connection, membership: &Membership) -> 
             membership.say(db, &series, Says::Withdrawn)?;
             continue;
         };
-        let ws = Workspace::by_id(store, db, share.workspace)?;
+        let ws = share.workspace(store, db)?;
         let cx = Cx { store, db, ws: &ws };
-        // A folder that is away, as on a disk that is not mounted, withdraws nothing.
-        if ws.root.is_dir() {
-            mirror::refresh_entries(cx)?;
-            let Some((now, item)) = share.source.now(cx)? else {
+        mirror::refresh_entries(cx)?;
+        match share.state(cx)? {
+            State::Over => {
                 membership.say(db, &series, Says::Withdrawn)?;
                 continue;
-            };
-            let is_the_owners = item.map(|item| item.is_in_the_owners_words(db)).transpose()? == Some(true);
-            match (&mut share.leaves.shared, checked(cx, now)) {
-                (Shared::Lesson(old), Ok(Shared::Lesson(new))) if is_the_owners => {
-                    (old.summary, old.fix, old.stamp) = (new.summary, new.fix, new.stamp);
-                    db.run(
-                        "UPDATE hub_shares SET offer = ? WHERE hub = ? AND series = ?",
-                        (Json(&share.leaves), &membership.hub, &series),
-                    )?;
+            }
+            State::Unseen if share.source == Source::Unknown || !ws.root.is_dir() => {}
+            State::Unseen => warnings.push(format!(
+                "{0} of {1} is gone from its file, and still shared; `evolve share {0} --withdraw` there takes it back",
+                share.id, ws.name
+            )),
+            State::Holds(held) => {
+                let (now, item) = *held;
+                let is_the_owners = item.map(|item| item.is_in_the_owners_words(db)).transpose()? == Some(true);
+                match (&mut share.leaves.shared, checked(cx, now)) {
+                    (Shared::Lesson(old), Ok(Shared::Lesson(new))) if is_the_owners => {
+                        (old.summary, old.fix, old.stamp) = (new.summary, new.fix, new.stamp);
+                        db.run(
+                            "UPDATE hub_shares SET offer = ? WHERE hub = ? AND series = ?",
+                            (Json(&share.leaves), &membership.hub, &series),
+                        )?;
+                    }
+                    (Shared::Lesson(old), Ok(Shared::Lesson(new))) if old.stamp.is_some() && old.stamp == new.stamp => {
+                    }
+                    (old, Ok(new)) if old.to_string() == new.to_string() => {}
+                    _ => warnings.push(format!(
+                        "{0} of {1} has changed since you shared it; `evolve share {0}` there sends the new words",
+                        share.id, ws.name
+                    )),
                 }
-                (Shared::Lesson(old), Ok(Shared::Lesson(new))) if old.stamp.is_some() && old.stamp == new.stamp => {}
-                (old, Ok(new)) if old.to_string() == new.to_string() => {}
-                _ => warnings.push(format!(
-                    "{0} of {1} has changed since you shared it; `evolve share {0}` there sends the new words",
-                    share.id, ws.name
-                )),
             }
         }
         membership.say(db, &series, Says::Offer(share.leaves.into()))?;

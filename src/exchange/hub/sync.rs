@@ -150,8 +150,11 @@ impl Run<'_> {
                     match Record::read(hash, &bytes) {
                         Ok(record) => {
                             present.insert(hash.to_owned());
-                            ours.extend((record.member == self.membership.member).then(|| hash.to_owned()));
-                            self.membership.keep(self.db, hash, &record)?;
+                            let is_ours = record.member == self.membership.member;
+                            ours.extend(is_ours.then(|| hash.to_owned()));
+                            if self.membership.keep(self.db, hash, &record)? && is_ours {
+                                shares::recall(self.store, self.db, &self.membership, &record)?;
+                            }
                         }
                         Err(error) => skipped.push((path.clone(), format!("{error:#}"))),
                     }

@@ -177,7 +177,7 @@ impl Comparison {
         let verdict = match saved {
             None => Verdict::TooEarly,
             Some(Saved { mistakes, calls, .. }) if mistakes.low > 0.0 && calls.low > 0.0 => Verdict::Saved,
-            Some(Saved { mistakes, .. }) if mistakes.high < 0.0 => Verdict::Worse,
+            Some(Saved { mistakes, calls, .. }) if mistakes.high < 0.0 || calls.high < 0.0 => Verdict::Worse,
             Some(_) => Verdict::Unclear,
         };
         Self { untold, told, verdict, saved }

@@ -1,11 +1,14 @@
 //! Goes through a workspace's stored calls in the order of time, and changes nothing.
 
 use std::collections::HashMap;
+use std::path::PathBuf;
+use std::sync::{Mutex, PoisonError};
 
 use anyhow::Result;
 use evolve_learn::{Call, Hindsight, Mark, Repeat, Trail, Verdict};
 use evolve_store::Cx;
-use evolve_store::ids::SessionKey;
+use evolve_store::database::Sql;
+use evolve_store::ids::{SessionKey, WorkspaceId};
 
 use crate::observe::Session;
 use crate::observe::facts::Facts;
@@ -36,11 +39,21 @@ pub fn each_call(cx: Cx, mut take: impl FnMut(&Facts, &Call)) -> Result<()> {
 
 /// The repeated mistakes among the stored calls, as a learner that began with the first would have met them.
 pub fn repeats(cx: Cx) -> Result<Vec<Repeat>> {
+    /// The home and the workspace, with the number of its calls that have a result and the last of them.
+    type Calls = (PathBuf, WorkspaceId, Option<(i64, Option<i64>)>);
+    // A week's page and a journal ask for one day after another.
+    static LATEST: Mutex<Option<(Calls, Vec<Repeat>)>> = Mutex::new(None);
+    let latest = || LATEST.lock().unwrap_or_else(PoisonError::into_inner);
+    let sql = "SELECT count(*), max(key) FROM calls WHERE workspace = ? AND report NOT IN ('running')";
+    let calls = (cx.store.home.path(""), cx.ws.id, cx.db.row(sql, [cx.ws.id], |row| row.try_into())?);
+    if let Some((_, repeats)) = latest().as_ref().filter(|(known, _)| *known == calls) {
+        return Ok(repeats.clone());
+    }
     let (mut hindsight, mut trails) = (Hindsight::default(), HashMap::<_, Trail>::new());
     each_call(cx, |facts, call| {
         let verdict = Verdict::of(call);
         let news = trails.entry((facts.session(), facts.agent.clone())).or_default().follow(call, &verdict);
         hindsight.take(call, &verdict, &news);
     })?;
-    Ok(hindsight.repeats())
+    Ok(latest().insert((calls, hindsight.repeats())).1.clone())
 }

@@ -194,7 +194,12 @@ impl Embedder {
     }
 
     pub(super) fn embed_query(&self, text: String) -> Result<Vec<f32>> {
-        self.queries.embed(text, |texts| self.unit_vectors(texts, Encoder::encode_at_once))
+        self.queries.embed(text, |texts| self.embed_at_once(texts))
+    }
+
+    /// For texts that a search waits for.
+    pub(super) fn embed_at_once(&self, texts: &[String]) -> Result<Vec<Vec<f32>>> {
+        self.unit_vectors(texts, Encoder::encode_at_once)
     }
 
     fn unit_vectors(

@@ -44,7 +44,9 @@ fn part(lines: &[String], whole: Range<usize>, is_literal: impl Fn(usize) -> boo
     };
     let before_the_repeat = sections.iter().take_while(|at| repeats.first().is_none_or(|first| at <= first));
     let cut = before_the_repeat.map(|at| at.saturating_sub(2)).filter(is_glued).last()?;
-    let rule = (cut..whole.end).find(|at| markdown::is_rule(&lines[*at]) && !is_literal(*at))?;
+    // An entry that has ended is followed by one that lacks its heading, and git has had no part in that.
+    let rule =
+        (summary..whole.end).find(|at| markdown::is_rule(&lines[*at]) && !is_literal(*at)).filter(|at| *at > cut)?;
     let metadata =
         sections.iter().find(|at| lines[**at].trim_end() == "### Metadata").filter(|at| (cut..rule).contains(at));
     let head = |other: usize| {
@@ -53,4 +55,14 @@ fn part(lines: &[String], whole: Range<usize>, is_literal: impl Fn(usize) -> boo
     };
     let first = head(1).chain(summary + 1..cut).chain(metadata.map_or(rule, |at| *at) - 1..=rule);
     Some(first.chain([cut + 1]).chain(head(0)).chain(cut..whole.end).collect())
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn an_entry_without_a_heading_is_no_fusion() {
+        let body = "**Status**: pending\n**Area**: config\n\n### Summary\nIt drips\n\n### Error\ndrip\n\n### Context\nFull\n\n---\n\n";
+        let file = format!("## [ERR-20260301-001] kettle\n\n{body}{body}");
+        assert!(super::parted(&Vec::from_iter(file.lines().map(str::to_owned))).is_none());
+    }
 }

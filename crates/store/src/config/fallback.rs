@@ -7,18 +7,18 @@ use anyhow::Result;
 use evolve_base::text::{self, pattern};
 use evolve_learn::redact;
 
-use super::Config;
+use super::{Config, Server};
 use crate::home::Home;
 
 const LAST_GOOD: &str = "config.last-good.toml";
 
-/// The settings without keys and tokens. Feishu's and the server's are of no use without theirs.
+/// The settings without keys and tokens. Feishu's are of no use without theirs.
 pub fn without_credentials(source: &str) -> Result<String> {
     fn strip(value: &mut toml::Value) {
         match value {
             toml::Value::Table(table) => table.retain(|key, value| {
                 strip(value);
-                !text::among("token api_key feishu server", key)
+                (!text::among("token api_key feishu", key) || value.as_str() == Some(Server::TOKEN_LEFT_OUT))
                     && value.as_str().is_none_or(|text| redact::mask(text) == text)
             }),
             toml::Value::Array(values) => values.iter_mut().for_each(strip),
@@ -28,6 +28,18 @@ pub fn without_credentials(source: &str) -> Result<String> {
     // The parser's report quotes the line, which may hold a token.
     let mut settings =
         toml::Value::Table(source.parse().map_err(|_| anyhow::anyhow!("config.toml is not valid TOML"))?);
+    // Hooks are to go on with that server's rules, and to keep their events for it.
+    if let Some(server) = settings.get_mut("server").and_then(toml::Value::as_table_mut) {
+        for (key, value) in server.iter_mut() {
+            match (key.as_str(), value) {
+                ("token", token) => *token = Server::TOKEN_LEFT_OUT.into(),
+                ("projects", toml::Value::Table(projects)) => {
+                    projects.iter_mut().for_each(|(_, token)| *token = Server::TOKEN_LEFT_OUT.into())
+                }
+                _ => {}
+            }
+        }
+    }
     strip(&mut settings);
     Ok(toml::to_string(&settings)?)
 }
@@ -56,12 +68,10 @@ pub fn standing_in(home: &Home, good: &str) -> Result<Config> {
     let broken = String::from_utf8_lossy(&bytes).replace('\0', "");
     let mut config = Config::parse(good).unwrap_or_default();
     config.exclude.extend(perhaps_excluded(&broken));
-    // The good copy has no token, and the hooks are not to record here what belongs on the server.
-    let server = broken
-        .parse::<toml::Table>()
-        .ok()
-        .and_then(|mut table| table.remove("server")?.try_into::<super::Server>().ok());
-    config.server = server.filter(|server| server.check().is_ok()).unwrap_or_default();
+    // The good copy has no token.
+    let server =
+        broken.parse::<toml::Table>().ok().and_then(|mut table| table.remove("server")?.try_into::<Server>().ok());
+    config.server = server.filter(|server| server.check().is_ok()).unwrap_or(config.server);
     Ok(config)
 }
 

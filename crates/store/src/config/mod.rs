@@ -435,7 +435,6 @@ impl Config {
             .map_err(|error| anyhow!("key `{}`, {}", error.path(), describe(error.inner())))?;
         for (key, url) in [
             ("proxy", &config.proxy),
-            ("journal.url", &config.journal.url),
             ("telegram.api_url", &config.telegram.api_url),
             ("feishu.webhook", &config.feishu.webhook),
             ("feishu.api_url", &config.feishu.api_url),
@@ -447,6 +446,7 @@ impl Config {
         config.models.iter().enumerate().try_for_each(|(at, model)| model.check(at))?;
         config.feishu.check()?;
         config.server.check()?;
+        config.journal.check()?;
         let embedding = &config.embedding;
         ensure!(embedding.index_from >= 500, "key `embedding.index_from` must be 500 or more");
         ensure!(

@@ -19,6 +19,9 @@ pub struct Server {
 }
 
 impl Server {
+    /// Stands for a token in a copy of the settings.
+    pub const TOKEN_LEFT_OUT: &str = "left-out";
+
     pub fn token(&self) -> Option<String> {
         self.token.as_deref().and_then(text::non_empty)
     }
@@ -78,4 +81,23 @@ pub struct Journal {
     pub workspaces: Vec<PathBuf>,
     /// The whole reviews, with prompts, commands and notes.
     pub details: bool,
+}
+
+impl Journal {
+    /// A server runs in whichever project its agent does.
+    pub(super) fn check(&self) -> Result<()> {
+        for (key, path) in self
+            .folder
+            .iter()
+            .map(|path| ("folder", path))
+            .chain(self.workspaces.iter().map(|path| ("workspaces", path)))
+        {
+            ensure!(path.is_absolute() || path.starts_with("~"), "key `journal.{key}` must start with / or ~");
+        }
+        ensure!(
+            self.url.iter().all(|url| Url::parse(url).is_ok_and(|url| url.has_host())),
+            "key `journal.url` must be a URL such as \"https://example.com/agents\""
+        );
+        Ok(())
+    }
 }

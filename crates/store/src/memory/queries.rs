@@ -36,6 +36,13 @@ impl Item {
         Self::select(cx.db, "workspace = ? AND pattern_key = ? AND present", (cx.ws.id, key))
     }
 
+    pub fn from_the_hub(cx: Cx) -> Result<Vec<Self>> {
+        let mut found =
+            Self::select(cx.db, "workspace = ? AND pattern_key BETWEEN 'hub.' AND 'hub.g' AND present", [cx.ws.id])?;
+        found.retain(Self::is_from_the_hub);
+        Ok(found)
+    }
+
     pub fn in_file(cx: Cx, path: &Path) -> Result<Vec<Self>> {
         Self::select(cx.db, "workspace = ? AND file = ? AND present ORDER BY line", (cx.ws.id, path.to_string_lossy()))
     }

@@ -17,7 +17,7 @@ use rusqlite::{Connection, Params, Row};
 
 pub use identity::survey;
 pub use project::Project;
-pub use repository::listed_worktrees;
+pub use repository::{listed_worktrees, remote_name};
 pub use tag::Naming;
 
 use crate::Store;

@@ -156,7 +156,7 @@ fn setting(git_folder: &Path, section: &str, key: &str) -> Option<String> {
 }
 
 /// The same for every way to write one address.
-fn remote_name(url: &str) -> String {
+pub fn remote_name(url: &str) -> String {
     let (has_a_scheme, rest) = url.split_once("://").map_or((false, url), |(_, rest)| (true, rest));
     let (server, path) = rest.split_once(if has_a_scheme { '/' } else { ':' }).unwrap_or((rest, ""));
     let server = text::before(server.rsplit('@').next().unwrap_or(server), ":");
