@@ -13,6 +13,7 @@ use super::library::Library;
 use super::record::Use;
 use super::trouble::{self, Sighting, Sign};
 use crate::change::{Proposal, Status};
+use crate::observe::learning::Card;
 
 const POINTS_FOR_A_SIGNAL: f64 = 10.0;
 /// Fewer sightings than this are no pattern yet.
@@ -25,6 +26,8 @@ pub(super) struct Situation<'a> {
     /// In every workspace.
     uses: Vec<Use>,
     unanswered: Vec<Sighting>,
+    /// The errors for which a lesson has this workspace's own fix.
+    learned: HashSet<String>,
 }
 
 /// How well a gene fits.
@@ -61,7 +64,8 @@ impl<'a> Situation<'a> {
             // What comes back after a change was kept is open to another fix.
             unanswered.retain(|seen| !is_about(seen) || (!proposal.status.is_open() && seen.at > proposal.changed));
         }
-        Ok(Self { cx, library: Library::load(cx)?, uses: Use::all(cx.db)?, unanswered })
+        let learned = Card::confirmed(cx)?.into_iter().filter_map(|card| card.pattern).collect();
+        Ok(Self { cx, library: Library::load(cx)?, uses: Use::all(cx.db)?, unanswered, learned })
     }
 
     pub fn uses_here(&self) -> impl Iterator<Item = &Use> {
@@ -89,6 +93,9 @@ impl<'a> Situation<'a> {
         let signs = signs(gene.signals.iter().chain(further.iter().filter(|signal| !gene.signals.contains(signal))))?;
         let mut sightings: Vec<&Sighting> =
             self.unanswered.iter().filter(|seen| signs.iter().any(|(_, sign)| sign.matches(seen))).collect();
+        if self.library.built_in.contains(gene) {
+            sightings.retain(|seen| seen.pattern.as_ref().is_none_or(|pattern| !self.learned.contains(pattern)));
+        }
         // A fix that was undone is tried again only on new evidence.
         let undone: Vec<&Use> = self
             .uses_here()
