@@ -26,6 +26,8 @@ pub struct Sample {
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
 pub struct Amount {
     value: f64,
+    /// The value by [`Sample::cautious_rate`]. They differ where the chances are few.
+    cautious: f64,
     variance: f64,
 }
 
@@ -82,16 +84,20 @@ impl Sample {
     }
 
     /// With one mistake and one success added, so that "none of five" is not taken for certainty.
+    fn cautious_rate(self) -> f64 {
+        (f64::from(self.tally.mistakes) + 1.0) / (f64::from(self.tally.chances) + 2.0)
+    }
+
     fn variance_of_rate(self) -> f64 {
-        let chances = f64::from(self.tally.chances) + 2.0;
-        let rate = (f64::from(self.tally.mistakes) + 1.0) / chances;
-        self.clumping * rate * (1.0 - rate) / chances
+        let rate = self.cautious_rate();
+        self.clumping * rate * (1.0 - rate) / (f64::from(self.tally.chances) + 2.0)
     }
 
     /// The mistakes that were not made here, had they come as often as in `untold`.
     pub fn prevented(self, untold: Self) -> Amount {
         let difference = Amount {
             value: untold.tally.rate() - self.tally.rate(),
+            cautious: untold.cautious_rate() - self.cautious_rate(),
             variance: untold.variance_of_rate() + self.variance_of_rate(),
         };
         difference.times(self.tally.chances.into())
@@ -102,6 +108,7 @@ impl std::iter::Sum for Amount {
     fn sum<I: Iterator<Item = Self>>(all: I) -> Self {
         all.fold(Self::default(), |sum, one| Self {
             value: sum.value + one.value,
+            cautious: sum.cautious + one.cautious,
             variance: sum.variance + one.variance,
         })
     }
@@ -109,11 +116,25 @@ impl std::iter::Sum for Amount {
 
 impl Amount {
     pub fn times(self, factor: f64) -> Self {
-        Self { value: self.value * factor, variance: self.variance * factor * factor }
+        Self { value: self.value * factor, cautious: self.cautious * factor, variance: self.variance * factor * factor }
     }
 
     pub fn interval(self) -> Interval {
         let (margin, tenths) = (Z * self.variance.sqrt(), |value: f64| (value * 10.0).round() / 10.0 + 0.0);
-        Interval { estimate: tenths(self.value), low: tenths(self.value - margin), high: tenths(self.value + margin) }
+        let (low, high) = (self.value.min(self.cautious) - margin, self.value.max(self.cautious) + margin);
+        Interval { estimate: tenths(self.value), low: tenths(low), high: tenths(high) }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn one_mistake_at_one_chance_is_no_proof_that_it_would_always_be_made() {
+        let sample = |mistakes, chances| Sample::independent(Tally { chances, mistakes });
+        let thin = sample(6, 23).prevented(sample(1, 1)).interval();
+        assert_eq!((thin.estimate, thin.low < 0.0), (17.0, true));
+        assert!(sample(6, 23).prevented(sample(10, 10)).interval().low > 5.0);
     }
 }
