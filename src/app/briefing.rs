@@ -210,7 +210,7 @@ fn line_for(cx: Cx, lang: Language, item: Option<&Item>, card: Option<&Card>, te
 }
 
 fn why_an_item(lang: Language, item: &Item) -> String {
-    let day = item.content.logged.map_or(lang.pick("an unknown day", "某天").to_owned(), |day| day.to_string());
+    let day = item.content.day().map_or(lang.pick("an unknown day", "某天").to_owned(), |day| day.to_string());
     let (times, helped) = (item.content.count(), item.helped + item.worked);
     let lead = match item.kind {
         _ if item.is_an_instruction() => {

@@ -205,3 +205,11 @@ fn evolve_alone_says_the_next_step_and_makes_no_home() {
     world.json(&["pause"]);
     assert_has(text(&next()), &["evolve resume"]);
 }
+
+#[test]
+fn a_briefing_dates_an_entry_by_its_id_if_nothing_else_does() {
+    let world = World::new();
+    let entry = "## [LRN-20260324-001] best_practice\n**Priority**: high\n### Summary\nWarm the pot first\n";
+    world.write(".learnings/LEARNINGS.md", entry);
+    assert_has(&world.run(&["briefing"]).success(), &["Warm the pot first", "Logged on 2026-03-24"]);
+}

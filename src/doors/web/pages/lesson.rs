@@ -165,7 +165,7 @@ fn kin(view: &View, all: &[Item], current: Option<&Item>) -> Markup {
         ol.timeline { @for item in all {
             li aria-current=[current.is_some_and(|current| current.key == item.key).then_some("true")] {
                 a.title href=(view.link(Tab::Lessons, &item.handle)) { (excerpt(&item.content.summary, 220)) }
-                div.meta { (state_badge(item)) span { (item.label()) } @if let Some(logged) = item.content.logged { span { (logged) } } }
+                div.meta { (state_badge(item)) span { (item.label()) } @if let Some(logged) = item.content.day() { span { (logged) } } }
             }
         } }
     }
