@@ -155,9 +155,7 @@ impl Evaluation {
             losses: losses.iter().filter(|(_, lost)| *lost).map(|(name, _)| name.to_string()).collect(),
         }
     }
-}
 
-impl Evaluation {
     pub fn describe(&self, lang: Language) -> String {
         let Self { before, after, runs, losses } = self;
         let [precision, time, cost] = lang.pick(["precision", "time", "cost"], ["准确率", "耗时", "成本"]);

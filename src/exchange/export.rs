@@ -105,12 +105,7 @@ fn lines(config: &Config, values: &[impl Serialize]) -> Result<String> {
 }
 
 pub(super) fn without_keys(config: &Config, value: Value) -> Value {
-    match value {
-        Value::String(text) => config.mask_keys(&text).into(),
-        Value::Array(values) => values.into_iter().map(|value| without_keys(config, value)).collect(),
-        Value::Object(map) => map.into_iter().map(|(key, value)| (key, without_keys(config, value))).collect(),
-        other => other,
-    }
+    evolve_base::json::map_strings(value, &|text| config.mask_keys(text))
 }
 
 impl fmt::Display for Exported {

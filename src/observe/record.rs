@@ -135,8 +135,11 @@ pub fn record(cx: Cx, batch: &Batch, totals: &mut Totals) -> Result<()> {
         let started = events.first().map_or(cx.now(), |event| event.at);
         let mut session = known.map_or_else(|| Session::open(cx, batch.host, &batch.session, started), Ok)?;
         if let Some(id) = batch.delivery.as_ref().filter(|_| !events.is_empty())
-&& cx.db.run("INSERT OR IGNORE INTO deliveries VALUES (?, ?, ?)", (session.key, id, cx.now().timestamp()))? == 0 { return Ok(()); }
-session.folder = session.folder.or_else(|| batch.folder.clone());
+            && cx.db.run("INSERT OR IGNORE INTO deliveries VALUES (?, ?, ?)", (session.key, id, cx.now().timestamp()))? == 0
+        {
+            return Ok(());
+        }
+        session.folder = session.folder.or_else(|| batch.folder.clone());
         // A transcript also replaces turns and ends calls from before its new events.
         let since = if batch.live { started } else { Time::UNIX_EPOCH };
         totals.touch((cx.ws.id, session.key), since);

@@ -140,11 +140,7 @@ impl<'a> Link<'a> {
     }
 
     pub(super) fn masked(&self, value: Value) -> Value {
-        match value {
-            Value::String(text) => self.store.config().mask_keys(&redact::mask(&text)).into(),
-            Value::Array(values) => values.into_iter().map(|value| self.masked(value)).collect(),
-            Value::Object(fields) => fields.into_iter().map(|(name, value)| (name, self.masked(value))).collect(),
-            other => other,
-        }
+        let config = self.store.config();
+        evolve_base::json::map_strings(value, &|text| config.mask_keys(&redact::mask(text)))
     }
 }

@@ -38,7 +38,8 @@ pub fn doubtful_lessons(cx: Cx, lang: Language, entries: &[Item], period: &Range
             );
             add(format!("{reference}: {why}\n{}\nevolve accept {reference}", phrase(fix, 160)));
         } else if entry.is_unhelpful() && !entry.is_discredited() {
-            add(lang.pick( format!("{reference} does not help: shown {shown} times, the error came back {recurred} times and the next attempt worked {worked}"),
+            add(lang.pick(
+                format!("{reference} does not help: shown {shown} times, the error came back {recurred} times and the next attempt worked {worked}"),
                 format!("{reference} 没有帮助：展示 {shown} 次，错误重现 {recurred} 次，下次尝试成功 {worked} 次"),
             ));
         }

@@ -1,6 +1,7 @@
 //! Reads JSON as JavaScript writes it.
 
 use serde::de::DeserializeOwned;
+use serde_json::Value;
 
 use crate::text::pattern;
 
@@ -16,6 +17,16 @@ pub fn without_halves(json: &str) -> std::borrow::Cow<'_, str> {
     }
     let escapes = pattern!(r"(?i-u)\\\\|\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}|(?<half>\\ud[89a-f][0-9a-f]{2})");
     escapes.replace_all(json, |found: &regex::Captures| found.name("half").map_or(&found[0], |_| r"\ufffd").to_owned())
+}
+
+/// The value with each of its strings changed, at any depth. Keys stay as they are.
+pub fn map_strings(value: Value, change: &impl Fn(&str) -> String) -> Value {
+    match value {
+        Value::String(text) => change(&text).into(),
+        Value::Array(values) => values.into_iter().map(|value| map_strings(value, change)).collect(),
+        Value::Object(fields) => fields.into_iter().map(|(name, value)| (name, map_strings(value, change))).collect(),
+        other => other,
+    }
 }
 
 #[cfg(test)]

@@ -43,8 +43,6 @@ impl Chances {
     }
 
     pub fn include(&self, call: &Call) -> bool {
-        // Most calls lack the word, and need not be parsed.
-        let may_fit = |shape: &Trigger| call.tool == shape.anchor() || call.target.contains(shape.anchor());
-        self.shapes.is_empty() || self.shapes.iter().any(|shape| may_fit(shape) && shape.is_met_by(call))
+        self.shapes.is_empty() || self.shapes.iter().any(|shape| shape.is_found_in(call))
     }
 }

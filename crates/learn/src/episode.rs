@@ -66,6 +66,15 @@ pub struct Cost {
 /// An agent does other work between a failure and its way out, so only this much is put down to the mistake.
 const LONGEST_DETOUR: Cost = Cost { calls: 4.0, minutes: 5.0 };
 
+impl Cost {
+    /// Nothing, if there are none.
+    pub fn mean(all: impl Iterator<Item = Self>) -> Self {
+        let all: Vec<Self> = all.collect();
+        let (count, sum) = (all.len().max(1) as f64, all.into_iter().sum::<Self>());
+        Self { calls: sum.calls / count, minutes: sum.minutes / count }
+    }
+}
+
 impl std::iter::Sum for Cost {
     fn sum<I: Iterator<Item = Self>>(all: I) -> Self {
         all.fold(Self::default(), |sum, one| Self { calls: sum.calls + one.calls, minutes: sum.minutes + one.minutes })

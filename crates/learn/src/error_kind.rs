@@ -65,9 +65,7 @@ impl ErrorKind {
     pub fn of(pattern: &str) -> Self {
         KINDS.iter().find(|(_, signs)| crate::text::has_any(pattern, signs)).map_or(Self::Other, |(kind, _)| *kind)
     }
-}
 
-impl ErrorKind {
     /// In English and in Chinese.
     pub fn names(self) -> (&'static str, &'static str) {
         match self {

@@ -152,8 +152,7 @@ impl Lesson {
 
     /// What its mistake costs on average.
     pub fn cost(&self) -> Cost {
-        let (sum, count) = (self.episodes.iter().map(Episode::cost).sum::<Cost>(), self.episodes.len().max(1) as f64);
-        Cost { calls: sum.calls / count, minutes: sum.minutes / count }
+        Cost::mean(self.episodes.iter().map(Episode::cost))
     }
 
     /// When the mistake was made: the first time on each occasion, oldest first.

@@ -124,6 +124,11 @@ impl Trigger {
         }
     }
 
+    /// The same for one among many calls, most of which lack its [anchor](Self::anchor) and need not be parsed.
+    pub fn is_found_in(&self, call: &Call) -> bool {
+        (call.tool == self.anchor() || call.target.contains(self.anchor())) && self.is_met_by(call)
+    }
+
     /// A word that every such call has, by which it is found without parsing. A long one is likely to be rare.
     pub fn anchor(&self) -> &str {
         match self {

@@ -34,10 +34,7 @@ pub fn run(cx: Cx, all: &[&Shared]) -> Result<Vec<Counts>> {
                 team::hashes_of_a_failure(fault.as_ref().map_or(&[], |fault| &fault.patterns), sign.as_deref());
             for (at, lesson) in &lessons {
                 let (met, contradicted) = &mut sessions[*at];
-                // Most calls lack the word, and need not be parsed.
-                let fits = lesson.always_fails.iter().any(|trigger| {
-                    (call.tool == trigger.anchor() || call.target.contains(trigger.anchor())) && trigger.is_met_by(call)
-                });
+                let fits = lesson.always_fails.iter().any(|trigger| trigger.is_found_in(call));
                 if errors.iter().any(|error| lesson.errors.contains(error)) {
                     met.insert(call.mark.session);
                     contradicted.clear();

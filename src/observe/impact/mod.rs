@@ -159,9 +159,7 @@ fn holdout(records: &[Record], share: f64, fewest: usize) -> Comparison {
         let own = drawn().filter(|(chance, _)| chance.draw.is_some_and(|draw| draw.is_held_out == side));
         Sample::of(own.map(|(chance, _)| (chance.context, chance.made)))
     });
-    let costs: Vec<Cost> = drawn().filter(|(chance, _)| chance.made).map(|(_, cost)| cost).collect();
-    let (sum, count) = (costs.iter().copied().sum::<Cost>(), costs.len().max(1) as f64);
-    let usual = Cost { calls: sum.calls / count, minutes: sum.minutes / count };
+    let usual = Cost::mean(drawn().filter(|(chance, _)| chance.made).map(|(_, cost)| cost));
     let is_enough = held_out.contexts.min(briefed.contexts) >= fewest;
     Comparison::new(held_out.tally, briefed.tally, is_enough.then(|| priced(briefed.prevented(held_out), usual)))
 }
