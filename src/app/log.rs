@@ -1,16 +1,20 @@
 //! `self_improvement_log`: a new entry, or one more sighting of an old one.
 
+use std::sync::LazyLock;
+
 use anyhow::{Result, ensure};
 use evolve_base::choice::choice;
 use evolve_base::{search_terms, text};
+use evolve_store::keyword::{self, Terms};
 use evolve_store::limits::{self, LINE, TEXT};
 use evolve_store::memory::entry::{self, Amendment, Writer};
 use evolve_store::memory::{Content, Item, Kind, Priority, State, recurrence};
-use evolve_store::{Cx, Filter, keyword};
+use evolve_store::{Cx, Filter};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Operation;
+use crate::system::threads::beside;
 
 choice!(EntryType { Learning = "learning", Error = "error", Feature = "feature" });
 
@@ -91,24 +95,49 @@ pub struct Similar {
 pub fn log(Operation { cx, .. }: Operation, args: Args) -> Result<Logged> {
     let (kind, content) = checked(&args)?;
     let (store, ws, writer) = (cx.store, cx.ws, Writer::open(cx)?);
-    // Looking for similar entries takes about as long as the disk's syncs, so they are done side by side.
     let is_indexed = keyword::catch_up(cx.db);
-    std::thread::scope(|scope| {
-        let alike = scope.spawn(|| is_indexed.and_then(|()| store.with(ws, |cx| alike(cx, &content))));
-        write(cx, writer, &args, kind, content.clone(), || {
-            alike.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-        })
+    // The work on its words takes about as long as the writing, so they are done side by side.
+    let terms = LazyLock::new(|| Terms::of(kind, &content));
+    let (written, alike) = beside(
+        || write(cx, writer, &args, kind, content.clone(), || &terms),
+        || {
+            LazyLock::force(&terms);
+            is_indexed.and_then(|()| store.with(ws, |cx| alike(cx, &content)))
+        },
+    );
+    let Written { item, created, earlier, mut warnings } = written?;
+    let mut alike = alike.map_err(|error| warnings.push(format!("{:#}", store.explain(error)))).unwrap_or_default();
+    alike.retain(|other| other.key != item.key && earlier.iter().all(|linked| linked.key != other.key));
+    Ok(Logged {
+        id: item.label().to_owned(),
+        created,
+        recurrence_count: item.content.count(),
+        earlier_action: recurrence::latest_fix(&earlier).map(|(entry, fix)| entry.attributed(text::clip(fix, LINE))),
+        similar: alike.into_iter().take(3).map(Similar::of).collect(),
+        see_also: item.content.see_also,
+        reference: item.reference,
+        file: item.file,
+        line: item.line,
+        warnings,
     })
 }
 
-fn write(
+struct Written {
+    item: Item,
+    created: bool,
+    /// The entries that already recorded this trouble.
+    earlier: Vec<Item>,
+    warnings: Vec<String>,
+}
+
+fn write<'a>(
     cx: Cx,
     writer: Writer,
     args: &Args,
     kind: Kind,
     mut content: Content,
-    alike: impl FnOnce() -> Result<Vec<Item>>,
-) -> Result<Logged> {
+    terms: impl FnOnce() -> &'a Terms,
+) -> Result<Written> {
     let session = limits::name("session_id", args.session_id.as_deref())?;
     let repeat_of = limits::name("repeat_of", args.repeat_of.as_deref())?;
     let named = repeat_of.map(|name| earlier_entry(cx, &name)).transpose()?;
@@ -142,30 +171,15 @@ fn write(
             previous.iter().try_for_each(|previous| recurrence::link(cx, item, previous))?;
             recurrence::record_occurrence(cx, item, session.as_deref(), cx.today())?;
             // Indexing here saves a sync of the disk. A damaged index must not cost the entry.
-            keyword::add(cx.db, item).unwrap_or_else(&mut warn);
+            keyword::add(cx.db, item, terms()).unwrap_or_else(&mut warn);
             Ok(())
         })?;
         (item, true, family)
     };
-    drop(writer);
-    let mut alike = alike().map_err(|error| warn(cx.store.explain(error))).unwrap_or_default();
-    alike.retain(|other| other.key != item.key && earlier.iter().all(|linked| linked.key != other.key));
-    let similar = alike.into_iter().take(3).map(Similar::of).collect();
     let is_linked = |name: &&String| item.content.see_also.iter().any(|id| id.eq_ignore_ascii_case(name));
     let unlinked = content.see_also.iter().filter(|name| created && !is_linked(name));
     warnings.extend(unlinked.map(|name| format!("`see_also`: {name:?} is not an id, and was kept as plain text")));
-    Ok(Logged {
-        id: item.label().to_owned(),
-        created,
-        recurrence_count: item.content.count(),
-        earlier_action: recurrence::latest_fix(&earlier).map(|(entry, fix)| entry.attributed(text::clip(fix, LINE))),
-        similar,
-        see_also: item.content.see_also,
-        reference: item.reference,
-        file: item.file,
-        line: item.line,
-        warnings,
-    })
+    Ok(Written { item, created, earlier, warnings })
 }
 
 pub(super) fn earlier_entry(cx: Cx, name: &str) -> Result<Item> {

@@ -1,6 +1,7 @@
-//! The network, other programs and the terminal.
+//! The network, other programs, threads and the terminal.
 
 pub mod mcp_client;
 pub mod net;
 pub mod process;
 pub mod progress;
+pub mod threads;

@@ -1,6 +1,7 @@
 //! Splits text into search terms: lower-case words, and bigrams for scripts without spaces.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
+use std::sync::LazyLock;
 
 use crate::text::{is_cjk, pattern};
 
@@ -37,7 +38,8 @@ pub fn all(text: &str) -> Vec<String> {
 }
 
 pub fn is_stop_word(term: &str) -> bool {
-    STOP_WORDS.binary_search(&term).is_ok()
+    static ALL: LazyLock<HashSet<&str>> = LazyLock::new(|| STOP_WORDS.iter().copied().collect());
+    ALL.contains(term)
 }
 
 /// The distinct terms that carry meaning, in order of first use.
@@ -48,11 +50,12 @@ pub fn telling(text: &str) -> Vec<String> {
 
 /// The telling terms with common English endings removed, for comparing two short texts.
 pub fn stems(text: &str) -> BTreeSet<String> {
-    let stem = |term: String| {
+    let stem = |mut term: String| {
         let shorter = ["ing", "ed", "es", "s", "e"].iter().find_map(|ending| term.strip_suffix(ending));
-        shorter.filter(|stem| stem.len() > 2).map(str::to_owned).unwrap_or(term)
+        term.truncate(shorter.filter(|stem| stem.len() > 2).map_or(term.len(), str::len));
+        term
     };
-    telling(text).into_iter().map(stem).collect()
+    all(text).into_iter().filter(|term| !is_stop_word(term)).map(stem).collect()
 }
 
 /// Dice's coefficient of two texts' stems: 0 for nothing shared, 1 for the same terms.
@@ -67,11 +70,6 @@ pub fn likeness_of_stems(a: &BTreeSet<String>, b: &BTreeSet<String>) -> f64 {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn stop_words_are_sorted_for_binary_search() {
-        assert!(STOP_WORDS.is_sorted());
-    }
 
     #[test]
     fn mixed_scripts_split_into_words_and_folded_bigrams() {

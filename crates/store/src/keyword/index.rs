@@ -5,7 +5,7 @@
 use anyhow::Result;
 use rusqlite::Connection;
 
-use super::profile::Profile;
+use super::profile::{Profile, Terms};
 use crate::database::{DROP_KEYWORDS, Sql};
 use crate::ids::{ItemKey, WorkspaceId};
 use crate::memory::Item;
@@ -49,9 +49,17 @@ pub fn token(workspace: WorkspaceId, term: &str) -> String {
     format!("{workspace}:{term}")
 }
 
+/// The terms as one text for FTS5.
+fn tokens(workspace: WorkspaceId, terms: &[String]) -> String {
+    let start = token(workspace, "");
+    terms.iter().flat_map(|term| [" ", &start, term]).skip(1).collect()
+}
+
 fn exists(db: &Connection) -> Result<bool> {
-    let sql = "SELECT count(*) FROM sqlite_schema WHERE name IN ('keywords', 'keyword_profiles', 'keyword_totals', 'keyword_recent')";
-    Ok(db.count(sql, [])? == 4)
+    // Asking the connection's copy of the schema is faster than reading it, and any query brings that up to date.
+    db.count("SELECT 1 FROM items LIMIT 1", [])?;
+    let tables = ["keywords", "keyword_profiles", "keyword_totals", "keyword_recent"];
+    tables.iter().try_fold(true, |all, table| Ok(all && db.table_exists(Some("main"), table)?))
 }
 
 fn is_due(db: &Connection) -> Result<bool> {
@@ -80,7 +88,7 @@ fn index(db: &Connection, condition: &str) -> Result<usize> {
         reset(db)?;
     }
     let items = Item::select(db, condition, [])?;
-    let fresh = describe(db, &items)?;
+    let fresh = describe(db, &items, None)?;
     let waiting = db.count("SELECT count(*) FROM keyword_recent", [])? as usize;
     if waiting + fresh.len() < WORTH_A_SEGMENT { keep_aside(db, fresh) } else { list(db, fresh) }?;
     Ok(items.len())
@@ -88,8 +96,8 @@ fn index(db: &Connection, condition: &str) -> Result<usize> {
 
 /// Indexes a new item within the caller's transaction, unless the whole index is still to be built.
 /// It leaves FTS5 alone, so that damage there cannot fail that transaction.
-pub fn add(db: &Connection, item: &Item) -> Result<()> {
-    if exists(db)? { keep_aside(db, describe(db, std::slice::from_ref(item))?) } else { Ok(()) }
+pub fn add(db: &Connection, item: &Item, expected: &Terms) -> Result<()> {
+    if exists(db)? { keep_aside(db, describe(db, std::slice::from_ref(item), Some(expected))?) } else { Ok(()) }
 }
 
 /// Empties the index and queues every item for it.
@@ -98,7 +106,7 @@ pub fn reset(db: &Connection) -> Result<()> {
 }
 
 /// Stores the items' profiles in place of their old ones, and returns the terms that each is still to be listed under.
-fn describe(db: &Connection, items: &[Item]) -> Result<Vec<(Posting, String)>> {
+fn describe(db: &Connection, items: &[Item], expected: Option<&Terms>) -> Result<Vec<(Posting, String)>> {
     let count = |workspace: WorkspaceId, items: i64, length: i64| {
         let sql = "INSERT INTO keyword_totals VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET items = items + ?2, length = length + ?3";
         db.run(sql, (workspace, items, length))
@@ -111,11 +119,13 @@ fn describe(db: &Connection, items: &[Item]) -> Result<Vec<(Posting, String)>> {
             stale.push(Posting::new(item.key, length));
         }
         if item.present {
-            let (Profile { length, records }, terms) = Profile::of(item);
+            let Terms { profile: Profile { length, records }, listed, .. } = match expected {
+                Some(terms) if terms.are_those_of(item) => terms,
+                _ => &Terms::of(item.kind, &item.content),
+            };
             db.run("INSERT INTO keyword_profiles VALUES (?, ?, ?, ?)", (item.key, item.workspace, length, records))?;
-            count(item.workspace, 1, length.into())?;
-            let tokens: Vec<String> = terms.iter().map(|term| token(item.workspace, term)).collect();
-            fresh.push((Posting::new(item.key, length), tokens.join(" ")));
+            count(item.workspace, 1, i64::from(*length))?;
+            fresh.push((Posting::new(item.key, *length), tokens(item.workspace, listed)));
         }
         db.run("UPDATE items SET indexed = 1 WHERE key = ?", [item.key])?;
     }

@@ -15,6 +15,7 @@ use rusqlite::Connection;
 
 pub use index::{add, catch_up, catch_up_lessons, reset};
 pub use likeness::likeness;
+pub use profile::Terms;
 
 use crate::Filter;
 use crate::database::Sql;

@@ -2,13 +2,14 @@
 
 use std::collections::BTreeMap;
 
+use chrono::NaiveDate;
 use rusqlite::Connection;
 
 use super::dates;
 use super::words::{self, Role};
 use crate::database::Sql;
 use crate::ids::ItemKey;
-use crate::memory::{Item, Kind};
+use crate::memory::{Content, Item, Kind};
 
 /// A term's weight in each part of an item, in halves.
 const SUMMARY: u16 = 4;
@@ -42,39 +43,78 @@ pub struct Profile {
     pub records: Vec<u8>,
 }
 
-impl Profile {
-    /// With the terms that the item is found by.
-    pub fn of(item: &Item) -> (Self, Vec<String>) {
-        let content = &item.content;
-        // A note's or a memory's details only repeat its summary with the line breaks.
-        let body = if item.kind.is_entry() { content.body() } else { String::new() };
+/// All that the index keeps of one item.
+pub struct Terms {
+    source: Source,
+    pub(super) profile: Profile,
+    /// Those that the item is found by.
+    pub(super) listed: Vec<String>,
+}
+
+/// All that an item's terms depend on.
+#[derive(PartialEq)]
+struct Source {
+    summary: String,
+    labels: String,
+    body: String,
+    is_a_note: bool,
+    /// Only a note is found by its date.
+    day: Option<NaiveDate>,
+}
+
+impl Source {
+    fn of(kind: Kind, content: &Content) -> Self {
+        let is_a_note = kind == Kind::Note;
+        Self {
+            summary: content.summary.clone(),
+            labels: content.labels(),
+            // A note's or a memory's details only repeat its summary with the line breaks.
+            body: if kind.is_entry() { content.body() } else { String::new() },
+            is_a_note,
+            day: content.day().filter(|_| is_a_note),
+        }
+    }
+}
+
+impl Terms {
+    pub fn of(kind: Kind, content: &Content) -> Self {
+        let source = Source::of(kind, content);
         let (mut uses, mut length) = (BTreeMap::<String, Use>::new(), 0);
-        for (text, halves) in [(&content.summary, SUMMARY), (&content.labels(), LABELS), (&body, BODY)] {
+        for (text, halves) in [(&source.summary, SUMMARY), (&source.labels, LABELS), (&source.body, BODY)] {
             for (term, role) in words::of(text) {
                 let used = uses.entry(term).or_default();
                 used.halves = used.halves.saturating_add(halves);
                 length += u32::from(role == Role::Word);
             }
         }
-        if item.kind == Kind::Note {
-            let lead = content.summary.split_once(": ").or(content.summary.split_once('：')).map(|(lead, _)| lead);
+        if source.is_a_note {
+            let lead = source.summary.split_once(": ").or(source.summary.split_once('：')).map(|(lead, _)| lead);
             let topic = words::of(lead.filter(|lead| lead.chars().count() <= LONGEST_TOPIC).unwrap_or_default());
             for (term, _) in topic.into_iter().filter(|(_, role)| *role == Role::Word) {
                 uses.entry(term).or_default().is_topic = true;
             }
-            let date = content.day().map(dates::of_day).unwrap_or_default();
-            uses.extend(date.into_iter().map(|term| (term, Use { halves: SUMMARY, is_topic: false })));
         }
+        let date = source.day.map(dates::of_day).unwrap_or_default();
+        uses.extend(date.into_iter().map(|term| (term, Use { halves: SUMMARY, is_topic: false })));
         let record = |(term, used): (&String, &Use)| {
             let ([a, b, c, d], [high, low]) = (hash(term), used.halves.to_be_bytes());
             [a, b, c, d, high, low, used.is_topic.into()]
         };
         let mut records: Vec<[u8; 7]> = uses.iter().map(record).collect();
         records.sort_unstable();
-        let marked = uses.iter().filter(|(_, used)| used.is_prominent()).map(|(term, _)| prominent(term));
-        (Self { length, records: records.into_flattened() }, marked.chain(uses.keys().cloned()).collect())
+        let mut listed: Vec<String> =
+            uses.iter().filter(|(_, used)| used.is_prominent()).map(|(term, _)| prominent(term)).collect();
+        listed.extend(uses.into_keys());
+        Self { source, profile: Profile { length, records: records.into_flattened() }, listed }
     }
 
+    /// An entry can read back from its file differently than it was given.
+    pub(super) fn are_those_of(&self, item: &Item) -> bool {
+        self.source == Source::of(item.kind, &item.content)
+    }
+}
+
+impl Profile {
     /// Empty for an item that is not indexed.
     pub fn stored(db: &Connection, item: ItemKey) -> anyhow::Result<Self> {
         let read = |row: &rusqlite::Row| Ok(Self { length: row.get(0)?, records: row.get(1)? });

@@ -1,5 +1,8 @@
 //! The terms under which a text is indexed and looked up: stems, the parts of identifiers, and identifiers whole.
 
+use std::collections::HashMap;
+use std::sync::LazyLock;
+
 use evolve_base::search_terms;
 use evolve_base::text::is_cjk;
 use frostem::{Algorithm, Stemmer};
@@ -51,9 +54,9 @@ pub fn of(text: &str) -> Vec<(String, Role)> {
 }
 
 fn base_form(word: &str) -> &str {
-    static FORMS: std::sync::LazyLock<Vec<(&str, &str)>> =
-        std::sync::LazyLock::new(|| IRREGULAR.split(' ').filter_map(|pair| pair.split_once(':')).collect());
-    FORMS.binary_search_by_key(&word, |(form, _)| form).map_or(word, |at| FORMS[at].1)
+    static FORMS: LazyLock<HashMap<&str, &str>> =
+        LazyLock::new(|| IRREGULAR.split(' ').filter_map(|pair| pair.split_once(':')).collect());
+    FORMS.get(word).copied().unwrap_or(word)
 }
 
 fn characters(terms: &[String]) -> Vec<(String, Role)> {
@@ -85,11 +88,6 @@ mod tests {
 
     fn with_role(text: &str, role: Role) -> Vec<String> {
         of(text).into_iter().filter(|(_, own)| *own == role).map(|(term, _)| term).collect()
-    }
-
-    #[test]
-    fn irregular_forms_are_sorted_for_binary_search() {
-        assert!(IRREGULAR.split(' ').map(|pair| pair.split(':').next()).is_sorted());
     }
 
     #[test]

@@ -128,7 +128,9 @@ impl<'a> Writer<'a> {
     }
 
     fn written(&self, id: &str) -> Result<Item> {
-        let item = Item::named(self.cx, id)?.pop().context("the entry was removed just now")?;
+        let found = Item::select(self.cx.db, "workspace = ? AND id = ? AND present", (self.cx.ws.id, id))?;
+        let last = found.into_iter().max_by(|a, b| (&a.file, a.line).cmp(&(&b.file, b.line)));
+        let item = last.context("the entry was removed just now")?;
         item.vouch(self.cx.db)?;
         lost::note_written(self.cx, &item).map(|()| Item { from_repository: false, ..item })
     }
