@@ -104,7 +104,7 @@ pub fn log(Operation { cx, .. }: Operation, args: Args) -> Result<Logged> {
             LazyLock::force(&terms);
             is_indexed.and_then(|()| store.with(ws, |cx| alike(cx, &content)))
         },
-    );
+    )?;
     let Written { item, created, earlier, mut warnings } = written?;
     let mut alike = alike.map_err(|error| warnings.push(format!("{:#}", store.explain(error)))).unwrap_or_default();
     alike.retain(|other| other.key != item.key && earlier.iter().all(|linked| linked.key != other.key));

@@ -1,4 +1,4 @@
-//! The one async runtime, started on first need, and the HTTP client.
+//! The async runtime, started on first need, and the HTTP client.
 //!
 //! Operations are ordinary blocking code; they come here for what only has an async interface.
 
@@ -7,14 +7,25 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use evolve_store::config::Config;
-use tokio::runtime::Runtime;
+use tokio::runtime::{Builder, Runtime};
+
+const STACK: usize = 8 << 20;
 
 pub fn block_on<F: Future>(future: F) -> F::Output {
     static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| {
-        let mut builder = tokio::runtime::Builder::new_multi_thread();
-        builder.worker_threads(2).thread_stack_size(8 << 20).enable_all().build().expect("the system can start threads")
+        let mut builder = Builder::new_multi_thread();
+        builder.worker_threads(2).thread_stack_size(STACK).enable_all().build().expect("the system can start threads")
     });
     RUNTIME.block_on(future)
+}
+
+/// For serving one client, whose messages gain nothing from being handed between threads.
+pub fn block_on_this_thread<T>(future: impl Future<Output = Result<T>>) -> Result<T> {
+    let runtime = Builder::new_current_thread().thread_stack_size(STACK).enable_all().build()?;
+    let result = runtime.block_on(future);
+    // Dropping it would wait for the operations that are still running.
+    runtime.shutdown_background();
+    result
 }
 
 /// A client that honours `proxy`, or else the usual variables.

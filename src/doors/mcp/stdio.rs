@@ -29,7 +29,7 @@ const UNREAD_BYTES: usize = 16 << 20;
 const EDGE: usize = 256;
 
 pub fn serve(app: Arc<App>, caller: Caller, folder: std::path::PathBuf) -> Result<()> {
-    net::block_on(async {
+    net::block_on_this_thread(async {
         let stop = super::stop_signal()?;
         let (input, output) = rmcp::transport::io::stdio_pipes();
         let (to_server, from_client) = mpsc::channel(QUEUE);

@@ -107,30 +107,35 @@ pub struct Pair<'a> {
 
 /// The pairs on a line, bold or not, in a bullet or not. Further ones must be bold and follow a `|`.
 pub fn pairs(line: &str) -> Vec<Pair<'_>> {
+    // Finding a match is many times faster than capturing its parts.
     let Some(first) =
-        pattern!(r"^\s*(?:[-*+]\s+)?(?:\*\*([^*:：]{1,30})(?:\*\*[ \t]*[:：]|[:：][ \t]*\*\*)|([^*:：`|]{1,30})[:：])")
-            .captures(line)
+        pattern!(r"^\s*(?:[-*+]\s+)?(?:\*\*[^*:：]{1,30}(?:\*\*[ \t]*[:：]|[:：][ \t]*\*\*)|[^*:：`|]{1,30}[:：])")
+            .find(line)
     else {
         return Vec::new();
     };
-    let start = first.get_match().end();
-    let further = pattern!(r"\|[ \t]*\*\*([^*:：]{1,30})(?:\*\*[ \t]*[:：]|[:：][ \t]*\*\*)")
-        .captures_iter(line)
-        .filter(|found| found.get_match().start() >= start);
+    let further = pattern!(r"\|[ \t]*\*\*[^*:：]{1,30}(?:\*\*[ \t]*[:：]|[:：][ \t]*\*\*)")
+        .find_iter(line)
+        .filter(|found| found.start() >= first.end());
     let found: Vec<_> = std::iter::once(first).chain(further).collect();
-    let ends = found.iter().skip(1).map(|next| next.get_match().start()).chain([line.len()]);
+    let ends = found.iter().skip(1).map(|next| next.start()).chain([line.len()]);
     found
         .iter()
         .zip(ends)
         .map(|(found, end)| {
-            let raw = &line[found.get_match().end()..end];
+            let raw = &line[found.end()..end];
             let start = end - raw.trim_start().len();
-            Pair {
-                label: found.get(1).or(found.get(2)).map_or("", |label| label.as_str()),
-                value: start..start + raw.trim().len(),
-            }
+            Pair { label: label_in(found.as_str()), value: start..start + raw.trim().len() }
         })
         .collect()
+}
+
+/// The label in what stands before a value.
+fn label_in(lead: &str) -> &str {
+    let lead = lead.trim_start();
+    let after_a_bullet = lead.strip_prefix(['-', '*', '+']).filter(|rest| rest.starts_with(char::is_whitespace));
+    let label = lead.split_once("**").map_or(after_a_bullet.unwrap_or(lead).trim_start(), |(_, bold)| bold);
+    label.split(['*', ':', '：']).next().unwrap_or_default()
 }
 
 /// Keeps bold text after a `|` from passing for a further pair on the line.
@@ -146,4 +151,21 @@ pub fn unescape_value(written: &str) -> String {
 pub fn without_marks(value: &str) -> &str {
     let inside = ["`", "**"].iter().find_map(|mark| value.strip_prefix(mark)?.strip_suffix(mark));
     inside.map_or(value, |inside| without_marks(inside.trim()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_label_is_read_without_its_bullet_and_its_marks() {
+        let read = |line: &'static str| {
+            pairs(line).into_iter().map(|pair| (pair.label, &line[pair.value])).collect::<Vec<_>>()
+        };
+        for line in ["Area: a", "  - Area: a", "*\tArea：a", "* **Area**: a", "+ **Area:** a", "**Area** ： a "] {
+            assert_eq!(read(line), [("Area", "a")], "{line}");
+        }
+        assert_eq!(read("-Area: **a** | **See Also**: b"), [("-Area", "**a**"), ("See Also", "b")]);
+        assert_eq!(read("run `a: b`"), []);
+    }
 }
