@@ -1,5 +1,6 @@
 """Real lessons, logged one after another into an empty home."""
 
+import os
 import re
 from functools import partial
 from itertools import cycle, islice
@@ -15,7 +16,7 @@ from systems import Evolve, MemoryService
 
 LESSONS = 960
 # evolve is done in seconds, and a shared machine changes its pace as quickly, so the two take turns.
-ROUNDS = 3
+ROUNDS = 5
 EMPTY = Corpus("first-logs", [])
 SECTION = re.compile(r"^### (.+)\n((?:(?!^### ).*\n?)*)", re.MULTILINE)
 ARGUMENTS = {"Details": "details", "Context": "details", "Error": "error"}
@@ -42,6 +43,8 @@ def log(client: Client, lesson: dict[str, str]) -> None:
 def time_evolve(options: Options, given: list[dict[str, str]]) -> list[float]:
     evolve = Evolve(options.work, EMPTY, options.binary)
     evolve.prepare(again=True)
+    # What the round before left unwritten would be timed with this one.
+    os.sync()
     with evolve.start() as client:
         return [timed(partial(log, client, lesson)) for lesson in given]
 
@@ -49,6 +52,7 @@ def time_evolve(options: Options, given: list[dict[str, str]]) -> list[float]:
 def time_peer(options: Options, given: list[dict[str, str]]) -> list[float]:
     peer = MemoryService(options.work, EMPTY, options.peers, options.load_limit)
     peer.prepare(again=True)
+    os.sync()
     documents = [Document("", "\n".join(lesson.values()), "", "") for lesson in given]
     with peer.start() as client:
         return [timed(partial(peer.store, client, document)) for document in documents]

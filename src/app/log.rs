@@ -97,7 +97,7 @@ pub fn log(Operation { cx, .. }: Operation, args: Args) -> Result<Logged> {
     let (store, ws, writer) = (cx.store, cx.ws, Writer::open(cx)?);
     let is_indexed = keyword::catch_up(cx.db);
     // The work on its words takes about as long as the writing, so they are done side by side.
-    let terms = LazyLock::new(|| Terms::of(kind, &content));
+    let terms = LazyLock::new(|| Terms::of(ws.id, kind, &content));
     let (written, alike) = beside(
         || write(cx, writer, &args, kind, content.clone(), || &terms),
         || {
@@ -157,7 +157,7 @@ fn write<'a>(
     } else {
         let previous = match named {
             Some(named) => Some(named),
-            None => recurrence::sharing_a_pattern(cx, &content)?.pop(),
+            None => recurrence::latest_with_its_pattern(cx, &content)?,
         };
         let mut family = Vec::new();
         if let Some(previous) = &previous {

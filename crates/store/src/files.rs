@@ -59,8 +59,7 @@ pub struct Locked {
     path: PathBuf,
     /// Doubles as the journal: it holds an append until that is on disk.
     lock: Lock,
-    /// For folders that are created. Files get it without the right to run them.
-    mode: u32,
+    home: Home,
 }
 
 /// The file's stamps just before and after an append. There is none after if another program appended too.
@@ -74,7 +73,7 @@ impl Locked {
     pub fn open(home: &Home, path: &Path) -> Result<Self> {
         let path = paths::resolve(path);
         let lock = home.lock(&format!("file-{}", text::key_of(&[&path.to_string_lossy()])))?;
-        let locked = Self { mode: if home.holds(&path) { 0o700 } else { 0o777 }, path, lock };
+        let locked = Self { path, lock, home: home.clone() };
         locked.finish_torn_append().with_context(|| locked.cannot_write())?;
         Ok(locked)
     }
@@ -170,9 +169,18 @@ impl Locked {
         }
     }
 
+    fn open_to_append(&self) -> std::io::Result<File> {
+        let mut options = File::options();
+        if !self.path.exists() {
+            let mode = if self.home.holds(&self.path) { 0o700 } else { 0o777 };
+            fs::DirBuilder::new().recursive(true).mode(mode).create(self.folder())?;
+            options.create(true).mode(mode & 0o666);
+        }
+        options.read(true).append(true).open(&self.path)
+    }
+
     fn journalled_append(&self, bytes: &[u8]) -> std::io::Result<Appended> {
-        fs::DirBuilder::new().recursive(true).mode(self.mode).create(self.folder())?;
-        let mut file = File::options().read(true).append(true).create(true).mode(self.mode & 0o666).open(&self.path)?;
+        let mut file = self.open_to_append()?;
         let start = file.metadata()?.len();
         let journal = &self.lock.0;
         let record = journal_of(&self.path, start, bytes);

@@ -49,12 +49,6 @@ pub fn token(workspace: WorkspaceId, term: &str) -> String {
     format!("{workspace}:{term}")
 }
 
-/// The terms as one text for FTS5.
-fn tokens(workspace: WorkspaceId, terms: &[String]) -> String {
-    let start = token(workspace, "");
-    terms.iter().flat_map(|term| [" ", &start, term]).skip(1).collect()
-}
-
 fn exists(db: &Connection) -> Result<bool> {
     // Asking the connection's copy of the schema is faster than reading it, and any query brings that up to date.
     db.count("SELECT 1 FROM items LIMIT 1", [])?;
@@ -119,13 +113,13 @@ fn describe(db: &Connection, items: &[Item], expected: Option<&Terms>) -> Result
             stale.push(Posting::new(item.key, length));
         }
         if item.present {
-            let Terms { profile: Profile { length, records }, listed, .. } = match expected {
+            let Terms { profile: Profile { length, records }, tokens, .. } = match expected {
                 Some(terms) if terms.are_those_of(item) => terms,
-                _ => &Terms::of(item.kind, &item.content),
+                _ => &Terms::of(item.workspace, item.kind, &item.content),
             };
             db.run("INSERT INTO keyword_profiles VALUES (?, ?, ?, ?)", (item.key, item.workspace, length, records))?;
             count(item.workspace, 1, i64::from(*length))?;
-            fresh.push((Posting::new(item.key, *length), tokens(item.workspace, listed)));
+            fresh.push((Posting::new(item.key, *length), tokens.clone()));
         }
         db.run("UPDATE items SET indexed = 1 WHERE key = ?", [item.key])?;
     }

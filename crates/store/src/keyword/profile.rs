@@ -6,9 +6,10 @@ use chrono::NaiveDate;
 use rusqlite::Connection;
 
 use super::dates;
+use super::index::token;
 use super::words::{self, Role};
 use crate::database::Sql;
-use crate::ids::ItemKey;
+use crate::ids::{ItemKey, WorkspaceId};
 use crate::memory::{Content, Item, Kind};
 
 /// A term's weight in each part of an item, in halves.
@@ -47,13 +48,14 @@ pub struct Profile {
 pub struct Terms {
     source: Source,
     pub(super) profile: Profile,
-    /// Those that the item is found by.
-    pub(super) listed: Vec<String>,
+    /// Those that the item is found by, as one text for FTS5.
+    pub(super) tokens: String,
 }
 
 /// All that an item's terms depend on.
 #[derive(PartialEq)]
 struct Source {
+    workspace: WorkspaceId,
     summary: String,
     labels: String,
     body: String,
@@ -63,9 +65,10 @@ struct Source {
 }
 
 impl Source {
-    fn of(kind: Kind, content: &Content) -> Self {
+    fn of(workspace: WorkspaceId, kind: Kind, content: &Content) -> Self {
         let is_a_note = kind == Kind::Note;
         Self {
+            workspace,
             summary: content.summary.clone(),
             labels: content.labels(),
             // A note's or a memory's details only repeat its summary with the line breaks.
@@ -77,8 +80,8 @@ impl Source {
 }
 
 impl Terms {
-    pub fn of(kind: Kind, content: &Content) -> Self {
-        let source = Source::of(kind, content);
+    pub fn of(workspace: WorkspaceId, kind: Kind, content: &Content) -> Self {
+        let source = Source::of(workspace, kind, content);
         let (mut uses, mut length) = (BTreeMap::<String, Use>::new(), 0);
         for (text, halves) in [(&source.summary, SUMMARY), (&source.labels, LABELS), (&source.body, BODY)] {
             for (term, role) in words::of(text) {
@@ -102,15 +105,15 @@ impl Terms {
         };
         let mut records: Vec<[u8; 7]> = uses.iter().map(record).collect();
         records.sort_unstable();
-        let mut listed: Vec<String> =
-            uses.iter().filter(|(_, used)| used.is_prominent()).map(|(term, _)| prominent(term)).collect();
-        listed.extend(uses.into_keys());
-        Self { source, profile: Profile { length, records: records.into_flattened() }, listed }
+        let marked =
+            uses.iter().filter(|(_, used)| used.is_prominent()).map(|(term, _)| token(workspace, &prominent(term)));
+        let tokens: Vec<String> = marked.chain(uses.keys().map(|term| token(workspace, term))).collect();
+        Self { source, profile: Profile { length, records: records.into_flattened() }, tokens: tokens.join(" ") }
     }
 
     /// An entry can read back from its file differently than it was given.
     pub(super) fn are_those_of(&self, item: &Item) -> bool {
-        self.source == Source::of(item.kind, &item.content)
+        self.source == Source::of(item.workspace, item.kind, &item.content)
     }
 }
 

@@ -20,6 +20,7 @@ pub struct Writer<'a> {
     cx: Cx<'a>,
     /// Files that could not be read.
     pub problems: Vec<String>,
+    listed: Vec<PathBuf>,
     _lock: Lock,
 }
 
@@ -35,7 +36,8 @@ fn layout(kind: Kind) -> (&'static str, &'static str, &'static str) {
 impl<'a> Writer<'a> {
     pub fn open(cx: Cx<'a>) -> Result<Self> {
         let lock = cx.store.home.lock(&format!("entries-{}", cx.ws.id))?;
-        Ok(Self { cx, problems: mirror::refresh_entries(cx)?, _lock: lock })
+        let listed = mirror::learnings_files(cx);
+        Ok(Self { cx, problems: mirror::refresh_listed_entries(cx, &listed)?, listed, _lock: lock })
     }
 
     /// Appends an entry under a new id. `content` has passed the limits and is masked.
@@ -76,7 +78,9 @@ impl<'a> Writer<'a> {
     ) -> Result<Item> {
         let cx = self.cx;
         // Taking the file completes a torn append, whose id must be seen first.
-        mirror::refresh_entries(cx)?;
+        if !mirror::ends_cleanly(cx, &path)? {
+            mirror::refresh_entries(cx)?;
+        }
         let id = numbering::next(cx, layout(kind).0, cx.ws.day_of(at))?;
         let addition = self.addition(&path, &file, &id, kind, &render(&id, kind, content, &cx.ws.local_time(at)))?;
         file.append_and(&addition, |appended| {
@@ -210,7 +214,7 @@ impl<'a> Writer<'a> {
     /// The user's file in whatever letter case it has, else the usual name.
     fn path_of(&self, name: &str) -> PathBuf {
         let usual = self.cx.ws.file(Path::new(".learnings").join(name));
-        let is_it = |path: &PathBuf| path.as_os_str().eq_ignore_ascii_case(&usual);
-        mirror::learnings_files(self.cx).into_iter().find(is_it).unwrap_or(usual)
+        let is_it = |path: &&PathBuf| path.as_os_str().eq_ignore_ascii_case(&usual);
+        self.listed.iter().find(is_it).cloned().unwrap_or(usual)
     }
 }

@@ -67,7 +67,12 @@ pub fn daily_files(cx: Cx) -> Vec<PathBuf> {
 
 /// Reads the learnings files that changed. Returns a message for each one that cannot be read.
 pub fn refresh_entries(cx: Cx) -> Result<Vec<String>> {
-    refresh_shelf(cx, Shelf::Learnings)
+    refresh_listed_entries(cx, &learnings_files(cx))
+}
+
+/// The same, for a caller that has just listed them.
+pub(super) fn refresh_listed_entries(cx: Cx, listed: &[PathBuf]) -> Result<Vec<String>> {
+    refresh_shelf(cx, Shelf::Learnings, listed)
 }
 
 /// Reads the learnings files that changed in the project's other clones.
@@ -77,10 +82,10 @@ pub fn refresh_clones(cx: Cx) -> Result<()> {
 
 /// Like [`refresh_entries`], for the daily files too.
 pub fn refresh(cx: Cx) -> Result<Vec<String>> {
-    Ok([refresh_entries(cx)?, refresh_shelf(cx, Shelf::Daily)?].concat())
+    Ok([refresh_entries(cx)?, refresh_shelf(cx, Shelf::Daily, &daily_files(cx))?].concat())
 }
 
-fn changed_files(cx: Cx, shelf: Shelf) -> Result<Vec<PathBuf>> {
+fn changed_files(cx: Cx, shelf: Shelf, listed: &[PathBuf]) -> Result<Vec<PathBuf>> {
     let known = cx.db.rows("SELECT path, stamp FROM mirrored_files WHERE workspace = ?", [cx.ws.id], |row| {
         Ok((PathBuf::from(row.get::<_, String>(0)?), row.get::<_, Option<String>>(1)?))
     })?;
@@ -88,21 +93,21 @@ fn changed_files(cx: Cx, shelf: Shelf) -> Result<Vec<PathBuf>> {
         .into_iter()
         .filter(|(path, _)| path.parent().is_some_and(|folder| folder.ends_with(shelf.folder())))
         .collect();
-    let mut changed = shelf.paths(cx);
+    let mut changed = listed.to_vec();
     changed.retain(|path| stamps.remove(path).flatten().is_none_or(|stamp| !files::is_unchanged(path, &stamp)));
     // What is left was deleted.
     changed.extend(stamps.into_keys());
     Ok(changed)
 }
 
-fn refresh_shelf(cx: Cx, shelf: Shelf) -> Result<Vec<String>> {
-    if changed_files(cx, shelf)?.is_empty() {
+fn refresh_shelf(cx: Cx, shelf: Shelf, listed: &[PathBuf]) -> Result<Vec<String>> {
+    if changed_files(cx, shelf, listed)?.is_empty() {
         return Ok(Vec::new());
     }
     // Reading inside the transaction keeps a slower process from storing an older state last.
     cx.db.atomically(|| {
         let (mut problems, mut read) = (Vec::new(), Vec::new());
-        for path in &changed_files(cx, shelf)? {
+        for path in &changed_files(cx, shelf, &shelf.paths(cx))? {
             match read_if_changed(cx, shelf, path) {
                 Ok(found) => read.extend(found.map(|found| (path.to_string_lossy().into_owned(), found))),
                 Err(error) => problems.push(format!("{error:#}")),

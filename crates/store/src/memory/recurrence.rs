@@ -26,14 +26,19 @@ pub fn exact_repeat(cx: Cx, kind: Kind, new: &Content) -> Result<Option<Item>> {
 }
 
 /// The entries that share the content's Pattern-Key or, if it has none, its error's fingerprint. Oldest first.
-pub fn sharing_a_pattern(cx: Cx, content: &Content) -> Result<Vec<Item>> {
+fn sharing_a_pattern(cx: Cx, content: &Content) -> Result<Vec<ItemKey>> {
     if let Some(key) = &content.pattern_key {
-        return Item::select(cx.db, "workspace = ? AND pattern_key = ? AND present ORDER BY day, key", (cx.ws.id, key));
+        let sql = "SELECT key FROM items WHERE workspace = ? AND pattern_key = ? AND present ORDER BY day, key";
+        return cx.db.column(sql, (cx.ws.id, key));
     }
     let prints = content.error.as_deref().map(fingerprint::of).unwrap_or_default();
-    let mut found = with_error(cx, prints.into_iter().next().map(|print| print.pattern).as_slice())?;
-    found.retain(|item| item.workspace == cx.ws.id);
-    Ok(found)
+    let sql = "SELECT key FROM item_patterns CROSS JOIN items ON key = item WHERE pattern = ? AND workspace = ? AND present ORDER BY day, key";
+    prints.first().map_or(Ok(Vec::new()), |main| cx.db.column(sql, (&main.pattern, cx.ws.id)))
+}
+
+/// The newest entry with the content's Pattern-Key or, if it has none, its error's fingerprint.
+pub fn latest_with_its_pattern(cx: Cx, content: &Content) -> Result<Option<Item>> {
+    sharing_a_pattern(cx, content)?.pop().map(|key| Item::by_key(cx.db, key)).transpose()
 }
 
 /// The entries of every workspace whose Error section shows this failure. Oldest first.
@@ -51,8 +56,13 @@ pub fn with_error(cx: Cx, patterns: &[String]) -> Result<Vec<Item>> {
 /// The entry and all that record the same trouble. Oldest first.
 pub fn family(cx: Cx, item: &Item) -> Result<Vec<Item>> {
     let root = item.chain.unwrap_or(item.key);
-    let linked = Item::select(cx.db, "(key = ?1 OR chain = ?1) AND present", [root])?;
-    Ok(in_order([linked, sharing_a_pattern(cx, &item.content)?].concat()))
+    let linked = cx.db.column("SELECT key FROM items WHERE (key = ?1 OR chain = ?1) AND present", [root])?;
+    let keys: BTreeSet<ItemKey> = linked.into_iter().chain(sharing_a_pattern(cx, &item.content)?).collect();
+    let mut members = Vec::new();
+    for key in keys {
+        members.extend(Item::select(cx.db, "key = ? AND present", [key])?);
+    }
+    Ok(in_order(members))
 }
 
 fn in_order(mut items: Vec<Item>) -> Vec<Item> {
