@@ -1,25 +1,24 @@
 //! `self_improvement_log`: a new entry, or one more sighting of an old one.
 
-use std::sync::LazyLock;
+use std::sync::mpsc::{self, Sender};
+use std::sync::{Arc, LazyLock};
 
 use anyhow::{Result, ensure};
 use evolve_base::choice::choice;
-use evolve_base::{search_terms, text};
+use evolve_base::text;
+use evolve_store::Cx;
 use evolve_store::keyword::{self, Terms};
 use evolve_store::limits::{self, LINE, TEXT};
 use evolve_store::memory::entry::{self, Amendment, Writer};
-use evolve_store::memory::{Content, Item, Kind, Priority, State, recurrence};
-use evolve_store::{Cx, Filter};
+use evolve_store::memory::{Addition, Content, Item, Kind, Priority, State, recurrence};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Operation;
+use super::similar::{self, Similar};
 use crate::system::threads::beside;
 
 choice!(EntryType { Learning = "learning", Error = "error", Feature = "feature" });
-
-/// How alike two summaries must be to be offered as similar.
-const SIMILAR: f64 = 0.3;
 
 #[derive(Debug, Deserialize, JsonSchema, clap::Args)]
 pub struct Args {
@@ -83,30 +82,28 @@ pub struct Logged {
     pub warnings: Vec<String>,
 }
 
-#[derive(Debug, Serialize, JsonSchema)]
-pub struct Similar {
-    pub id: Option<String>,
-    #[serde(rename = "ref")]
-    pub reference: String,
-    pub summary: String,
-    pub suggested_action: Option<String>,
-}
-
 pub fn log(Operation { cx, .. }: Operation, args: Args) -> Result<Logged> {
     let (kind, content) = checked(&args)?;
-    let (store, ws, writer) = (cx.store, cx.ws, Writer::open(cx)?);
-    let is_indexed = keyword::catch_up(cx.db);
-    // The work on its words takes about as long as the writing, so they are done side by side.
+    let (store, ws) = (cx.store, cx.ws);
+    // This thread writes, and waits for the disk. Another does the work on the words meanwhile.
     let terms = LazyLock::new(|| Terms::of(ws.id, kind, &content));
-    let (written, alike) = beside(
-        || write(cx, writer, &args, kind, content.clone(), || &terms),
-        || {
-            LazyLock::force(&terms);
-            is_indexed.and_then(|()| store.with(ws, |cx| alike(cx, &content)))
-        },
-    )?;
-    let Written { item, created, earlier, mut warnings } = written?;
-    let mut alike = alike.map_err(|error| warnings.push(format!("{:#}", store.explain(error)))).unwrap_or_default();
+    let (hand_over, handed) = mpsc::channel::<Arc<Addition>>();
+    let writing = || {
+        let writer = Writer::open(cx)?;
+        let is_indexed = keyword::catch_up(cx.db);
+        anyhow::Ok((write(cx, writer, &args, kind, content.clone(), || &terms, hand_over)?, is_indexed))
+    };
+    let reading = |cx: Cx| {
+        LazyLock::force(&terms);
+        let search = similar::Search::new(cx, &content)?;
+        // The channel closes, too, only once the index is up to date.
+        handed.into_iter().take(1).for_each(|addition| addition.read_ahead());
+        search.run()
+    };
+    let (written, alike) = beside(writing, || store.with(ws, reading))?;
+    let (Written { item, created, earlier, mut warnings }, is_indexed) = written?;
+    let warn = |error| warnings.push(format!("{:#}", store.explain(error)));
+    let mut alike = is_indexed.and(alike).map_err(warn).unwrap_or_default();
     alike.retain(|other| other.key != item.key && earlier.iter().all(|linked| linked.key != other.key));
     Ok(Logged {
         id: item.label().to_owned(),
@@ -137,6 +134,7 @@ fn write<'a>(
     kind: Kind,
     mut content: Content,
     terms: impl FnOnce() -> &'a Terms,
+    hand_over: Sender<Arc<Addition>>,
 ) -> Result<Written> {
     let session = limits::name("session_id", args.session_id.as_deref())?;
     let repeat_of = limits::name("repeat_of", args.repeat_of.as_deref())?;
@@ -146,6 +144,7 @@ fn write<'a>(
     let mut warnings = writer.problems.clone();
     let mut warn = |error: anyhow::Error| warnings.push(format!("{error:#}"));
     let (item, created, earlier) = if let Some(same) = recurrence::exact_repeat(cx, kind, &content)? {
+        drop(hand_over);
         let item = if recurrence::seen_in_session(cx, &same, session.as_deref())? {
             reopen(&writer, same)?
         } else {
@@ -167,7 +166,10 @@ fn write<'a>(
                 content.see_also.insert(0, previous.label().to_owned());
             }
         }
-        let item = writer.add_and(kind, &content, |item| {
+        let draft = writer.draft(kind, &content, cx.now())?;
+        // If nobody takes it, it is read here.
+        let _ = hand_over.send(draft.addition.clone());
+        let item = draft.append_and(|item| {
             previous.iter().try_for_each(|previous| recurrence::link(cx, item, previous))?;
             recurrence::record_occurrence(cx, item, session.as_deref(), cx.today())?;
             // Indexing here saves a sync of the disk. A damaged index must not cost the entry.
@@ -242,36 +244,4 @@ fn count_again(cx: Cx, writer: &Writer, item: &Item) -> Result<Item> {
             ..Amendment::default()
         },
     )
-}
-
-/// By keyword alone, since logging never waits for a model.
-fn alike(cx: Cx, own: &Content) -> Result<Vec<Item>> {
-    let entries = Filter { kinds: vec![Kind::Learning, Kind::Error, Kind::Feature], ..Filter::visible(cx)? };
-    let gist = |content: &Content| {
-        format!("{} {}", content.summary, text::clip(content.error.as_deref().unwrap_or_default(), 300))
-    };
-    let (own_summary, own_gist) = (search_terms::stems(&own.summary), search_terms::stems(&gist(own)));
-    let is_like = |own, text: &str| search_terms::likeness_of_stems(own, &search_terms::stems(text)) >= SIMILAR;
-    let is_similar = |other: &Item| {
-        let has_error = own.error.is_some() || other.content.error.is_some();
-        !other.is_suspect()
-            && (is_like(&own_summary, &other.content.summary)
-                || (has_error && is_like(&own_gist, &gist(&other.content))))
-    };
-    Ok(keyword::search_as_indexed(cx.db, &gist(own), &entries, 10)?
-        .into_iter()
-        .map(|(other, _)| other)
-        .filter(is_similar)
-        .collect())
-}
-
-impl Similar {
-    fn of(other: Item) -> Self {
-        Self {
-            suggested_action: other.content.fix().map(|fix| text::clip(fix, 400)),
-            summary: other.attributed(text::clip(&other.content.summary, 400)),
-            id: other.id,
-            reference: other.reference,
-        }
-    }
 }

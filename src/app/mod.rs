@@ -24,6 +24,7 @@ pub mod remember;
 pub mod resources;
 pub mod rule;
 pub mod signal;
+mod similar;
 pub mod status;
 pub mod steer;
 pub mod update;

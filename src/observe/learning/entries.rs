@@ -160,7 +160,7 @@ pub fn write(cx: Cx, writer: &Writer, card: &Card, lang: Language) -> Result<Ite
         last_seen: Some(cx.ws.day_of(card.last_made.at)),
         ..Content::default()
     };
-    writer.add_dated(Kind::Error, &content, card.last_made.at, |item| link(cx, card, item, &words_of(item)))
+    writer.draft(Kind::Error, &content, card.last_made.at)?.append_and(|item| link(cx, card, item, &words_of(item)))
 }
 
 fn link(cx: Cx, card: &Card, item: &Item, words: &Words) -> Result<()> {

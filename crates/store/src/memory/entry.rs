@@ -1,6 +1,7 @@
 //! LRN, ERR and FEAT entries in `.learnings/`: adding one, and changing one's lines in place.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 use evolve_base::clock::Time;
@@ -8,7 +9,7 @@ use evolve_entries::entry::render;
 pub use evolve_entries::entry::{Amendment, parse, places, without, without_marks};
 use evolve_entries::{Verdicts, merge};
 
-use super::{Content, Item, Kind, long_term, lost, mirror, numbering};
+use super::{Addition, Content, Item, Kind, long_term, lost, mirror, numbering};
 use crate::Cx;
 use crate::database::Sql;
 use crate::files::{self, Locked};
@@ -22,6 +23,28 @@ pub struct Writer<'a> {
     pub problems: Vec<String>,
     listed: Vec<PathBuf>,
     _lock: Lock,
+}
+
+/// An entry that has its id and holds its file, but is not written yet.
+pub struct Draft<'a> {
+    writer: &'a Writer<'a>,
+    file: Locked,
+    id: String,
+    pub addition: Arc<Addition>,
+}
+
+impl Draft<'_> {
+    /// What `also` stores is committed with the entry's mirror. If that fails, the entry is taken out again.
+    pub fn append_and(self, also: impl FnOnce(&Item) -> Result<()>) -> Result<Item> {
+        let cx = self.writer.cx;
+        self.file.append_and(&self.addition.bytes, |appended| {
+            cx.db.atomically(|| {
+                mirror::follow_append(cx, &self.addition, appended)?;
+                let item = self.writer.written(&self.id)?;
+                also(&item).map(|()| item)
+            })
+        })
+    }
 }
 
 /// The id prefix, the file and its title for each kind of entry.
@@ -42,54 +65,30 @@ impl<'a> Writer<'a> {
 
     /// Appends an entry under a new id. `content` has passed the limits and is masked.
     pub fn add(&self, kind: Kind, content: &Content) -> Result<Item> {
-        self.add_and(kind, content, |_| Ok(()))
+        self.draft(kind, content, self.cx.now())?.append_and(|_| Ok(()))
     }
 
-    /// What `also` stores is committed with the entry's mirror. If that fails, the entry is taken out again.
-    pub fn add_and(&self, kind: Kind, content: &Content, also: impl FnOnce(&Item) -> Result<()>) -> Result<Item> {
-        self.add_dated(kind, content, self.cx.now(), also)
-    }
-
-    /// The same for what happened at another time.
-    pub fn add_dated(
-        &self,
-        kind: Kind,
-        content: &Content,
-        at: Time,
-        also: impl FnOnce(&Item) -> Result<()>,
-    ) -> Result<Item> {
-        self.append(self.file_for(kind)?, kind, content, at, also)
+    /// The first half of [`Self::add`], for what happened at any time.
+    pub fn draft(&self, kind: Kind, content: &Content, at: Time) -> Result<Draft<'_>> {
+        self.draft_in(self.file_for(kind)?, kind, content, at)
     }
 
     /// For an entry that is not the project's own, and stays out of its folder.
     pub fn add_in_the_home(&self, file: &str, kind: Kind, content: &Content) -> Result<Item> {
         let path = self.cx.ws.shelf.join(".learnings").join(file);
         let file = Locked::open(&self.cx.store.home, &path)?;
-        self.append((path, file), kind, content, self.cx.now(), |_| Ok(()))
+        self.draft_in((path, file), kind, content, self.cx.now())?.append_and(|_| Ok(()))
     }
 
-    fn append(
-        &self,
-        (path, file): (PathBuf, Locked),
-        kind: Kind,
-        content: &Content,
-        at: Time,
-        also: impl FnOnce(&Item) -> Result<()>,
-    ) -> Result<Item> {
+    fn draft_in(&self, (path, file): (PathBuf, Locked), kind: Kind, content: &Content, at: Time) -> Result<Draft<'_>> {
         let cx = self.cx;
         // Taking the file completes a torn append, whose id must be seen first.
         if !mirror::ends_cleanly(cx, &path)? {
             mirror::refresh_entries(cx)?;
         }
         let id = numbering::next(cx, layout(kind).0, cx.ws.day_of(at))?;
-        let addition = self.addition(&path, &file, &id, kind, &render(&id, kind, content, &cx.ws.local_time(at)))?;
-        file.append_and(&addition, |appended| {
-            cx.db.atomically(|| {
-                mirror::follow_append(cx, &path, &addition, appended)?;
-                let item = self.written(&id)?;
-                also(&item).map(|()| item)
-            })
-        })
+        let bytes = self.addition(&path, &file, &id, kind, &render(&id, kind, content, &cx.ws.local_time(at)))?;
+        Ok(Draft { writer: self, file, id, addition: Arc::new(Addition::new(path, bytes)) })
     }
 
     /// Appends an entry that is gone from its file, as it last stood there.

@@ -76,11 +76,18 @@ pub struct NewItem<'a> {
     /// False if other entries carry the same id.
     pub id_is_unique: bool,
     pub content: &'a Content,
+    /// From [`patterns_of`].
+    pub patterns: &'a [String],
     pub source_hash: &'a str,
     /// Its file and line, unless it lives only in the database.
     pub place: Option<(&'a str, u32)>,
     /// It is in the home, where no repository can put it.
     pub is_in_the_home: bool,
+}
+
+/// The fingerprints of its error, the main one first.
+pub(super) fn patterns_of(content: &Content) -> Vec<String> {
+    content.error.iter().flat_map(|error| fingerprint::of(error)).map(|print| print.pattern).collect()
 }
 
 impl NewItem<'_> {
@@ -96,8 +103,8 @@ impl NewItem<'_> {
         if let Some(verdicts) = self.content.verdicts {
             db.run("UPDATE items SET helped = ?, wrong = ? WHERE key = ?", (verdicts.helped, verdicts.wrong, key))?;
         }
-        for (at, print) in self.content.error.as_deref().map(fingerprint::of).unwrap_or_default().iter().enumerate() {
-            db.run("INSERT INTO item_patterns VALUES (?, ?, ?)", (&print.pattern, key, at == 0))?;
+        for (at, pattern) in self.patterns.iter().enumerate() {
+            db.run("INSERT INTO item_patterns VALUES (?, ?, ?)", (pattern, key, at == 0))?;
         }
         Ok(())
     }

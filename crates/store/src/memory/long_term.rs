@@ -4,7 +4,7 @@ use anyhow::{Result, ensure};
 use chrono::NaiveDate;
 use evolve_base::text;
 
-use super::item::NewItem;
+use super::item::{NewItem, patterns_of};
 use super::{Content, GLOBAL, Item, Kind, State};
 use crate::Cx;
 use crate::database::{Json, Sql};
@@ -140,6 +140,7 @@ pub fn reword(cx: Cx, memory: &Item, text: &str) -> Result<()> {
         id: memory.id.as_deref(),
         id_is_unique: true,
         content: &content,
+        patterns: &patterns_of(&content),
         source_hash: &text::key_of(&[content.category.as_deref().unwrap_or_default(), text]),
         place: None,
         is_in_the_home: false,
@@ -197,6 +198,7 @@ fn store(cx: Cx, existing: Option<&Item>, memory: &Memory, lesson: Option<&Item>
         id: Some(&id),
         id_is_unique: true,
         content: &content,
+        patterns: &patterns_of(&content),
         source_hash: &memory.hash(),
         place: None,
         is_in_the_home: false,

@@ -7,8 +7,8 @@ use anyhow::Result;
 use evolve_base::text;
 use evolve_entries::markdown;
 
-use super::item::NewItem;
-use super::{Content, Found, Item, daily, entry, long_term, numbering};
+use super::item::{NewItem, patterns_of};
+use super::{Addition, Content, Found, Item, daily, entry, long_term, numbering};
 use crate::Cx;
 use crate::database::Sql;
 use crate::files::{self, Appended};
@@ -130,7 +130,8 @@ pub(super) fn ends_cleanly(cx: Cx, path: &Path) -> Result<bool> {
 }
 
 /// Mirrors the new entry that was appended to a learnings file. It reads the file only if another program wrote too.
-pub(super) fn follow_append(cx: Cx, path: &Path, addition: &[u8], appended: &Appended) -> Result<()> {
+pub(super) fn follow_append(cx: Cx, addition: &Addition, appended: &Appended) -> Result<()> {
+    let path = &addition.path;
     cx.db.atomically(|| {
         let known = end_of(cx, path)?.filter(|(stamp, _)| *stamp == appended.before);
         let (Some((_, start)), Some(stamp)) = (known, &appended.after) else {
@@ -140,16 +141,14 @@ pub(super) fn follow_append(cx: Cx, path: &Path, addition: &[u8], appended: &App
             let sql = "UPDATE mirrored_files SET stamp = coalesce(?, stamp) WHERE workspace = ? AND path = ?";
             return cx.db.run(sql, (sealed, cx.ws.id, path.to_string_lossy())).map(drop);
         };
-        let (lines, file) = (files::lines(addition), path.to_string_lossy());
-        for mut found in entry::parse(path, &lines, |_| true) {
-            found.lines = found.lines.start + start as usize..found.lines.end + start as usize;
-            let content = found.content.clone().masked();
-            Item::insert(cx.db, &new_item(cx, &file, &found, &content, true))?;
-            numbering::note_used(cx, &found)?;
+        let (read, file) = (addition.read_back(), path.to_string_lossy());
+        for (found, patterns) in &read.found {
+            let place = Some((&*file, start + found.lines.start as u32 + 1));
+            Item::insert(cx.db, &NewItem { place, ..new_item(cx, &file, found, &found.content, patterns, true) })?;
+            numbering::note_used(cx, found)?;
         }
         let sql = "UPDATE mirrored_files SET stamp = ?, hash = '', lines = lines + ? WHERE workspace = ? AND path = ?";
-        let more = (!markdown::is_left_open(&lines)).then_some(lines.len() as u32);
-        cx.db.run(sql, (stamp, more, cx.ws.id, file)).map(drop)
+        cx.db.run(sql, (stamp, read.lines, cx.ws.id, file)).map(drop)
     })
 }
 
@@ -231,7 +230,8 @@ fn store(cx: Cx, shelf: Shelf, read: &[(String, Vec<Found>)]) -> Result<()> {
     }
     for ((file, found, content), key) in unmatched.iter().zip(keys) {
         let id = found.id.as_deref();
-        let new = new_item(cx, file, found, content, id.is_some_and(|id| uses[id] == 1));
+        let patterns = patterns_of(content);
+        let new = new_item(cx, file, found, content, &patterns, id.is_some_and(|id| uses[id] == 1));
         let key = match key {
             None if shelf == Shelf::Daily => {
                 cx.db.value("SELECT key FROM items WHERE workspace = ? AND id = ? AND NOT present", (cx.ws.id, id))?
@@ -247,7 +247,14 @@ fn store(cx: Cx, shelf: Shelf, read: &[(String, Vec<Found>)]) -> Result<()> {
     long_term::follow(cx, &changed)
 }
 
-fn new_item<'a>(cx: Cx, file: &'a str, found: &'a Found, content: &'a Content, id_is_unique: bool) -> NewItem<'a> {
+fn new_item<'a>(
+    cx: Cx,
+    file: &'a str,
+    found: &'a Found,
+    content: &'a Content,
+    patterns: &'a [String],
+    id_is_unique: bool,
+) -> NewItem<'a> {
     let (kind, id, source_hash) = (found.kind, found.id.as_deref(), &found.hash);
     let place = Some((file, found.lines.start as u32 + 1));
     NewItem {
@@ -256,6 +263,7 @@ fn new_item<'a>(cx: Cx, file: &'a str, found: &'a Found, content: &'a Content, i
         id,
         id_is_unique,
         content,
+        patterns,
         source_hash,
         place,
         is_in_the_home: Path::new(file).starts_with(&cx.ws.shelf),

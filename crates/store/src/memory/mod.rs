@@ -2,6 +2,7 @@
 //!
 //! This layer knows nothing of search, of hosts, or of who is calling.
 
+mod addition;
 pub mod daily;
 pub mod embedded;
 pub mod entry;
@@ -20,5 +21,6 @@ pub mod vetting;
 
 pub use evolve_entries::{Content, Found, Kind, Priority, State};
 
+pub use addition::Addition;
 pub use item::{FROM_THE_HUB, GLOBAL, Item};
 pub use language::language;

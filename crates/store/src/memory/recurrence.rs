@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 use chrono::NaiveDate;
-use evolve_learn::fingerprint;
 use rusqlite::Connection;
 
+use super::item::patterns_of;
 use super::{Content, Item, Kind};
 use crate::Cx;
 use crate::database::Sql;
@@ -31,9 +31,8 @@ fn sharing_a_pattern(cx: Cx, content: &Content) -> Result<Vec<ItemKey>> {
         let sql = "SELECT key FROM items WHERE workspace = ? AND pattern_key = ? AND present ORDER BY day, key";
         return cx.db.column(sql, (cx.ws.id, key));
     }
-    let prints = content.error.as_deref().map(fingerprint::of).unwrap_or_default();
     let sql = "SELECT key FROM item_patterns CROSS JOIN items ON key = item WHERE pattern = ? AND workspace = ? AND present ORDER BY day, key";
-    prints.first().map_or(Ok(Vec::new()), |main| cx.db.column(sql, (&main.pattern, cx.ws.id)))
+    patterns_of(content).first().map_or(Ok(Vec::new()), |main| cx.db.column(sql, (main, cx.ws.id)))
 }
 
 /// The newest entry with the content's Pattern-Key or, if it has none, its error's fingerprint.
