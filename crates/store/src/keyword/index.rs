@@ -13,6 +13,7 @@ use crate::memory::Item;
 const TABLES: &str = "
     CREATE VIRTUAL TABLE keywords USING fts5(terms, content = '', contentless_delete = 1, detail = none,
         tokenize = \"ascii tokenchars '-_.@:'\");
+    INSERT INTO keywords (keywords, rank) VALUES ('usermerge', 2);
     CREATE TABLE keyword_recent (posting INTEGER PRIMARY KEY, terms TEXT NOT NULL);
     CREATE TABLE keyword_profiles (item INTEGER PRIMARY KEY, workspace INTEGER NOT NULL, length INTEGER NOT NULL, records BLOB NOT NULL);
     CREATE TABLE keyword_totals (workspace INTEGER PRIMARY KEY, items INTEGER NOT NULL, length INTEGER NOT NULL);
@@ -20,6 +21,9 @@ const TABLES: &str = "
 
 /// Each write to FTS5 makes a segment that must be merged later, so fewer items than this wait in a plain table.
 const WORTH_A_SEGMENT: usize = 32;
+
+/// A query seeks each of its terms in each segment, and FTS5 by itself lets small ones pile up. So each write merges a little.
+const PAGES_MERGED: u32 = 32;
 
 /// Items that are indexed in one transaction.
 const BATCH: usize = 2_000;
@@ -148,7 +152,7 @@ fn list(db: &Connection, mut fresh: Vec<(Posting, String)>) -> Result<()> {
     for (Posting(row), tokens) in fresh {
         db.run("INSERT INTO keywords (rowid, terms) VALUES (?, ?)", (row, tokens))?;
     }
-    Ok(())
+    db.run("INSERT INTO keywords (keywords, rank) VALUES ('merge', ?)", [PAGES_MERGED]).map(drop)
 }
 
 /// The workspace's items that are not in FTS5 yet.
