@@ -163,3 +163,63 @@ pub fn recent(db: &Connection, workspace: WorkspaceId) -> Result<Vec<(Posting, P
         Ok((Posting(row.get(0)?), Profile { length: row.get(1)?, records: row.get(2)? }))
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use evolve_base::clock::Clock;
+
+    use super::*;
+    use crate::home::Home;
+    use crate::keyword::search_as_indexed;
+    use crate::memory::entry::Writer;
+    use crate::memory::{Content, Kind};
+    use crate::workspace::Workspace;
+    use crate::{AgentFolders, Cx, Filter, Store};
+
+    fn in_a_new_home(test: impl FnOnce(Cx) -> Result<()>) -> Result<()> {
+        let folder = tempfile::tempdir()?;
+        let (home, clock) = (Home::at(folder.path().join("home")), Clock::starting_at(Default::default()));
+        let store = Store::open(home, clock, Duration::ZERO, AgentFolders::NONE)?;
+        store.with(&Workspace::named(&store, folder.path())?, |cx| catch_up(cx.db).and_then(|()| test(cx)))
+    }
+
+    fn saying(summary: &str) -> Content {
+        Content { summary: summary.into(), ..Content::default() }
+    }
+
+    #[test]
+    fn an_item_is_indexed_as_it_is_stored_and_not_as_it_was_expected() -> Result<()> {
+        in_a_new_home(|cx| {
+            let item = Writer::open(cx)?.add(Kind::Learning, &saying("Bleed the radiator"))?;
+            add(cx.db, &item, &Terms::of(cx.ws.id, Kind::Learning, &saying("Oil the hinge")))?;
+            let found = |word| anyhow::Ok(search_as_indexed(cx.db, word, &Filter::visible(cx)?, 5)?.len());
+            assert_eq!([found("radiator")?, found("hinge")?], [1, 0]);
+            Ok(())
+        })
+    }
+
+    #[test]
+    fn a_connection_sees_that_another_has_dropped_or_made_the_index() -> Result<()> {
+        in_a_new_home(|cx| {
+            let other = cx.store.connect()?;
+            other.execute_batch("DROP TABLE keyword_totals")?;
+            assert!(!exists(cx.db)?);
+            reset(&other)?;
+            assert!(exists(cx.db)?);
+            Ok(())
+        })
+    }
+
+    #[test]
+    fn small_segments_do_not_pile_up() -> Result<()> {
+        in_a_new_home(|cx| {
+            for segment in 0..8 {
+                list(cx.db, vec![(Posting(segment + 1), format!("term{segment}"))])?;
+            }
+            assert_eq!(cx.db.count("SELECT count(DISTINCT segid) FROM keywords_idx", [])?, 1);
+            Ok(())
+        })
+    }
+}
