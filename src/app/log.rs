@@ -96,7 +96,7 @@ pub fn log(Operation { cx, .. }: Operation, args: Args) -> Result<Logged> {
     let reading = |cx: Cx| {
         LazyLock::force(&terms);
         let search = similar::Search::new(cx, &content)?;
-        // The channel closes, too, only once the index is up to date.
+        // Waits until the writer has updated the index. It then sends the new entry, or hangs up.
         handed.into_iter().take(1).for_each(|addition| addition.read_ahead());
         search.run()
     };

@@ -37,3 +37,12 @@ impl Cx<'_> {
         self.ws.day_of(self.now())
     }
 }
+
+#[cfg(test)]
+pub(crate) fn in_a_new_home(test: impl FnOnce(Cx) -> Result<()>) -> Result<()> {
+    let folder = tempfile::tempdir()?;
+    let home = crate::home::Home::at(folder.path().join("home"));
+    let clock = evolve_base::clock::Clock::starting_at("2026-03-25T12:00:00Z".parse()?);
+    let store = Store::open(home, clock, std::time::Duration::ZERO, crate::AgentFolders::NONE)?;
+    store.with(&Workspace::named(&store, folder.path())?, test)
+}

@@ -13,7 +13,6 @@ use crate::memory::Item;
 const TABLES: &str = "
     CREATE VIRTUAL TABLE keywords USING fts5(terms, content = '', contentless_delete = 1, detail = none,
         tokenize = \"ascii tokenchars '-_.@:'\");
-    INSERT INTO keywords (keywords, rank) VALUES ('usermerge', 2);
     CREATE TABLE keyword_recent (posting INTEGER PRIMARY KEY, terms TEXT NOT NULL);
     CREATE TABLE keyword_profiles (item INTEGER PRIMARY KEY, workspace INTEGER NOT NULL, length INTEGER NOT NULL, records BLOB NOT NULL);
     CREATE TABLE keyword_totals (workspace INTEGER PRIMARY KEY, items INTEGER NOT NULL, length INTEGER NOT NULL);
@@ -152,6 +151,7 @@ fn list(db: &Connection, mut fresh: Vec<(Posting, String)>) -> Result<()> {
     for (Posting(row), tokens) in fresh {
         db.run("INSERT INTO keywords (rowid, terms) VALUES (?, ?)", (row, tokens))?;
     }
+    db.run("INSERT INTO keywords (keywords, rank) VALUES ('usermerge', 2)", [])?;
     db.run("INSERT INTO keywords (keywords, rank) VALUES ('merge', ?)", [PAGES_MERGED]).map(drop)
 }
 
@@ -166,23 +166,14 @@ pub fn recent(db: &Connection, workspace: WorkspaceId) -> Result<Vec<(Posting, P
 
 #[cfg(test)]
 mod tests {
-    use std::time::Duration;
-
-    use evolve_base::clock::Clock;
-
     use super::*;
-    use crate::home::Home;
     use crate::keyword::search_as_indexed;
     use crate::memory::entry::Writer;
     use crate::memory::{Content, Kind};
-    use crate::workspace::Workspace;
-    use crate::{AgentFolders, Cx, Filter, Store};
+    use crate::{Cx, Filter};
 
-    fn in_a_new_home(test: impl FnOnce(Cx) -> Result<()>) -> Result<()> {
-        let folder = tempfile::tempdir()?;
-        let (home, clock) = (Home::at(folder.path().join("home")), Clock::starting_at(Default::default()));
-        let store = Store::open(home, clock, Duration::ZERO, AgentFolders::NONE)?;
-        store.with(&Workspace::named(&store, folder.path())?, |cx| catch_up(cx.db).and_then(|()| test(cx)))
+    fn with_an_index(test: impl FnOnce(Cx) -> Result<()>) -> Result<()> {
+        crate::cx::in_a_new_home(|cx| catch_up(cx.db).and_then(|()| test(cx)))
     }
 
     fn saying(summary: &str) -> Content {
@@ -191,7 +182,7 @@ mod tests {
 
     #[test]
     fn an_item_is_indexed_as_it_is_stored_and_not_as_it_was_expected() -> Result<()> {
-        in_a_new_home(|cx| {
+        with_an_index(|cx| {
             let item = Writer::open(cx)?.add(Kind::Learning, &saying("Bleed the radiator"))?;
             add(cx.db, &item, &Terms::of(cx.ws.id, Kind::Learning, &saying("Oil the hinge")))?;
             let found = |word| anyhow::Ok(search_as_indexed(cx.db, word, &Filter::visible(cx)?, 5)?.len());
@@ -202,7 +193,7 @@ mod tests {
 
     #[test]
     fn a_connection_sees_that_another_has_dropped_or_made_the_index() -> Result<()> {
-        in_a_new_home(|cx| {
+        with_an_index(|cx| {
             let other = cx.store.connect()?;
             other.execute_batch("DROP TABLE keyword_totals")?;
             assert!(!exists(cx.db)?);
@@ -214,7 +205,7 @@ mod tests {
 
     #[test]
     fn small_segments_do_not_pile_up() -> Result<()> {
-        in_a_new_home(|cx| {
+        with_an_index(|cx| {
             for segment in 0..8 {
                 list(cx.db, vec![(Posting(segment + 1), format!("term{segment}"))])?;
             }

@@ -217,3 +217,24 @@ impl<'a> Writer<'a> {
         self.listed.iter().find(is_it).cloned().unwrap_or(usual)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::io::Write;
+
+    use super::*;
+
+    #[test]
+    fn an_id_that_reaches_the_file_after_the_writer_was_opened_is_not_used_again() -> Result<()> {
+        crate::cx::in_a_new_home(|cx| {
+            let (writer, content) =
+                (Writer::open(cx)?, Content { summary: "Oil the hinge".into(), ..Content::default() });
+            let first = writer.add(Kind::Learning, &content)?;
+            // As when a torn append is completed.
+            let late = render(&first.label().replace("-001", "-002"), Kind::Learning, &content, &cx.local_time());
+            write!(std::fs::File::options().append(true).open(first.file.context("no file")?)?, "\n{late}")?;
+            assert!(writer.add(Kind::Learning, &content)?.label().ends_with("-003"));
+            Ok(())
+        })
+    }
+}
