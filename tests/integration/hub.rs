@@ -59,8 +59,8 @@ fn summaries(member: &World) -> Vec<String> {
 fn asks_for_merged(member: &World, session: &str) -> String {
     let told = member
         .session(session)
-        .fails("gh pr view 4711 --json merged", "Exit code 1\nUnknown JSON field: \"merged\"\nprivate output");
-    member.session(session).works("gh pr view 4711 --json state");
+        .fails("gh pr view 471000001 --json merged", "Exit code 1\nUnknown JSON field: \"merged\"\nprivate output");
+    member.session(session).works("gh pr view 471000001 --json state");
     told
 }
 
@@ -107,9 +107,9 @@ fn members_backtest_a_learned_lesson_and_report_only_counts() {
     ["a", "b"].into_iter().for_each(|session| author.session(session).learns_python3());
     assert_eq!(items(&author.json(&["share", "--learned", "--yes"])["shared"]).len(), 2);
     for member in [&met, &met_too] {
-        member.session("a").fails("gh pr view 4712 --json merged", "Exit code 1\nUnknown JSON field: \"merged\"");
+        member.session("a").fails("gh pr view 471000002 --json merged", "Exit code 1\nUnknown JSON field: \"merged\"");
     }
-    spared.session("a").works("gh pr view 4713 --json merged");
+    spared.session("a").works("gh pr view 471000003 --json merged");
     [&author, &met, &met_too, &spared, &new, &author].into_iter().for_each(|member| drop(member.json(&["sync"])));
 
     assert_has(&author.run(&["share"]).success(), &["helped on 2 machines, contradicted on 1"]);
@@ -119,7 +119,7 @@ fn members_backtest_a_learned_lesson_and_report_only_counts() {
     );
     assert_lacks(&new.session("a").start(), &["python"]);
     assert_lacks(&spared.session("b").start(), &["gh pr view"]);
-    assert_lacks(&hub.history(), &["4711", "4712", "4713", "private output"]);
+    assert_lacks(&hub.history(), &["471000001", "471000002", "471000003", "private output"]);
 }
 
 #[test]
